@@ -1,0 +1,42 @@
+"""The ``owcd`` command."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import owcd
+from owcd.cli import commands
+from owcd.errors import OwcdError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="owcd", description=owcd.__doc__)
+    parser.add_argument("--version", action="version", version=f"owcd {owcd.__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        description = module.__doc__ or ""
+        subparser = subparsers.add_parser(
+            found.name, help=description.partition("\n")[0], description=description
+        )
+        module.add_arguments(subparser)
+        subparser.set_defaults(command=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. ``OWCD_DEBUG=1`` shows tracebacks."""
+    arguments = build_parser().parse_args(argv)
+    try:
+        return arguments.command(arguments) or 0
+    except (OwcdError, OSError) as error:
+        if os.environ.get("OWCD_DEBUG"):
+            raise
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130

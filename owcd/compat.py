@@ -1,0 +1,30 @@
+"""Import mmengine's runner and mmpretrain safely. `owcd.engine.runner` mends their behaviour."""
+
+import importlib
+import warnings
+from types import ModuleType
+
+from owcd.errors import OwcdError
+
+
+def require_opencv() -> None:
+    """Import OpenCV, which mmengine needs, or say how to mend a server without libGL."""
+    try:
+        importlib.import_module("cv2")
+    except ImportError as error:
+        raise OwcdError(
+            f"OpenCV cannot be imported ({error}). On a machine without a screen, run:\n"
+            "  pip uninstall -y opencv-python\n"
+            "  pip install --force-reinstall --no-deps opencv-python-headless"
+        ) from error
+
+
+def import_mmpretrain_models() -> ModuleType:
+    """Return ``mmpretrain.models``. It takes seconds, so call this only where it is needed."""
+    require_opencv()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message=".*MultiScaleDeformableAttention.*")
+        dependency = importlib.import_module("mmpretrain.utils.dependency")
+        # Its multimodal models fail to import beside transformers 5.
+        vars(dependency)["WITH_MULTIMODAL"] = False
+        return importlib.import_module("mmpretrain.models")

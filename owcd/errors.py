@@ -1,0 +1,17 @@
+"""The error for faults that a user can mend, and the wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class OwcdError(ValueError):
+    """Bad input or surroundings. The command line prints the message without a traceback."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """Return a sentence that names the choice closest to ``name``, or else lists them all."""
+    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
+    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    if close:
+        return f"Did you mean '{by_lower_case[close[0]]}'?"
+    return f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else ""

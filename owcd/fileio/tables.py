@@ -1,0 +1,35 @@
+"""Write CSV files in which text stays text when a spreadsheet opens them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from owcd.fileio.atomic import atomic_write
+
+# Leading apostrophes count too, which makes the escape reversible.
+_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+
+
+def escape_cell(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_cell(text: str) -> str:
+    """Undo `escape_cell`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write UTF-8 atomically. Strings are escaped; numbers are written as they are."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in (header, *rows):
+        writer.writerow([escape_cell(cell) if isinstance(cell, str) else cell for cell in row])
+    content = text.getvalue()
+    # Excel needs the byte-order mark to show accents; plain ASCII is spared it for scripts' sake.
+    encoding = "ascii" if content.isascii() else "utf-8-sig"
+    with atomic_write(path) as stream:
+        stream.write(content.encode(encoding, "backslashreplace"))

@@ -1,0 +1,1 @@
+"""Pure tensor functions. Import each from its own module."""
