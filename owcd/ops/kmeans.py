@@ -1,0 +1,93 @@
+"""The semi-supervised k-means of GCD (Vaze et al., 2022)."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from owcd.errors import OwcdError
+
+TOLERANCE = 1e-4
+CHUNK_ELEMENTS = 2**22
+
+
+def class_sums(features: Tensor, labels: Tensor, num_classes: int) -> tuple[Tensor, Tensor]:
+    """Return each class's sum ``[K, D]`` and size ``[K]``. Rows labelled -1 count for none."""
+    sums = features.new_zeros(num_classes + 1, features.shape[1])
+    sums.index_add_(0, labels + 1, features)
+    return sums[1:], torch.bincount(labels + 1, minlength=num_classes + 1)[1:]
+
+
+def nearest_centre(features: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each row's squared distance to its nearest centre ``[N]``, and which it is ``[N]``."""
+    lengths = centres.square().sum(dim=1)
+    parts = [
+        torch.addmm(lengths, chunk, centres.T, alpha=-2).min(dim=1)
+        for chunk in features.split(max(1, CHUNK_ELEMENTS // len(centres)))
+    ]
+    distances = torch.cat([part.values for part in parts]) + features.norm(dim=1).square()
+    return distances.clamp_min(0), torch.cat([part.indices for part in parts])
+
+
+@torch.no_grad()
+def semi_supervised_kmeans(
+    features: Tensor,
+    labels: Tensor,
+    num_classes: int,
+    seed: int = 0,
+    restarts: int = 10,
+    max_iters: int = 100,
+) -> tuple[Tensor, Tensor]:
+    """Cluster ``features [N, D]``, holding each labelled row in its class.
+
+    ``labels [N]`` is -1 for none; with no label at all this is plain k-means. Distances are
+    Euclidean, so normalise the features first for cosines. Return the centres ``[K, D]`` and the
+    assignment ``[N]`` of the restart with the least total squared distance.
+    """
+    if len(features) == 0:
+        raise OwcdError("k-means needs at least one row.")
+    needed = max(1, int(labels.max()) + 1)
+    if num_classes < needed:
+        raise OwcdError(f"k-means needs at least {needed} classes here, not {num_classes}.")
+    features, labels = features.float(), labels.to(features.device, torch.long)
+    generator = torch.Generator().manual_seed(seed)
+    unlabelled = labels < 0
+    free = features[unlabelled]
+    given_sums, given_sizes = class_sums(features, labels, num_classes)
+    if given_sizes.all() or len(free) == 0:
+        restarts = 1  # nothing is drawn at random
+
+    best_gain, best = -math.inf, (given_sums, labels)
+    for _ in range(max(1, restarts)):
+        centres = _seed_centres(free, given_sums, given_sizes, generator)
+        for _ in range(max(1, max_iters)):
+            chosen = nearest_centre(free, centres)[1]
+            sums, sizes = class_sums(free, chosen, num_classes)
+            sums, sizes = sums + given_sums, (sizes + given_sizes)[:, None]
+            # An empty cluster keeps its place.
+            moved = torch.where(sizes > 0, sums / sizes.clamp_min(1), centres)
+            shift = (moved - centres).norm(dim=1).sum().square()
+            centres = moved
+            if shift < TOLERANCE:
+                break
+        # The total squared distance is a constant less this sum.
+        gain = float((sizes * centres.double().square()).sum())
+        if gain > best_gain:
+            best_gain, best = gain, (centres, labels.masked_scatter(unlabelled, chosen))
+    return best
+
+
+def _seed_centres(free: Tensor, sums: Tensor, sizes: Tensor, generator: torch.Generator) -> Tensor:
+    """Start known classes at their means and the rest by k-means++ over the unlabelled rows."""
+    centres = sums / sizes.clamp_min(1)[:, None]
+    if len(free) == 0:
+        return centres
+    lengths = free.square().sum(dim=1)
+    distances = nearest_centre(free, centres[sizes > 0])[0] if sizes.any() else None
+    for index in (sizes == 0).nonzero().flatten().tolist():
+        odds = distances if distances is not None and distances.any() else torch.ones(len(free))
+        row = int(torch.multinomial(odds.cpu(), 1, generator=generator))
+        centres[index] = free[row]
+        to_new = (lengths - 2 * (free @ free[row]) + lengths[row]).clamp_min(0)
+        distances = to_new if distances is None else torch.minimum(distances, to_new)
+    return centres
