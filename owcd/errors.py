@@ -8,6 +8,10 @@ class OwcdError(ValueError):
     """Bad input or surroundings. The command line prints the message without a traceback."""
 
 
+class OwcdWarning(UserWarning):
+    """Something that a user should know, though the work can go on."""
+
+
 def suggest(name: str, choices: Iterable[str]) -> str:
     """Return a sentence that names the choice closest to ``name``, or else lists them all."""
     by_lower_case = {choice.lower(): choice for choice in sorted(choices)}

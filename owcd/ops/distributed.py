@@ -1,0 +1,57 @@
+"""Collective operations that do nothing on a single process."""
+
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+
+def world_size() -> int:
+    return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
+
+
+def rank() -> int:
+    return dist.get_rank() if world_size() > 1 else 0
+
+
+class _Sum(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Tensor) -> Tensor:
+        total = tensor.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return _Sum.apply(gradient)
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, tensor: Tensor) -> Tensor:
+        parts = [tensor.new_empty(tensor.shape) for _ in range(world_size())]
+        dist.all_gather(parts, tensor.contiguous())
+        return torch.cat(parts)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return _Sum.apply(gradient).chunk(world_size())[rank()]
+
+
+def all_sum(tensor: Tensor) -> Tensor:
+    """Sum over processes. Once DDP has averaged them, gradients equal those of one big batch."""
+    return _Sum.apply(tensor) if world_size() > 1 else tensor
+
+
+def all_mean(tensor: Tensor) -> Tensor:
+    return all_sum(tensor) / world_size() if world_size() > 1 else tensor
+
+
+def all_gather(tensor: Tensor) -> Tensor:
+    """Join every process's [B,...] into [world*B,...], with gradients. B is the same on all."""
+    return _Gather.apply(tensor) if world_size() > 1 and len(tensor) else tensor
+
+
+def all_max(tensor: Tensor) -> Tensor:
+    return all_gather(tensor[None]).amax(0)
