@@ -1,0 +1,52 @@
+"""Turn the labels that users give into class indices, and name the classes that are new."""
+
+import itertools
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from owcd.errors import OwcdError
+
+
+def _is_missing(label: Any) -> bool:
+    if isinstance(label, str):
+        return label in ("", "-1")  # NumPy turns -1 into text beside other text
+    if isinstance(label, Real):
+        return label == -1 or label != label
+    return label is None or type(label).__name__ == "NAType"  # pandas' missing value
+
+
+def encode_labels(y: Any, num_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted known classes ``[K_o]``, and each row's index in them or -1 ``[N]``."""
+    indices = np.full(num_rows, -1, dtype=np.int64)
+    if y is None:
+        return np.empty(0, dtype=np.int64), indices
+    labels = column_or_1d(np.asarray(y, dtype=object), warn=True).tolist()
+    if len(labels) != num_rows:
+        raise OwcdError(f"X has {num_rows} rows but y has {len(labels)}. Use -1 for no label.")
+    rows = [row for row, label in enumerate(labels) if not _is_missing(label)]
+    given = [labels[row] for row in rows]
+    if given and all(isinstance(label, str) for label in given):
+        values = np.array(given, dtype=object)
+    else:
+        for label in given:
+            if not isinstance(label, Real) or not float(label).is_integer():
+                raise OwcdError(
+                    f"Unknown label type: y holds {label!r}. Labels are all text or all whole "
+                    "numbers, with -1 for no label."
+                )
+        values = np.array(given, dtype=np.int64)
+    known, indices[rows] = np.unique(values, return_inverse=True)
+    return known, indices
+
+
+def add_new_classes(known: np.ndarray, num_classes: int) -> np.ndarray:
+    """Return ``known`` followed by the next free numbers, or by ``new_1``, ``new_2`` and so on."""
+    num_new = num_classes - len(known)
+    if known.dtype != object:
+        return np.concatenate([known, known.max(initial=-1) + 1 + np.arange(num_new)])
+    names = (f"new_{number}" for number in itertools.count(1))
+    free = itertools.filterfalse(set(known).__contains__, names)
+    return np.array([*known, *itertools.islice(free, num_new)], dtype=object)
