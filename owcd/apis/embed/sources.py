@@ -1,0 +1,91 @@
+"""Where images come from: files or a dataset's pixels, each identified by its content."""
+
+import hashlib
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from PIL import Image
+
+from owcd.apis.embed.cache import Cache, file_stamp
+from owcd.fileio.images import UnreadableImage, content_hash, read_image
+
+if TYPE_CHECKING:
+    from owcd.structures import Inputs
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+
+class Item(NamedTuple):
+    """One image, not yet decoded."""
+
+    row: int
+    content: str  # its hash, or "" if it has no bytes
+    read: Callable[[int], Image.Image]  # least side -> image, or raises UnreadableImage
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 16
+) -> Iterator[Result]:
+    """Like `map`, but threads stay ``ahead`` jobs in front, and no further: memory stays flat."""
+    pool = ThreadPoolExecutor(max(min((os.cpu_count() or 1) // 2, 8), 2))
+    running: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            running.append(pool.submit(work, job))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def hash_files(paths: Iterable[Path], cache: Cache) -> Iterator[tuple[str, str | None]]:
+    """Yield each file's hash ("" if unreadable) and stamp, reading only new or changed files."""
+
+    def work(job: tuple[Path, str | None, str | None]) -> tuple[Path, str | None, str, bool]:
+        path, stamp, known = job
+        try:
+            return path, stamp, known or content_hash(path), not known
+        except UnreadableImage:
+            return path, stamp, "", False
+
+    stamped = ((path, file_stamp(path)) for path in paths)
+    jobs = ((path, stamp, cache.known_hash(path, stamp)) for path, stamp in stamped)
+    for path, stamp, content, is_new in in_threads(work, jobs):
+        if is_new:
+            cache.add_hash(path, stamp, content)
+        yield content, stamp
+
+
+def file_items(paths: Sequence[Path], rows: range, cache: Cache) -> Iterator[Item]:
+    hashes = hash_files((paths[row] for row in rows), cache)
+    for row, (content, stamp) in zip(rows, hashes, strict=True):
+        yield Item(row, content, partial(_read_unchanged, paths[row], content, stamp))
+
+
+def _read_unchanged(path: Path, content: str, stamp: str | None, min_side: int) -> Image.Image:
+    """Read a file, and make sure that its features will be stored under the right hash."""
+    image = read_image(path, min_side)
+    if (stamp is None or file_stamp(path) != stamp or not content) and (
+        content_hash(path) != content
+    ):
+        raise UnreadableImage(path, "the file changed while it was being read")
+    return image
+
+
+def pixel_items(inputs: "Inputs", rows: range, cache: Cache) -> Iterator[Item]:
+    import torch
+
+    def work(row: int) -> Item:
+        pixels = inputs[torch.tensor([row])][0].permute(1, 2, 0).squeeze(2).contiguous().numpy()
+        content = hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest()
+        return Item(row, content, lambda _: Image.fromarray(pixels).convert("RGB"))
+
+    return in_threads(work, rows)

@@ -1,0 +1,120 @@
+"""Find pre-trained weights: in a file, in a folder, or on the Hugging Face hub."""
+
+import os
+import re
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from owcd.errors import OwcdError, suggest
+
+HUB_NAMES = {
+    "dinov2-small": "facebook/dinov2-small",
+    "dinov2-base": "facebook/dinov2-base",
+    "dino-vitb16": "facebook/dino-vitb16",
+    "timm/resnet18.a1_in1k": "timm/resnet18.a1_in1k",
+    "timm/resnet50.a1_in1k": "timm/resnet50.a1_in1k",
+}
+_FILE_NAMES = ("model.safetensors", "pytorch_model.bin")
+_SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".ckpt")
+
+
+def cache_folder() -> Path:
+    """Return owcd's cache folder: ``OWCD_CACHE``, or else the user's usual one."""
+    chosen = os.environ.get("OWCD_CACHE")
+    return Path(chosen).expanduser() if chosen else user_cache_path("owcd", appauthor=False)
+
+
+def local_weights(source: str) -> Path | None:
+    """Return the weights file for ``source``, or None if it has yet to be downloaded."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    # A folder of results that happens to be called "dinov2-small" does not hide the name.
+    if path.is_dir() and (source not in HUB_NAMES or _weights_in(path)):
+        return _only_weights_in(path)
+    repository = _repository(source)
+    if placed := _weights_in(_manual_folder(repository)):
+        return placed[0]
+
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = (try_to_load_from_cache(repository, name) for name in _FILE_NAMES)
+    return next((Path(each) for each in cached if isinstance(each, str)), None)
+
+
+def fetch_weights(source: str) -> Path:
+    """Return the weights file for ``source``. The network is used only if it is not at hand."""
+    if found := local_weights(source):
+        return found
+
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    repository = _repository(source)
+    try:
+        try:
+            return Path(hf_hub_download(repository, _FILE_NAMES[0]))
+        except LocalEntryNotFoundError:
+            raise
+        except EntryNotFoundError:  # Older repositories have only the other file.
+            return Path(hf_hub_download(repository, _FILE_NAMES[1]))
+    except Exception as error:  # The client's errors differ with its version and HTTP library.
+        raise OwcdError(
+            f"The weights '{source}' are not on this computer, and {_cause(error)}.\n"
+            f"{download_advice(source)}"
+        ) from error
+
+
+def download_advice(source: str) -> str:
+    """Say what to download for the hub name ``source``, and where to put it."""
+    repository = _repository(source)
+    name = _FILE_NAMES[repository == HUB_NAMES["dino-vitb16"]]
+    return (
+        "On a computer with a network, download\n"
+        f"  https://huggingface.co/{repository}/resolve/main/{name}\n"
+        "and put it here, or give the file's path in place of the name:\n"
+        f"  {_manual_folder(repository) / name}"
+    )
+
+
+def _cause(error: Exception) -> str:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status:
+        return f"the Hugging Face hub did not hand them out (HTTP {status}; is the name right?)"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename} cannot be written ({error.strerror})"
+    return "the download failed (is there a network?)"
+
+
+def _repository(source: str) -> str:
+    if source in HUB_NAMES:
+        return HUB_NAMES[source]
+    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) and not source.endswith(_SUFFIXES):
+        return source
+    if source.endswith(_SUFFIXES) or re.search(r"[/\\]", source):
+        raise OwcdError(f"The weights {source} do not exist.")
+    raise OwcdError(
+        f"'{source}' is no file or folder, and no name of weights. {suggest(source, HUB_NAMES)}"
+    )
+
+
+def _manual_folder(repository: str) -> Path:
+    return cache_folder() / "weights" / repository
+
+
+def _weights_in(folder: Path) -> list[Path]:
+    usual = [folder / name for name in _FILE_NAMES if (folder / name).is_file()]
+    return usual[:1] or sorted(
+        each for each in folder.glob("[!.]*") if each.name.endswith(_SUFFIXES)
+    )
+
+
+def _only_weights_in(folder: Path) -> Path:
+    found = _weights_in(folder)
+    if not found:
+        raise OwcdError(f"The folder {folder} holds no weights (a .safetensors or .pth file).")
+    if len(found) > 1:
+        names = ", ".join(each.name for each in found)
+        raise OwcdError(f"The folder {folder} holds several weights files. Name one of: {names}.")
+    return found[0]

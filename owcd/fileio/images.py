@@ -1,0 +1,189 @@
+"""Read photos as people have them, and say why when one cannot be read."""
+
+import hashlib
+import os
+import stat
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from owcd.errors import OwcdError
+from owcd.fileio.scan import RAW_SUFFIXES
+
+#: A larger image is refused from its header alone.
+MAX_PIXELS = 150_000_000
+
+register_heif_opener()
+Image.init()
+# Pillow also opens formats such as EPS, for which it runs another program.
+_FORMATS = [
+    name
+    for name in ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
+    if name in Image.OPEN
+]
+_ENDINGS = {"JPEG": b"\xff\xd9", "MPO": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82", "GIF": b"\0;"}
+_TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+# MAX_PIXELS stands in for the first warning, and odd metadata does not harm the pixels. The filters
+# are global because `warnings.catch_warnings` is not safe among decoding threads.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+
+
+class UnreadableImage(OwcdError):
+    """A file that gives no image. ``reason`` says why, without the path."""
+
+    def __init__(self, path: str | Path, reason: str) -> None:
+        super().__init__(f"Cannot read {path}: {reason}.")
+        self.path = path
+        self.reason = reason
+
+    def __reduce__(self) -> tuple[type, tuple[str | Path, str]]:
+        # Data-loading workers hand their errors to the main process.
+        return type(self), (self.path, self.reason)
+
+
+def content_hash(path: str | Path) -> str:
+    """Return the SHA-256 of a file's bytes. Raises `UnreadableImage` if there are none to read."""
+    with _open_file(path) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def probe_image(path: str | Path) -> str | None:
+    """Return why ``path`` is unreadable, or None.
+
+    Only the header and the last bytes are read, unless the file seems to be cut short, so damage in
+    the middle shows only in `read_image`.
+    """
+    try:
+        with _open_file(path) as stream, _open_image(path, stream) as image:
+            if not _ends_properly(image, stream):
+                # Many cameras append data of their own, so only decoding can tell.
+                image.draft("RGB", (1, 1))
+                image.load()
+    except UnreadableImage as error:
+        return error.reason
+    return None
+
+
+def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
+    """Return the upright 8-bit RGB image, with transparent parts on white.
+
+    With ``min_side``, a JPEG may come out at a half, a quarter or an eighth of its size, which is
+    several times faster, as long as both sides keep that many pixels.
+    """
+    with _open_file(path) as stream:
+        image = _open_image(path, stream)
+        if min_side and image.format in ("JPEG", "MPO"):
+            image.draft("RGB", (min_side, min_side))
+        deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[:1])
+        image.load()
+        with suppress(Exception):  # Broken EXIF data is no reason to lose the photo.
+            ImageOps.exif_transpose(image, in_place=True)
+        if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+            return _to_eight_bits(np.asarray(image))
+        # Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data nearly black.
+        if deep_colour and np.asarray(image)[..., :3].max() < 64:
+            return _to_eight_bits(_read_deep_colour(stream))
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+        return image.convert("RGB")
+
+
+def resize_and_crop(image: Image.Image, size: int | tuple[int, int]) -> np.ndarray:
+    """Return the largest central crop, resized bicubically to ``size`` (H, W), as uint8 [H,W,3]."""
+    height, width = (size, size) if isinstance(size, int) else size
+    return np.array(ImageOps.fit(image, (width, height), Image.Resampling.BICUBIC))
+
+
+@contextmanager
+def _open_file(path: str | Path) -> Iterator[IO[bytes]]:
+    """Yield the file's stream, and turn whatever goes wrong with it into `UnreadableImage`."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableImage(path, "not a regular file")
+        if not status.st_size:
+            raise UnreadableImage(path, "the file is empty")
+        with open(path, "rb") as stream:
+            yield stream
+    except OwcdError:
+        raise
+    except Exception as error:  # Decoders raise all kinds of errors for damaged data.
+        raise UnreadableImage(path, _explain(error)) from error
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError):
+        return _TOO_LARGE
+    if isinstance(error, MemoryError):
+        return "too large for the free memory"
+    if isinstance(error, UnidentifiedImageError):
+        return "not an image, or its header is damaged"
+    if isinstance(error, FileNotFoundError):
+        return "the file is missing"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    if "truncated" in str(error).lower():
+        return "the file is cut short"
+    return f"the image data is damaged ({' '.join(str(error).split())})"
+
+
+def _open_image(path: str | Path, stream: IO[bytes]) -> ImageFile.ImageFile:
+    # Most raw files pass for TIFF, and Pillow would quietly read their thumbnail.
+    if Path(path).suffix.lower() in RAW_SUFFIXES and stream.read(2) != b"\xff\xd8":
+        raise UnreadableImage(path, "a camera raw file; export it as JPEG or TIFF")
+    image = Image.open(stream, formats=_FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise UnreadableImage(path, _TOO_LARGE)
+    return image
+
+
+def _ends_properly(image: ImageFile.ImageFile, stream: IO[bytes]) -> bool:
+    length = os.fstat(stream.fileno()).st_size
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        starts = image.tag_v2.get(TiffImagePlugin.STRIPOFFSETS, ())
+        counts = image.tag_v2.get(TiffImagePlugin.STRIPBYTECOUNTS, ())
+        return all(start + count <= length for start, count in zip(starts, counts, strict=False))
+    if image.format == "BMP":
+        stream.seek(2)
+        return int.from_bytes(stream.read(4), "little") <= length
+    ending = _ENDINGS.get(image.format or "", b"")
+    stream.seek(length - len(ending))
+    return stream.read() == ending
+
+
+def _read_deep_colour(stream: IO[bytes]) -> np.ndarray:
+    """Return all 16 bits of an upright colour image as [H,W,3]."""
+    import cv2
+
+    stream.seek(0)
+    content = np.frombuffer(stream.read(), np.uint8)
+    pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
+    if pixels is None:
+        raise ValueError("16-bit colour in an unknown layout")
+    return pixels[..., ::-1]
+
+
+def _to_eight_bits(pixels: np.ndarray) -> Image.Image:
+    """Scale deep pixels by the bit depth that they use, which files seldom state."""
+    values = pixels.astype(np.float32)
+    finite = np.isfinite(values)
+    if not finite.all():
+        values[~finite] = values[finite].min() if finite.any() else 0
+    low, high = float(values.min()), float(values.max())
+    depths = (1, 8, 10, 12, 14, 16) if pixels.dtype.kind == "f" else (8, 10, 12, 14, 16)
+    black, white = 0.0, next((2.0**bits - 1 for bits in depths if high < 2**bits), high)
+    white = max(white, high)
+    # Thermal and depth images fill a narrow band, or are signed: spread what they use.
+    if high > low and (low < 0 or (white > 255 and high - low < white / 8)):
+        black, white = low, high
+    scaled = np.clip((values - black) * (255 / (white - black)), 0, 255)
+    return Image.fromarray(scaled.round().astype(np.uint8)).convert("RGB")

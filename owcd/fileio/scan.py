@@ -1,0 +1,96 @@
+"""Find the images in a user's folder."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+
+from owcd.errors import OwcdError
+
+#: A folder that holds this file was written by owcd, and its images are not the user's input.
+OUTPUT_MARKER = ".owcd-output"
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
+    | {".heic", ".heif", ".hif", ".avif", ".jp2", ".pbm", ".pgm", ".ppm", ".pnm"}
+)
+#: Camera raw files are listed so that the user hears why they were left out.
+RAW_SUFFIXES = frozenset(
+    {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
+)
+
+_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0"
+    rb"|....ftyp(heic|heix|heim|heis|mif1|avif)|\0\0\0\x0cjP  ",
+    re.DOTALL,
+)
+
+
+def find_images(root: Path, skip: Sequence[Path] = ()) -> list[str]:
+    """Return the images below ``root`` as sorted, relative POSIX paths.
+
+    A file counts if its extension or its first bytes are an image's, so damaged files are listed
+    too. Links to folders are followed, and each folder is read once, under its real name if it has
+    one below ``root``. Hidden and system folders, owcd's own output and ``skip`` are left out.
+    """
+    root = Path(root)
+    if not root.is_dir():
+        state = "is a file, not a folder of images" if root.exists() else "does not exist"
+        raise OwcdError(f"{root} {state}.")
+    # A link to a folder above the root is a loop too, and would pull in the root's neighbours.
+    closed = {_identity(path) for path in (*root.resolve().parents, *skip) if os.path.isdir(path)}
+    closed.discard(_identity(root))
+    found = []
+    waiting = deque([(root, "")])
+    while waiting:
+        folder, prefix = waiting.popleft()
+        if _identity(folder) in closed:
+            continue
+        closed.add(_identity(folder))
+        for entry in _entries(folder):
+            if not os.path.isdir(entry):
+                if _is_image(entry):
+                    found.append(prefix + entry.name)
+            elif not _is_skipped(entry):
+                queue = waiting.append if entry.is_symlink() else waiting.appendleft
+                queue((Path(entry), f"{prefix}{entry.name}/"))
+    return sorted(found)
+
+
+def _identity(folder: Path) -> object:
+    status = os.stat(folder)
+    # Some network drives number every file 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted(entries, key=lambda entry: entry.name)
+    except OSError as error:
+        raise OwcdError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+
+
+def _is_skipped(folder: os.DirEntry[str]) -> bool:
+    return (
+        folder.name.startswith(".")
+        or folder.name.lower() in _SYSTEM_FOLDERS
+        or os.path.exists(os.path.join(folder, OUTPUT_MARKER))
+    )
+
+
+def _is_image(entry: os.DirEntry[str]) -> bool:
+    if entry.name.startswith("._"):
+        return False
+    suffix = os.path.splitext(entry.name)[1].lower()
+    if suffix in IMAGE_SUFFIXES or suffix in RAW_SUFFIXES:
+        return True
+    try:
+        if not entry.is_file():  # Opening a named pipe would never return.
+            return False
+        with open(entry, "rb") as stream:
+            return _SIGNATURE.match(stream.read(16)) is not None
+    except OSError:
+        return False
