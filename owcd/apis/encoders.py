@@ -74,6 +74,8 @@ def _facts(encoder: str) -> EncoderFacts | None:
 
 
 def _last_checkpoint(folder: str) -> Path | None:
+    if folder in ENCODERS:  # A run's folder may well be named after its backbone.
+        return None
     names = (re.fullmatch(r"epoch_(\d+)\.pth", each.name) for each in Path(folder).glob("*.pth"))
     last = max(filter(None, names), key=lambda name: int(name[1]), default=None)
     return Path(folder, last[0]) if last else None

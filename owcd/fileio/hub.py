@@ -15,6 +15,7 @@ HUB_NAMES = {
     "timm/resnet18.a1_in1k": "timm/resnet18.a1_in1k",
     "timm/resnet50.a1_in1k": "timm/resnet50.a1_in1k",
 }
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILE_NAMES = ("model.safetensors", "pytorch_model.bin")
 _SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".ckpt")
 
@@ -90,7 +91,9 @@ def _cause(error: Exception) -> str:
 def _repository(source: str) -> str:
     if source in HUB_NAMES:
         return HUB_NAMES[source]
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source) and not source.endswith(_SUFFIXES):
+    # "runs/typo" has the form of a hub id, but the folder "runs" shows what was meant.
+    is_path = source.endswith(_SUFFIXES) or Path(source).parent.is_dir()
+    if source in HUB_NAMES.values() or (_HUB_ID.fullmatch(source) and not is_path):
         return source
     if source.endswith(_SUFFIXES) or re.search(r"[/\\]", source):
         raise OwcdError(f"The weights {source} do not exist.")

@@ -155,6 +155,14 @@ def _ends_properly(image: ImageFile.ImageFile, stream: IO[bytes]) -> bool:
     if image.format == "BMP":
         stream.seek(2)
         return int.from_bytes(stream.read(4), "little") <= length
+    if image.format in ("HEIF", "AVIF"):  # A chain of boxes, each of which starts with its size.
+        position = 0
+        while position < length:
+            stream.seek(position)
+            box = stream.read(16)
+            size = int.from_bytes(box[:4])
+            position += (int.from_bytes(box[8:]) if size == 1 else size) or length - position
+        return position == length
     ending = _ENDINGS.get(image.format or "", b"")
     stream.seek(length - len(ending))
     return stream.read() == ending

@@ -1,0 +1,113 @@
+"""Embed a whole folder or a registered dataset into a feature file."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from owcd.apis.embed.pipeline import Embeddings, embed_files, embed_pixels
+from owcd.errors import OwcdError, suggest
+from owcd.fileio.features import write_features
+from owcd.fileio.scan import find_images
+
+_UNLABELLED_FOLDERS = ("unlabelled", "unlabeled")
+
+
+class Collection(NamedTuple):
+    """Images that are ready to be embedded, and what is known about them."""
+
+    embed: Callable[..., Embeddings]  # takes the options of `embed_files`
+    paths: Sequence[str] | None
+    labels: np.ndarray | None = None  # [N] indices into `classes`, or -1
+    classes: Sequence[str] | None = None
+
+
+def open_collection(images: str, data_root: str | None, subset: str | None) -> Collection:
+    """Open the folder ``images``, or else the registered dataset of that name, in any case.
+
+    ``data_root`` or ``subset`` picks the dataset where a folder has the same name.
+    """
+    folder = Path(images).expanduser()
+    is_name = images.replace("-", "_").isidentifier()
+    wants_dataset = data_root is not None or subset is not None
+    if is_name and (wants_dataset or not folder.exists()):
+        return _open_dataset(images, data_root, subset or "train")
+    if wants_dataset and folder.exists():
+        raise OwcdError(f"--data-root and --subset go with a dataset's name, not with {folder}.")
+    return _open_folder(folder)
+
+
+def check_output(path: Path) -> None:
+    """Refuse, before the long step, an output that could not be written after it."""
+    if path.suffix.lower() != ".npz" or path.is_dir():
+        raise OwcdError(f"The output must be a file whose name ends in .npz, not {path}.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise OwcdError(f"Cannot write {path}: {folder} is not a folder that can be written.")
+
+
+def write_collection(
+    path: Path, collection: Collection, embeddings: Embeddings, encoder: str
+) -> dict[str, str]:
+    """Write the readable images' rows. Return, and record, the others' paths with the reasons."""
+    count = len(embeddings.features)
+    names = collection.paths or [str(row) for row in range(count)]
+    unreadable = {names[row]: reason for row, reason in embeddings.problems.items()}
+    rows = np.setdiff1d(np.arange(count), np.array(list(embeddings.problems), int))
+    if not len(rows):
+        name, reason = next(iter(unreadable.items()))
+        raise OwcdError(f"None of the {count:,} images is readable. {name}: {reason}.")
+    labels, classes = collection.labels, collection.classes
+    write_features(
+        path,
+        embeddings.features[rows],
+        labels=None if labels is None else labels[rows],
+        classes=classes,
+        paths=None if collection.paths is None else [names[row] for row in rows],
+        views=None if embeddings.views is None else embeddings.views[rows],
+        notes={
+            "encoder": encoder,
+            "encoder_id": embeddings.encoder_id,
+            "unreadable": np.array(list(unreadable), str),
+            "unreadable_reasons": np.array(list(unreadable.values()), str),
+        },
+    )
+    return unreadable
+
+
+def _open_folder(folder: Path) -> Collection:
+    paths = find_images(folder)
+    if not paths:
+        raise OwcdError(f"{folder} holds no images.")
+    embed = partial(embed_files, [folder / path for path in paths])
+    owners = [unicodedata.normalize("NFC", path[: max(path.find("/"), 0)]) for path in paths]
+    classes = sorted({name for name in owners if name.lower() not in ("", *_UNLABELLED_FOLDERS)})
+    if not classes:
+        return Collection(embed, paths)
+    index = {name: label for label, name in enumerate(classes)}
+    return Collection(embed, paths, np.array([index.get(name, -1) for name in owners]), classes)
+
+
+def _open_dataset(name: str, data_root: str | None, subset: str) -> Collection:
+    from owcd import datasets  # noqa: F401 (fills the registry)
+    from owcd.registry import DATASETS
+
+    def plain(text: str) -> str:
+        return text.lower().replace("-", "").replace("_", "")
+
+    types = {plain(each): each for each in DATASETS.module_dict if each != "Features"}
+    if plain(name) not in types:
+        raise OwcdError(f"'{name}' is neither a folder nor a dataset. {suggest(name, types)}")
+    settings = {} if data_root is None else {"data_root": data_root}
+    corpus = DATASETS.build(dict(type=types[plain(name)], **settings)).load()
+    samples = corpus.train if subset == "train" else corpus.test
+    if samples is None:
+        raise OwcdError(f"The dataset {name} has no test images. Use --subset train.")
+    if len(samples.inputs.shape) != 4:
+        raise OwcdError(f"The dataset {name} holds features already, not images.")
+    embed = partial(embed_pixels, samples.inputs)
+    return Collection(embed, samples.paths, samples.labels.numpy(), list(corpus.class_names))

@@ -1,0 +1,68 @@
+"""Turn a folder of images, or a dataset, into a file of features.
+
+Features are cached by file content, so a second run embeds only what is new, and an interrupted
+one carries on. Sub-folders name the classes, except one called "unlabelled".
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from owcd.apis.encoders import DEFAULT_ENCODER, ENCODERS, PRESETS
+
+_MOST_PROBLEMS_SHOWN = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("images", metavar="IMAGES", help="a folder, or a dataset's name such as cifar10")
+    add("-o", "--output", type=Path, required=True, metavar="FILE.npz")
+    add(
+        "--encoder",
+        default=DEFAULT_ENCODER,
+        metavar="NAME",
+        help=f"{', '.join(ENCODERS)}, a file or folder of such weights, or an owcd checkpoint "
+        "or run folder (default: %(default)s)",
+    )
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--image-size", type=int, metavar="N", help="side of the central crop")
+    size.add_argument(
+        "--preset",
+        choices=PRESETS,
+        default="default",
+        help=", ".join(f"{name}: {side} pixels" for name, side in PRESETS.items()),
+    )
+    add("--views", type=int, default=0, metavar="N", help="also embed N augmented views of each")
+    add("--cache-dir", type=Path, metavar="DIR", help="default: $OWCD_CACHE, or the user's cache")
+    add("--data-root", metavar="DIR", help="where the dataset lies (default: data)")
+    add("--subset", choices=("train", "test"), help="the dataset's part (default: train)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.apis.embed.collections import check_output, open_collection, write_collection
+    from owcd.apis.embed.sharing import is_first_process
+    from owcd.cli.progress import progress_reporter
+
+    check_output(arguments.output)
+    collection = open_collection(arguments.images, arguments.data_root, arguments.subset)
+    size = PRESETS[arguments.preset] if arguments.image_size is None else arguments.image_size
+    with progress_reporter("Embedding") as report:
+        embeddings = collection.embed(
+            arguments.encoder, size, arguments.views, arguments.cache_dir, report
+        )
+    if not is_first_process():
+        return
+    unreadable = write_collection(arguments.output, collection, embeddings, arguments.encoder)
+    for name, reason in list(unreadable.items())[:_MOST_PROBLEMS_SHOWN]:
+        print(f"Left out {name}: {reason}.", file=sys.stderr)
+    if unreadable:
+        print(
+            f"{len(unreadable):,} unreadable in all; the file lists them under 'unreadable'.",
+            file=sys.stderr,
+        )
+    count, width = embeddings.features.shape
+    classes = f", {len(collection.classes):,} classes" if collection.classes else ""
+    print(
+        f"Wrote {arguments.output}: {count - len(unreadable):,} images, {width} features each"
+        f"{classes}. Newly embedded: {embeddings.num_embedded:,}."
+    )

@@ -1,0 +1,240 @@
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file, save_file
+from sklearn.datasets import load_digits
+
+import owcd
+from owcd.apis.embed import cache, embed_files, network, sources
+from owcd.cli.main import main
+from owcd.errors import OwcdError
+from owcd.fileio.features import read_features
+from owcd.models.backbones.vit import ViT
+
+SIZE = 16
+ROOT = Path(owcd.__file__).parents[1]
+
+
+@pytest.fixture(scope="module")
+def vit():
+    torch.manual_seed(0)
+    return ViT(dict(width=8, depth=2, num_heads=1, patch_size=8, layer_scale=True), SIZE, 0)
+
+
+@pytest.fixture
+def encoder(vit, tmp_path, monkeypatch):
+    monkeypatch.setenv("OWCD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(network.Network, "batch_size", 2)
+    (tmp_path / "encoder").mkdir()
+    save_file(vit.state_dict(), tmp_path / "encoder/model.safetensors")
+    return str(tmp_path / "encoder")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    names = ["fox/a.png", "fox/b.png", "hare/c.png", "hare/d.png", "loose.png", "Unlabeled/e.png"]
+    paths = [tmp_path / "photos" / name for name in names]
+    for seed, path in enumerate(paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pixels = np.random.default_rng(seed).integers(0, 256, (SIZE, SIZE, 3), np.uint8)
+        Image.fromarray(pixels).save(path)
+    return paths
+
+
+def expected_features(vit, paths):
+    pixels = np.stack([np.asarray(Image.open(path)) for path in paths]) / 255
+    normalised = (pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    return vit(torch.tensor(normalised).float().permute(0, 3, 1, 2)).numpy()
+
+
+def run_python(*arguments):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)], cwd=ROOT, capture_output=True, text=True
+    )
+    return done.returncode, done.stdout + done.stderr
+
+
+def test_rows_stay_aligned_around_unreadable_files_and_copies(vit, encoder, photos, tmp_path):
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "cut.png").write_bytes(photos[0].read_bytes()[:400])
+    odd = [tmp_path / "cut.png", tmp_path / "empty.jpg", tmp_path / "gone.jpg"]
+    paths = [odd[0], *photos[:3], *odd, *photos[3:], photos[1]]
+    calls = []
+    result = embed_files(paths, encoder, SIZE, on_progress=lambda *call: calls.append(call))
+    good = [row for row, path in enumerate(paths) if path not in odd]
+    expected = expected_features(vit, [paths[row] for row in good])
+    np.testing.assert_allclose(result.features[good], expected, atol=1e-5)
+    assert result.problems == {
+        0: "the file is cut short",
+        4: "the file is cut short",
+        5: "the file is empty",
+        6: "the file is missing",
+    }
+    assert not result.features[[0, 4, 5, 6]].any()
+    assert result.num_embedded == 6 and result.hashes[-1] == result.hashes[2] != result.hashes[1]
+    assert calls == sorted(calls) and (calls[0], calls[-1]) == ((0, 11), (11, 11))
+
+
+def test_no_readable_file_still_gives_the_right_width(encoder, tmp_path):
+    assert embed_files([tmp_path / "gone.jpg"], encoder, SIZE).features.shape == (1, 8)
+    assert embed_files([], encoder, SIZE).features.shape == (0, 8)
+
+
+def test_a_cached_rerun_imports_no_torch_even_with_a_damaged_file(encoder, photos, tmp_path):
+    photos[0].write_bytes(b"damaged")
+    first = embed_files(photos, encoder, SIZE)
+    script = (
+        "import sys; from owcd.cli.main import main; main(sys.argv[1:]); "
+        "sys.exit('torch' in sys.modules)"
+    )
+    options = ["--encoder", encoder, "--image-size", SIZE, "-o", tmp_path / "out.npz"]
+    status, output = run_python("-c", script, "embed", tmp_path / "photos", *options)
+    assert status == 0 and "Newly embedded: 0." in output
+    features = read_features(tmp_path / "out.npz").features
+    assert np.array_equal(features, first.features[[5, 1, 2, 3, 4]])
+
+
+def test_the_cache_follows_content_weights_and_size(vit, encoder, photos, monkeypatch):
+    monkeypatch.setattr(cache, "_SETTLING_SECONDS", 0)
+    first = embed_files(photos, encoder, SIZE)
+    with monkeypatch.context() as patch:
+        patch.setattr(sources, "content_hash", lambda path: pytest.fail(f"read {path} again"))
+        assert embed_files(photos, encoder, SIZE).num_embedded == 0
+
+    photos[0] = photos[0].rename(photos[0].with_name("renamed"))
+    before = photos[1].stat()
+    Image.open(photos[1]).rotate(90).save(photos[1])
+    os.utime(photos[1], ns=(before.st_atime_ns, before.st_mtime_ns))
+    moved = shutil.copytree(encoder, f"{encoder}-moved")
+    second = embed_files(photos, moved, SIZE)
+    assert (second.num_embedded, second.encoder_id) == (1, first.encoder_id)
+    np.testing.assert_allclose(second.features, expected_features(vit, photos), atol=1e-5)
+
+    assert embed_files(photos, encoder, 2 * SIZE).num_embedded == 6
+    state = load_file(f"{moved}/model.safetensors")
+    state["transformer.ln1.bias"] = state["transformer.ln1.bias"] + 1
+    save_file(state, f"{encoder}/model.safetensors")
+    third = embed_files(photos, encoder, SIZE)
+    assert third.encoder_id != first.encoder_id
+    np.testing.assert_allclose(third.features, second.features + 1, atol=1e-5)
+
+
+def test_a_file_that_changes_midway_does_not_poison_the_cache(encoder, photos, monkeypatch):
+    read_image = sources.read_image
+
+    def overwrite_then_read(path, side):
+        shutil.copy(photos[1], path)
+        return read_image(path, side)
+
+    monkeypatch.setattr(sources, "read_image", overwrite_then_read)
+    assert "changed" in embed_files(photos[:1], encoder, SIZE).problems[0]
+
+
+def test_finished_batches_are_on_disk_at_once_and_a_rerun_carries_on(encoder, photos, tmp_path):
+    def stop(done, total):
+        if done == 4:  # The files as a kill would leave them: nothing has been closed.
+            shutil.copytree(tmp_path / "cache", tmp_path / "left")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        embed_files(photos, encoder, SIZE, on_progress=stop)
+    assert embed_files(photos, encoder, SIZE, cache_dir=tmp_path / "left").num_embedded == 2
+
+
+def test_views_differ_repeat_and_are_added_to_the_cache(encoder, photos, tmp_path):
+    one = embed_files(photos, encoder, SIZE, views=1)
+    three = embed_files(photos, encoder, SIZE, views=3)
+    afresh = embed_files(photos[::-1], encoder, SIZE, views=3, cache_dir=tmp_path / "other")
+    assert three.views.shape == (6, 3, 8) and np.array_equal(three.views[:, :1], one.views)
+    np.testing.assert_allclose(afresh.views[::-1], three.views, atol=1e-5)
+    assert len(np.unique(np.vstack([three.features[:1], three.views[0]]), axis=0)) == 4
+    assert embed_files(photos, encoder, SIZE, views=2).num_embedded == 0
+
+
+def test_a_newer_or_damaged_cache_is_refused(encoder, photos, tmp_path):
+    with closing(sqlite3.connect(tmp_path / cache.FILE_NAME)) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(OwcdError, match="newer owcd"):
+        embed_files(photos, encoder, SIZE, cache_dir=tmp_path)
+    (tmp_path / cache.FILE_NAME).write_bytes(b"nonsense" * 100)
+    with pytest.raises(OwcdError, match="delete it"):
+        embed_files(photos, encoder, SIZE, cache_dir=tmp_path)
+
+
+def test_threads_stay_a_bounded_distance_ahead():
+    jobs = iter(range(1000))
+    results = sources.in_threads(lambda job: -job, jobs, ahead=4)
+    assert [next(results) for _ in range(3)] == [0, -1, -2]
+    assert next(jobs) == 7
+
+
+def test_the_command_labels_by_folder_and_names_what_it_left_out(
+    vit, encoder, photos, tmp_path, capsys
+):
+    photos[1].write_bytes(b"")
+    options = ["--encoder", encoder, "--image-size", str(SIZE), "-o", str(tmp_path / "out.npz")]
+    assert main(["embed", str(tmp_path / "photos"), "--views", "2", *options]) == 0
+    written = read_features(tmp_path / "out.npz")
+    assert written.paths == [
+        "Unlabeled/e.png",
+        "fox/a.png",
+        "hare/c.png",
+        "hare/d.png",
+        "loose.png",
+    ]
+    assert (written.classes, written.labels.tolist()) == (["fox", "hare"], [-1, 0, 1, 1, -1])
+    expected = expected_features(vit, [tmp_path / "photos" / path for path in written.paths])
+    np.testing.assert_allclose(written.features, expected, atol=1e-5)
+    assert written.views.shape == (5, 2, 8)
+    assert np.load(tmp_path / "out.npz")["unreadable"].tolist() == ["fox/b.png"]
+    assert "Left out fox/b.png: the file is empty." in capsys.readouterr().err
+
+
+def test_the_command_embeds_a_dataset_by_name(encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(network.Network, "batch_size", 256)
+    options = ["--encoder", encoder, "--image-size", "8", "-o", str(tmp_path / "out.npz")]
+    assert main(["embed", "DIGITS", *options]) == 0
+    written = read_features(tmp_path / "out.npz")
+    assert np.array_equal(written.labels, load_digits().target)
+    assert len(np.unique(written.features, axis=0)) == 1797
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["cifar1O"], "Did you mean 'cifar10'"),
+        (["no/such/folder"], "does not exist"),
+        (["encoder"], "holds no images"),
+        (["./photos", "--subset", "test"], "go with a dataset"),
+        (["photos", "--image-size", "100"], "multiple of 14"),
+        (["photos", "--views", "-1"], "from 0 to 32"),
+        (["photos", "-o", "photos/loose.png"], "ends in .npz"),
+        (["photos", "-o", "photos/loose.png/out.npz"], "Cannot write"),
+        (["photos", "--encoder", "photos/loose.png"], "no weights file"),
+    ],
+)
+def test_bad_input_is_named(encoder, photos, tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    assert main(["embed", "-o", "out.npz", *arguments]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_torchrun_shares_the_rows_out(vit, encoder, photos, tmp_path):
+    photos[0].write_bytes(b"")
+    launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    launcher += ["--nproc-per-node", "2", "-m", "owcd"]
+    options = ["--encoder", encoder, "--image-size", SIZE, "-o", tmp_path / "out.npz"]
+    status, output = run_python(*launcher, "embed", tmp_path / "photos", *options)
+    assert status == 0, output
+    assert output.count("Newly embedded: 5.") == 1 and "3 of 3" in output
+    expected = expected_features(vit, [photos[5], *photos[1:5]])
+    np.testing.assert_allclose(read_features(tmp_path / "out.npz").features, expected, atol=1e-5)

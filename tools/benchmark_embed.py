@@ -1,0 +1,117 @@
+"""Time 12-megapixel JPEGs through the whole embedding pipeline, against the bare encoder."""
+
+import argparse
+import io
+import json
+import os
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from owcd.apis.embed import embed_files, network  # noqa: E402
+from owcd.apis.encoders import DEFAULT_ENCODER, encoder_file  # noqa: E402
+from owcd.fileio.scan import find_images  # noqa: E402
+
+SIZE = (4000, 3000)
+
+
+def make_photo() -> bytes:
+    """Return a JPEG with detail at every scale and sensor noise, as large as a phone's."""
+    generator = np.random.default_rng(0)
+    pixels = np.full((*SIZE[::-1], 3), 128, np.float32)
+    for step, strength in ((500, 0.5), (50, 0.25), (5, 0.12), (1, 0.045)):
+        noise = generator.integers(0, 256, (SIZE[1] // step, SIZE[0] // step, 3), np.uint8)
+        layer = Image.fromarray(noise).resize(SIZE, Image.Resampling.BILINEAR)
+        pixels += strength * (np.asarray(layer, np.float32) - 128)
+    stream = io.BytesIO()
+    Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(stream, "JPEG", quality=92)
+    return stream.getvalue()
+
+
+def fill_folder(folder: Path, photo: bytes, count: int) -> None:
+    folder.mkdir()
+    for index in range(count):
+        # A comment of its own makes each file new to the cache.
+        comment = b"\xff\xfe\x00\x22" + f"{folder.name} {index}".encode().ljust(32)
+        (folder / f"{index}.jpg").write_bytes(photo[:2] + comment + photo[2:])
+
+
+def resident_megabytes() -> float:
+    """Return the memory in use, or 0 where there is no /proc."""
+    status = Path("/proc/self/statm")
+    pages = int(status.read_text().split()[1]) if status.exists() else 0
+    return pages and pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def time_encoder(encoder: network.Network, count: int) -> float:
+    """Return images a second on ready-made crops."""
+    shape = (encoder.batch_size, *encoder.size, 3)
+    batch = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    steps = max(count // len(batch), 1)
+    start = time.perf_counter()
+    for _ in range(steps):
+        encoder(batch)
+    return steps * len(batch) / (time.perf_counter() - start)
+
+
+def time_folder(folder: Path, encoder: str, image_size: int) -> dict[str, float]:
+    """Scan, hash, decode, embed and cache a folder."""
+    memory: list[float] = []
+    start = time.perf_counter()
+    paths = [folder / path for path in find_images(folder)]
+    result = embed_files(
+        paths,
+        encoder,
+        image_size,
+        cache_dir=folder.with_name("cache"),
+        on_progress=lambda done, total: memory.append(resident_megabytes()),
+    )
+    return {
+        "images": len(paths),
+        "embedded": result.num_embedded,
+        "images_per_second": round(len(paths) / (time.perf_counter() - start), 2),
+        "peak_megabytes": round(max(memory)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--encoder", default=DEFAULT_ENCODER)
+    parser.add_argument("--image-size", type=int, default=224)
+    parser.add_argument("--images", type=int, default=128, help="in the larger of two folders")
+    arguments = parser.parse_args()
+    name, size, count = arguments.encoder, arguments.image_size, arguments.images
+
+    photo = make_photo()
+    start = time.perf_counter()
+    encoder = network.load_network(encoder_file(name), size, name)
+    load_seconds = time.perf_counter() - start
+    time_encoder(encoder, 1)
+    # Loading happens once however large the folder is, so it is reported apart.
+    loaded = mock.patch.object(network, "load_network", return_value=encoder)
+    with tempfile.TemporaryDirectory() as scratch, loaded:
+        small, large = Path(scratch, "small"), Path(scratch, "large")
+        fill_folder(small, photo, max(count // 4, 1))
+        fill_folder(large, photo, count)
+        before = time_encoder(encoder, count // 3)
+        runs = [time_folder(folder, name, size) for folder in (small, large, large)]
+        bare = (before + time_encoder(encoder, count // 3)) / 2
+    report = {
+        "jpeg_megabytes": round(len(photo) / 1e6, 1),
+        "load_seconds": round(load_seconds, 1),
+        "bare_encoder_images_per_second": round(bare, 2),
+        "percent_of_bare_encoder": round(100 * runs[1]["images_per_second"] / bare),
+        **dict(zip(("small_folder", "large_folder", "cached_rerun"), runs, strict=True)),
+    }
+    print(json.dumps(report, indent=2))
+
+
+if __name__ == "__main__":
+    main()
