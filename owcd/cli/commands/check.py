@@ -1,0 +1,42 @@
+"""Check a folder of photos and its labels, in seconds.
+
+Tells what is readable, which rows match which photos, the classes and their counts, names and
+duplicates that look like mistakes, and about how long `owcd discover` will take.
+"""
+
+import argparse
+import json
+
+from owcd.cli import photos as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_photo_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print every finding as JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.apis.encoders import PRESETS, weights_at_hand
+    from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
+
+    encoder, image_size = shared.choose_encoder(arguments)
+    at_hand = weights_at_hand(encoder)
+    photos = shared.read_photos(arguments)
+    seconds = estimate_seconds(photos, encoder, image_size)
+    if arguments.json:
+        findings = {"estimated_seconds": seconds, "encoder_at_hand": at_hand}
+        print(
+            json.dumps({**describe_photos(photos), **findings, "labels": photos.labels}, indent=2)
+        )
+        return
+    shared.print_photos(photos)
+    require_usable(photos)
+    if not photos.problems:
+        shared.say("No problems found.")
+    estimate = f"A first `owcd discover` takes about {shared.duration(seconds)} on two CPU cores"
+    if seconds > 300 and image_size > PRESETS["fast"]:
+        fast = estimate_seconds(photos, encoder, PRESETS["fast"])
+        estimate += f", or {shared.duration(fast)} with --preset fast"
+    shared.say(f"{estimate}.")
+    if not at_hand:
+        shared.say(f"It will download the encoder {encoder} first, which needs a network.")

@@ -1,0 +1,98 @@
+"""Sort a folder of photos into the known classes and new groups, and write a report.
+
+Run it again after naming groups, or adding labels or photos: it embeds only what is new, and keeps
+the groups' ids and names. An interrupted run goes on where it stopped.
+"""
+
+import argparse
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from owcd.cli import photos as shared
+from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
+
+_REPEATED = (
+    *("path_column", "label_column", "worksheet", "encoding", "unlabelled", "classes", "method"),
+    *("seed", "keep_case", "no_trust_checks"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_photo_arguments(parser)
+    add = parser.add_argument
+    add("-o", "--output", metavar="DIR", type=Path, required=True, help="the folder for results")
+    add("--classes", metavar="N", type=int, help="known and new together (default: estimated)")
+    add("--method", metavar="NAME", help="auto (default), kmeans, gcd, simgcd, trailer, tida, ...")
+    add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
+    add("--seed", metavar="N", type=int, default=0)
+    add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.cli.progress import progress_reporter
+    from owcd.discovery.memory import MEMORY_FILE, Memory
+
+    folder = arguments.output
+    for sheet in arguments.labels or ():
+        if sheet.resolve() == (folder / "predictions.csv").resolve():
+            raise OwcdError(f"This run would overwrite {sheet}. Copy it, and give the copy.")
+    earlier = Memory.load(folder) if (folder / MEMORY_FILE).exists() else Memory()
+    encoder, image_size = shared.choose_encoder(arguments, earlier.encoder, earlier.image_size)
+    photos = shared.read_photos(arguments)
+    shared.print_photos(photos)
+
+    from owcd.discovery.pipeline import Settings, discover
+
+    settings = Settings(
+        encoder,
+        image_size,
+        arguments.method or "auto",
+        arguments.classes,
+        arguments.seed,
+        not arguments.no_trust_checks,
+        arguments.groups,
+        _command(argparse.Namespace(**{**vars(arguments), "unlabelled": photos.unlabelled})),
+    )
+    summary = discover(photos, folder, settings, shared.say, progress_reporter)
+    for problem in summary["problems"][len(photos.problems) :]:
+        shared.say(f"Warning: {problem['message']}")
+    _print_summary(summary)
+    shared.say(f"Open {folder / 'report.html'} to look at the groups and name them.")
+
+
+def _command(arguments: argparse.Namespace) -> str:
+    """Return the command that repeats this run. The folder remembers its encoder."""
+    words = ["owcd", "discover", str(arguments.images), "-o", str(arguments.output)]
+    for sheet in arguments.labels or ():
+        words += ["--labels", str(sheet)]
+    for name in _REPEATED:
+        if value := getattr(arguments, name):
+            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    low, high = summary["num_classes_range"]
+    span = f" (plausibly {low} to {high})" if low < high else ""
+    shared.say()
+    shared.say(f"Embedded {count_of(summary['embedded'], 'new photo')}.")
+    shared.say(
+        f"{count_of(summary['num_classes'], 'class', 'classes')}{span}: "
+        f"{summary['num_known_classes']} known and {summary['num_new_classes']} new"
+    )
+    shared.print_counts(summary["classes"])
+    shared.say(f"{count_of(summary['unsure'], 'photo')} flagged as unsure.")
+    trust = summary["trust"] or {}
+    if check := trust.get("held_out"):
+        shared.say(
+            f"Held-out labels: {check['accuracy']:.0f}% of {check['photos']:,} came back right."
+        )
+    if check := trust.get("hidden_classes"):
+        shared.say(
+            f"Known classes, when hidden: {check['accuracy']:.0f}% of their photos came back "
+            "as a new group."
+        )

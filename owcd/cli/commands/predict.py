@@ -1,0 +1,58 @@
+"""Label further photos with the classes of a discovery folder.
+
+Each photo gets its nearest class, and is flagged as unsure where it is a close call or fits none.
+"""
+
+import argparse
+import os
+from collections import Counter
+from pathlib import Path
+
+from owcd.cli import photos as shared
+from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", type=Path, help="a folder that `owcd discover` wrote")
+    add("images", metavar="IMAGES", type=Path, help="the folder of photos to label")
+    add("-o", "--output", metavar="FILE.csv", type=Path, required=True)
+    add("--encoder", metavar="NAME", help="where the same encoder is now, if it has moved")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.cli.progress import progress_reporter
+    from owcd.discovery.predict import predict_folder
+    from owcd.discovery.predictions import FITS_NO_CLASS, write_predictions
+    from owcd.fileio.labels import describe_unreadable
+
+    _check_output(arguments.output, arguments.folder)
+    with progress_reporter("Embedding") as on_progress:
+        rows = predict_folder(arguments.folder, arguments.images, arguments.encoder, on_progress)
+    write_predictions(arguments.output, rows)
+    unreadable = {row.path: row.note for row in rows if row.kind == "unreadable"}
+    rows = [row for row in rows if row.path not in unreadable]
+    shared.print_problems(describe_unreadable(unreadable))
+    shared.say(f"Labelled {count_of(len(rows), 'photo')} in {arguments.output}")
+    shared.print_counts(dict(Counter(row.label or "(discarded)" for row in rows).most_common()))
+    misfits = sum(row.note.endswith(FITS_NO_CLASS) for row in rows)
+    shared.say(f"Unsure: {sum(row.unsure for row in rows):,}, of which {misfits:,} fit no class.")
+    if misfits >= max(5, len(rows) / 20):
+        shared.say(
+            "There may be a new class. Add these photos to the others and run discover again."
+        )
+
+
+def _check_output(output: Path, folder: Path) -> None:
+    if output.suffix.lower() != ".csv" or output.is_dir():
+        raise OwcdError(f"-o takes the name of a .csv file, not {output}.")
+    if output.resolve() == (folder / "predictions.csv").resolve():
+        raise OwcdError(f"{output} holds the discovery's own results. Choose another name.")
+    if output.is_file() and output.stat().st_size:
+        with output.open("rb") as stream:
+            if b"confidence" not in stream.read(100):
+                raise OwcdError(f"{output} exists and holds no predictions. Choose another name.")
+    nearest = next(parent for parent in output.absolute().parents if parent.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise OwcdError(f"Cannot write {output}: {nearest} is not a folder that can be written.")

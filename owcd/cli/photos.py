@@ -1,0 +1,100 @@
+"""The options and the printed findings that the commands for photo folders share."""
+
+import argparse
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from owcd.fileio.problems import Problem, count_of
+
+if TYPE_CHECKING:
+    from owcd.fileio.labels import PhotoSet
+
+_MOST_CLASSES_LISTED = 40
+
+
+def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("images", metavar="IMAGES", type=Path, help="the folder of photos; it is never changed")
+    add(
+        "--labels",
+        metavar="SHEET",
+        type=Path,
+        action="append",
+        help="a CSV, TSV, .txt or xlsx file with file names and labels; may be repeated",
+    )
+    add("--encoder", metavar="NAME", help="dinov2-small (default), dinov2-base, or a local path")
+    size = parser.add_mutually_exclusive_group().add_argument
+    size("--preset", choices=("default", "fast"), help="fast is quicker and a little less accurate")
+    size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
+    add = parser.add_argument_group("where the labels leave room for doubt").add_argument
+    add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
+    add("--label-column", metavar="NAME", help="the column of labels, by name or number from 1")
+    add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
+    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252; e.g. cp1251")
+    add("--unlabelled", metavar="FOLDER", help="the sub-folder beside the class folders, or .")
+    add("--keep-case", action="store_true", help="keep Fox and fox as two classes")
+
+
+def read_photos(arguments: argparse.Namespace, skip: Sequence[Path] = ()) -> "PhotoSet":
+    from owcd.fileio.labels import SheetOptions, read_photo_set
+
+    options = SheetOptions(
+        arguments.path_column, arguments.label_column, arguments.worksheet, arguments.encoding
+    )
+    return read_photo_set(
+        arguments.images, arguments.labels, options, arguments.unlabelled, arguments.keep_case, skip
+    )
+
+
+def choose_encoder(
+    arguments: argparse.Namespace, encoder: str = "", image_size: int = 0
+) -> tuple[str, int]:
+    """Return the encoder and image size: from the options, else the given ones, else defaults."""
+    from owcd.apis.encoders import DEFAULT_ENCODER, PRESETS, check_image_size
+
+    encoder = arguments.encoder or encoder or DEFAULT_ENCODER
+    if arguments.image_size is not None:
+        image_size = arguments.image_size
+    elif arguments.preset or not image_size:
+        image_size = PRESETS[arguments.preset or "default"]
+    check_image_size(encoder, image_size)
+    return encoder, image_size
+
+
+def say(text: str = "") -> None:
+    """Print a line that may hold users' names, whatever they are and the terminal can show."""
+    encoding = sys.stdout.encoding or "utf-8"
+    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def print_photos(photos: "PhotoSet") -> None:
+    unreadable = f", and {len(photos.unreadable):,} unreadable" if photos.unreadable else ""
+    say(f"{count_of(len(photos.paths), 'readable photo')} in {photos.root}{unreadable}")
+    if photos.source:
+        classes = count_of(len(photos.classes), "class", "classes")
+        say(f"{len(photos.labels):,} labelled, in {classes}, from {photos.source}")
+        print_counts(photos.classes)
+    else:
+        say("No labels. Give --labels SHEET, or put class folders beside one named 'unlabelled'.")
+    print_problems(photos.problems)
+
+
+def print_counts(counts: dict[str, int]) -> None:
+    for name, count in list(counts.items())[:_MOST_CLASSES_LISTED]:
+        say(f"{count:>9,}  {name}")
+    if len(counts) > _MOST_CLASSES_LISTED:
+        say(f"{'':>9}  and {len(counts) - _MOST_CLASSES_LISTED:,} more")
+
+
+def print_problems(problems: Iterable[Problem]) -> None:
+    for problem in problems:
+        say(f"Warning: {problem.message}")
+
+
+def duration(seconds: float) -> str:
+    minutes = max(round(seconds / 60), 1)
+    return count_of(minutes, "minute") if minutes < 100 else f"{seconds / 3600:.1f} hours"

@@ -1,0 +1,33 @@
+"""Take a folder for our output without harming anything of the user's."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from owcd.errors import OwcdError
+from owcd.fileio.atomic import write_text
+from owcd.fileio.scan import OUTPUT_MARKER, find_images
+
+
+def claim_folder(folder: Path, images: Path, purpose: str, names: Iterable[str] = ()) -> None:
+    """Mark ``folder`` as output, so that scans pass it over. ``names`` are the files to come."""
+    check_folder(folder, images, purpose, names)
+    write_text(folder / OUTPUT_MARKER, f"owcd {purpose}\n")
+
+
+def check_folder(folder: Path, images: Path, purpose: str, names: Iterable[str] = ()) -> None:
+    """Refuse a folder in which our files, or our mark, would overwrite or hide something."""
+    advice = "Choose a new folder with -o."
+    if images.resolve().is_relative_to(folder.resolve()):
+        raise OwcdError(f"The output folder {folder} holds the photos themselves. {advice}")
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise OwcdError(f"{folder} is a file, not a folder. {advice}")
+    marker = folder / OUTPUT_MARKER
+    if marker.exists():
+        if marker.read_bytes().split() != [b"owcd", purpose.encode()]:
+            raise OwcdError(f"{folder} holds the output of another owcd command. {advice}")
+        return
+    in_the_way = [name for name in names if (folder / name).exists()] or find_images(folder)
+    if in_the_way:
+        raise OwcdError(f"{folder} already holds {in_the_way[0]}, which is not owcd's. {advice}")

@@ -1,0 +1,113 @@
+"""Fit the estimator so that groups keep their ids, and settled groups their photos."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from owcd.apis.estimator import CategoryDiscovery
+from owcd.discovery.decisions import outcomes, settled_groups
+from owcd.discovery.groups_file import group_id
+from owcd.discovery.memory import Memory
+
+
+class Rows(NamedTuple):
+    """The readable photos, ordered by content, so that their names and places do not matter."""
+
+    paths: list[str]
+    hashes: list[str]
+    features: np.ndarray  # [N,D], as the encoder gave them
+    known: list[str]
+    given: np.ndarray  # [N], an index into `known`, or -1
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
+    """Return the rows that stand in as labels for each settled group.
+
+    They are a random half of its photos. The typical half would make the group look tighter than
+    it is, and all of them would leave no mistake open to correction.
+    """
+    # A group that lives on has the first claim on photos that an earlier one held too.
+    groups = sorted(settled_groups(memory.decisions), key=lambda group: group not in memory.groups)
+    labels = outcomes(rows.known, groups, memory.decisions)[len(rows.known) :]
+    hashes, unit = np.array(rows.hashes), unit_length(rows.features)
+    free = rows.given < 0
+    anchors = {}
+    for group, outcome in zip(groups, labels, strict=True):
+        inside = np.isin(hashes, memory.members[group])
+        chosen = np.flatnonzero(inside & free)
+        if len(chosen):
+            centre = unit_length(unit[chosen].mean(axis=0))
+            # Where the user has since labelled some of them otherwise, their like goes free.
+            for label in set(rows.given[inside].tolist()) - {-1}:
+                if rows.known[label] != outcome.label:
+                    rival = unit_length(unit[rows.given == label].mean(axis=0))
+                    chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
+        if len(chosen):
+            anchors[group] = chosen[::2] if len(chosen) >= 10 else chosen
+            free[chosen] = False
+    return anchors
+
+
+def fit_groups(
+    rows: Rows,
+    anchors: dict[str, np.ndarray],
+    memory: Memory,
+    method: str,
+    classes: int | None,
+    seed: int,
+) -> None:
+    """Fit, and put the model, its groups' ids and their members into ``memory``."""
+    targets = rows.given.copy()
+    for index, anchored in enumerate(anchors.values(), len(rows.known)):
+        targets[anchored] = index
+    num_fixed = len(rows.known) + len(anchors)
+    if classes is not None:
+        # Merged and discarded groups stay apart in the model, so that the user can change his mind.
+        named = {each.label for each in outcomes(rows.known, list(anchors), memory.decisions)}
+        classes = num_fixed + int(np.clip(classes - len(named - {""}), 0, (targets < 0).sum()))
+    model = CategoryDiscovery(method, classes, seed).fit(rows.features, targets)
+
+    assigned, hashes = model.membership_.argmax(axis=1), np.array(rows.hashes)
+    members = [set(hashes[assigned == index].tolist()) for index in range(model.n_classes_)]
+    groups = [*anchors, *inherit_ids(members[num_fixed:], memory, rows.hashes, rows.known)]
+    present = set(rows.hashes)
+    for group, photos in zip(groups, members[len(rows.known) :], strict=True):
+        absent = set(memory.members.get(group, ())) - present  # they may come back
+        memory.members[group] = sorted(photos | absent)
+    memory.known, memory.groups, memory.photos = rows.known, groups, rows.hashes
+    memory.model = model.to_arrays()
+
+
+def inherit_ids(
+    found: Sequence[set[str]], memory: Memory, present: Iterable[str], taken: Iterable[str]
+) -> list[str]:
+    """Give each found group the id of the earlier one with which it shares most, or a fresh id.
+
+    An id passes on only if the smaller of the two lies mostly within the other, and is never reused
+    for other photos.
+    """
+    settled, present = set(settled_groups(memory.decisions)), set(present)
+    earlier = [group for group in memory.members if group not in settled]
+    seen = set(memory.photos).union(*memory.members.values())
+    found = [photos & seen for photos in found]
+    overlap = np.zeros((len(found), len(earlier)))
+    for column, group in enumerate(earlier):
+        before = present.intersection(memory.members[group])
+        for row, photos in enumerate(found):
+            shared = len(photos & before)
+            if shared > min(len(photos), len(before)) / 2:
+                overlap[row, column] = (
+                    shared / len(photos | before) * (1 + (group in memory.groups))
+                )
+    pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
+    inherited = {row: earlier[column] for row, column in pairs if overlap[row, column]}
+    used = {*memory.members, *(name.casefold() for name in taken)}
+    fresh = itertools.filterfalse(used.__contains__, map(group_id, itertools.count(1)))
+    return [inherited.get(row) or next(fresh) for row in range(len(found))]

@@ -1,0 +1,1 @@
+"""The markup, style and scripts that are joined into report.html."""

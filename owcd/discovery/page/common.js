@@ -1,0 +1,71 @@
+"use strict";
+// Users' text enters the page through text nodes and properties only, never as markup.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const { classes, photos, summary } = data;
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const countOf = (count, noun, plural = noun + "s") => `${number(count)} ${count === 1 ? noun : plural}`;
+
+function make(tag, properties = {}, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+const muted = (text, tag = "span") => make(tag, { className: "muted" }, text);
+
+const PALETTE = ["#2f7fb8", "#2e9e6b", "#8c6d3f", "#17b3c1", "#9aa821", "#7b5cd0", "#e0566b",
+  "#f0932b", "#d466c4", "#34495e", "#e3c01c", "#a3271f"];
+const colourOf = (index) =>
+  PALETTE[index] ?? `hsl(${(index * 137.5) % 360} 58% ${38 + (index % 3) * 11}%)`;
+
+function swatch(colour) {
+  const element = make("span", { className: "swatch" });
+  element.style.background = colour;
+  return element;
+}
+
+const thumbnailOf = (row) => (data.pictures[row] ? `data:image/webp;base64,${data.pictures[row]}` : "");
+const originalOf = (row) =>
+  data.originals + photos.path[row].toWellFormed().split("/").map(encodeURIComponent).join("/");
+
+function describe(row) {
+  const label = labelOf(photos.class[row]);
+  if (photos.given[row]) return `${label}, as you labelled it`;
+  return `${label}, ${photos.confidence[row]}% confidence${photos.unsure[row] ? ", unsure" : ""}`;
+}
+
+function photoButton(row) {
+  const marks = `${photos.unsure[row] ? " unsure" : ""}${photos.given[row] ? " given" : ""}`;
+  return make("button", { className: `photo${marks}`, title: photos.path[row], onclick: () => enlarge(row) },
+    make("img", { loading: "lazy", alt: photos.path[row], src: thumbnailOf(row) }));
+}
+
+// Shows the thumbnail at once, and the original instead if it is still beside the report.
+function enlarge(row) {
+  const shown = byId("viewer-photo");
+  Object.assign(shown, { src: thumbnailOf(row), hidden: !thumbnailOf(row), alt: photos.path[row] });
+  const original = make("img", { src: originalOf(row) });
+  original.onload = () => {
+    if (shown.alt === photos.path[row]) Object.assign(shown, { src: original.src, hidden: false });
+  };
+  byId("viewer-caption").replaceChildren(make("strong", {}, describe(row)), make("br"), photos.path[row]);
+  byId("viewer").showModal();
+}
+byId("viewer").onclick = () => byId("viewer").close();
+
+// As owcd.fileio.tables writes it: an apostrophe keeps a spreadsheet from running a name.
+function csvCell(value) {
+  const text = String(value).replace(/^(?='*(\s*[=+\-@]|[\t\r]))/, "'");
+  return `"${text.replaceAll('"', '""')}"`;
+}
+
+function download(name, rows, advice, command) {
+  const text = "\ufeff" + rows.map((row) => row.map(csvCell).join(",") + "\r\n").join("");
+  make("a", { download: name, href: URL.createObjectURL(new Blob([text], { type: "text/csv" })) }).click();
+  byId("saved-title").textContent = `${name} is with your downloads`;
+  byId("saved-advice").textContent = advice;
+  byId("saved-command").textContent = command;
+  byId("saved").showModal();
+}

@@ -1,0 +1,127 @@
+// Contact sheets, and the naming, merging and discarding that is saved as groups.csv.
+
+const decisions = new Map(data.groups.map(([group, name, mergeInto, discard]) =>
+  [group, { name, mergeInto, discard: Boolean(discard) }]));
+const knownNames = classes.filter((each) => !each.group).map((each) => each.label);
+const afterEdit = []; // what has to be redrawn when a name changes
+const snapshot = () => [...decisions.values()].map((decision) => JSON.stringify(decision));
+let saved = snapshot();
+const unsavedGroups = () => snapshot().filter((now, at) => now !== saved[at]).length;
+
+function mergeTrail(group) {
+  const trail = [group];
+  for (let next; (next = decisions.get(trail.at(-1))?.mergeInto) && !trail.includes(next);) trail.push(next);
+  return trail;
+}
+
+const isDiscarded = (group) => mergeTrail(group).some((each) => decisions.get(each)?.discard);
+
+function groupLabel(group) {
+  const last = mergeTrail(group).at(-1);
+  return isDiscarded(group) ? "discarded" : decisions.get(last)?.name || last;
+}
+
+const labelOf = (index) => (classes[index].group ? groupLabel(classes[index].group) : classes[index].label);
+
+function titleOf(index) {
+  const [label, { group }] = [labelOf(index), classes[index]];
+  return group && label !== group ? `${label} (${group})` : label;
+}
+
+function liveText(tag, properties, text) {
+  const element = make(tag, properties);
+  afterEdit.push(() => { element.textContent = text(); });
+  return element;
+}
+
+function refresh() {
+  afterEdit.forEach((redraw) => redraw());
+  byId("changes").textContent = unsavedGroups() ? countOf(unsavedGroups(), "unsaved change") : "";
+}
+
+function suggestNames() {
+  const names = new Set([...knownNames, ...[...decisions.values()].map((each) => each.name)]);
+  byId("names").replaceChildren(...[...names].filter(Boolean).map((value) => make("option", { value })));
+}
+
+function nameField(placeholder, ariaLabel) {
+  const field = make("input", { type: "text", placeholder, ariaLabel, onchange: suggestNames });
+  field.setAttribute("list", "names");
+  return field;
+}
+
+function controls(group, card) {
+  const decision = decisions.get(group);
+  const name = nameField("Name this group", `Name of ${group}`);
+  name.value = decision.name;
+  name.oninput = () => { decision.name = name.value.trim(); refresh(); };
+
+  const merge = make("select", { ariaLabel: `Merge ${group} into` });
+  const option = (other) => new Option(`Merge into ${groupLabel(other) === other ? other : `${groupLabel(other)} (${other})`}`, other);
+  const listOptions = (others, known) => {
+    merge.replaceChildren(new Option(decision.mergeInto ? "Do not merge" : "Merge into…", ""),
+      ...others.map(option), ...known.map((label, at) => new Option(`Add to ${label}`, at)));
+    merge.value = decision.mergeInto;
+  };
+  // Filled on demand: hundreds of groups would each list all the others.
+  merge.onfocus = merge.onpointerenter = () =>
+    listOptions([...decisions.keys()].filter((other) => !mergeTrail(other).includes(group)), knownNames);
+  merge.onchange = () => {
+    decision.mergeInto = decisions.has(merge.value) ? merge.value : "";
+    decision.name = name.value = knownNames[merge.value] ?? "";
+    merge.onfocus();
+    refresh();
+  };
+  listOptions(decision.mergeInto ? [decision.mergeInto] : [], []);
+
+  const discard = make("input", { type: "checkbox", checked: decision.discard });
+  discard.onchange = () => { decision.discard = discard.checked; refresh(); };
+  afterEdit.push(() => {
+    name.disabled = decision.discard || Boolean(decision.mergeInto);
+    merge.disabled = decision.discard;
+    card.classList.toggle("discarded", isDiscarded(group));
+  });
+  return make("div", { className: "controls" }, name, merge, make("label", {}, discard, " Discard"));
+}
+
+function contactSheet(index) {
+  const { group, photos: count, typical, borderline, nearest_known: nearest, similarity } = classes[index];
+  const facts = [countOf(count, "photo")];
+  if (!group) facts.push(`${number(tally[index].given)} labelled by you`);
+  if (tally[index].unsure) facts.push(`${number(tally[index].unsure)} unsure`);
+  if (nearest) facts.push(`nearest known class: ${nearest}`);
+  const card = make("article", { className: "card sheet", id: `class-${index}` });
+  card.dataset.group = group;
+  const about = Object.assign(muted(facts.join(" · ")), { title: nearest && `Similarity ${similarity} of 1` });
+  const title = make("h3", {}, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index)));
+  card.append(make("header", {}, title, about, group ? controls(group, card) : ""));
+  for (const [caption, rows] of [["Typical", typical], ["Borderline", borderline]]) {
+    if (rows.length) card.append(make("div", { className: "strip" }, make("span", {}, caption), ...rows.map(photoButton)));
+  }
+  return card;
+}
+
+const tally = classes.map(() => ({ given: 0, unsure: 0 }));
+photos.class.forEach((index, row) => {
+  tally[index].given += photos.given[row];
+  tally[index].unsure += photos.unsure[row];
+});
+const bySize = [...classes.keys()].filter((index) => classes[index].photos)
+  .sort((one, other) => classes[other].photos - classes[one].photos);
+for (const index of bySize) byId(classes[index].group ? "group-cards" : "known-cards").append(contactSheet(index));
+if (!byId("group-cards").children.length) {
+  byId("groups").querySelector("p").textContent = "None: no group of photos stands apart from your classes.";
+  byId("save").hidden = true;
+}
+
+byId("save").onclick = () => {
+  const rows = data.groups.map(([group, , , , ...rest]) => {
+    const { name, mergeInto, discard } = decisions.get(group);
+    return [group, name, mergeInto, discard ? "yes" : "", ...rest];
+  });
+  download("groups.csv", [data.columns, ...rows],
+    "Put it in this report's folder in place of the old groups.csv (or add --groups and its path), " +
+    "and run this again. No photo is embedded twice.", data.command);
+  saved = snapshot();
+  refresh();
+};

@@ -1,0 +1,102 @@
+// The summary, the doubtful labels and the photos to label next.
+
+const percent = (value) => `${Math.round(value)}%`;
+const { held_out: heldOut, hidden_classes: hiddenClasses } = summary.trust ?? {};
+
+function drawHeadline() {
+  const { num_known_classes: known, num_new_classes: found, num_classes_range: [low, high] } = summary;
+  document.title = `${data.title}: class discovery`;
+  const range = low < high ? `estimated, plausibly ${low} to ${high} in all` : "estimated";
+  byId("subtitle").textContent = `${data.title} · number of classes ${summary.count_given ? "given by you" : range}`;
+  byId("headline").textContent = `${countOf(summary.images, "photo")}: ` + (known
+    ? `${countOf(known, "known class", "known classes")} and ${found ? countOf(found, "new one") : "no new one"}`
+    : countOf(found, "class", "classes"));
+  const shares = [[summary.labelled, "labelled by you", "var(--given)"],
+    [summary.in_known_classes, "added to known classes", "var(--known)"],
+    [summary.in_new_classes, "in new groups", "var(--new)"], [summary.discarded, "discarded", "#b9c2bc"]];
+  for (const [count, caption, colour] of shares.filter(([count]) => count)) {
+    Object.assign(byId("shares").appendChild(make("div")).style, { flex: count, background: colour });
+    byId("share-key").append(make("span", {}, swatch(colour), make("strong", {}, number(count)), ` ${caption}`));
+  }
+}
+
+function drawTrust() {
+  const figure = (value, title, text) => byId("figures").append(
+    make("div", { className: "card" }, make("strong", {}, value), title, muted(text, "p")));
+  if (heldOut) {
+    figure(percent(heldOut.accuracy), "right on known classes",
+      `We hid ${number(heldOut.photos)} of your labels in turns, and this share came back ` +
+      `(likely ${heldOut.range.map(percent).join(" to ")}). ${percent(heldOut.put_in_new_group)} went to a new group.`);
+  }
+  if (hiddenClasses) {
+    figure(percent(hiddenClasses.accuracy), "found again when hidden",
+      "We hid whole classes, and this share of their photos came back as a group of its own. " +
+      "Expect about the same of new classes.");
+  }
+  if (!heldOut && !hiddenClasses) {
+    figure("–", "accuracy not measured", summary.labelled && !summary.trust
+      ? "The checks were switched off." : "Label a few photos of each of several classes to have it measured.");
+  }
+  figure(number(summary.unsure), "unsure",
+    `${percent(100 * summary.unsure / summary.images)} of the photos are close calls or fit no class. ` +
+    "predictions.csv flags them: check these first.");
+  if (!heldOut && !hiddenClasses) return;
+  const score = (check, name) => (check && Object.hasOwn(check.classes, name)
+    ? `${percent(check.classes[name].accuracy)} of ${check.classes[name].photos}` : "too few labels");
+  const line = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
+  byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
+    make("table", {}, line("th", ["Class", "Hidden labels that came back", "Found again as a new group"]),
+      ...knownNames.map((name) => line("td", [name, score(heldOut, name), score(hiddenClasses, name)]))),
+    muted("Both are too hopeful if you labelled the easier photos, or several from one burst of shots.", "p")));
+}
+
+function drawProblems() {
+  for (const { message, cases, count } of summary.problems) {
+    const listed = count > cases.length ? [...cases, "The rest are in summary.json."] : cases;
+    byId("details").append(make("details", { className: "problem" },
+      make("summary", {}, message.replace(/(\([\d,]+\)): .*/s, "$1")),
+      make("ul", {}, ...listed.map((text) => make("li", {}, text)))));
+  }
+}
+
+function drawSuspects() {
+  const [total, shown] = [summary.suspect_labels, data.suspects.length];
+  byId("suspects-note").textContent = total
+    ? `${countOf(total, "photo lies", "photos lie")} among those of another class. Your labels were kept: ` +
+      `correct any that are wrong, and run again.${total > shown ? ` Here are ${shown}; summary.json lists all.` : ""}`
+    : "None: no photo that you labelled lies clearly among those of another class.";
+  for (const [row, rival] of data.suspects) {
+    byId("suspect-tiles").append(make("div", {}, photoButton(row),
+      make("span", {}, "Labelled ", make("strong", {}, labelOf(photos.class[row])), ", looks like ",
+        liveText("strong", {}, () => labelOf(rival))), muted(photos.path[row])));
+  }
+}
+
+const labelFields = data.toLabel.map(([row, reason]) => {
+  const field = nameField("Label", `Label of ${photos.path[row]}`);
+  byId("next-tiles").append(make("div", {}, photoButton(row), muted(reason), field));
+  return field;
+});
+const typedLabels = () => data.toLabel.map(([row], at) => [photos.path[row], labelFields[at].value.trim()]);
+let savedLabels = String(typedLabels());
+byId("save-labels").onclick = () => {
+  const name = `more-labels-${summary.labelled}.csv`;
+  download(name, [["path", "label"], ...typedLabels()],
+    "Add its rows to your sheet, or give it as a further sheet from now on:", `${data.command} --labels ${name}`);
+  savedLabels = String(typedLabels());
+};
+addEventListener("beforeunload", (event) => {
+  if (unsavedGroups() || savedLabels !== String(typedLabels())) event.preventDefault();
+});
+
+for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownNames.length], ["next", !labelFields.length]]) {
+  byId(id).hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = isEmpty;
+}
+byId("footer").textContent = `Made by owcd ${summary.owcd} with the method ${summary.method} and ` +
+  `${summary.encoder} at ${summary.image_size} pixels.${summary.labels_from && ` Labels from ${summary.labels_from}.`}`;
+drawHeadline();
+drawTrust();
+drawProblems();
+drawSuspects();
+suggestNames();
+refresh();

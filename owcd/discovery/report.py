@@ -1,0 +1,79 @@
+"""Write report.html: one file with its data, pictures, style and scripts inside."""
+
+import json
+import os
+import re
+from importlib import resources
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+
+from owcd.discovery.groups_file import COLUMNS
+from owcd.discovery.layout import class_tree
+from owcd.discovery.memory import Memory, link_to
+from owcd.discovery.results import Results, group_rows
+from owcd.discovery.review import class_sums
+from owcd.discovery.thumbnails import thumbnails
+from owcd.fileio.atomic import write_text
+
+MOST_SUSPECTS_SHOWN = 48
+MOST_CASES_SHOWN = 200
+MAP_PHOTOS = 300  # further pictures, so that pointing anywhere on the map shows one nearby
+_SCRIPTS = ("common.js", "groups.js", "map.js", "tree.js", "sections.js")
+
+
+def write_report(
+    path: Path, results: Results, memory: Memory, summary: dict[str, Any], root: Path, command: str
+) -> None:
+    """``command`` is how to run discovery again, which the page shows after saving."""
+    rows = results.rows
+    suspects = results.suspects[:MOST_SUSPECTS_SHOWN]
+    shown = {row for profile in results.profiles for row in profile.typical + profile.borderline}
+    shown |= {row for row, _ in results.to_label} | {suspect.row for suspect in suspects}
+    shown |= set(range(min(MAP_PHOTOS, len(rows.paths))))  # the order of hashes is a random one
+    pictures = thumbnails({rows.hashes[row]: root / rows.paths[row] for row in shown}, path.parent)
+    filled = [index for index, profile in enumerate(results.profiles) if profile.photos]
+    centres = class_sums(rows.features, results.assigned, len(results.profiles))[filled]
+    problems = [
+        {**problem, "cases": problem["cases"][:MOST_CASES_SHOWN], "count": len(problem["cases"])}
+        for problem in summary["problems"]
+    ]
+    data = {
+        "title": root.resolve().name,
+        "command": command,
+        "originals": quote(os.fsencode(link_to(root, path.parent))) + "/",
+        "summary": {**summary, "problems": problems, "suspect_labels": len(results.suspects)},
+        "classes": [
+            {**outcome._asdict(), **profile._asdict()}
+            for outcome, profile in zip(results.outcomes, results.profiles, strict=True)
+        ],
+        "columns": COLUMNS,
+        "groups": group_rows(results, memory),
+        "tree": {"leaves": filled, "joins": class_tree(centres)},
+        "suspects": suspects,
+        "toLabel": results.to_label,
+        "photos": {
+            "path": rows.paths,
+            "class": results.assigned.tolist(),
+            "confidence": [round(100 * row.confidence) for row in results.predictions],
+            "given": (rows.given >= 0).astype(int).tolist(),
+            "unsure": [int(row.unsure) for row in results.predictions],
+            "place": np.round(memory.positions * 4000).astype(int).ravel().tolist(),
+        },
+        "pictures": {row: pictures.get(rows.hashes[row], "") for row in sorted(shown)},
+    }
+    write_text(path, render_page(data))
+
+
+def render_page(data: dict[str, Any]) -> str:
+    files = resources.files("owcd.discovery.page")
+    parts = {
+        "style": (files / "report.css").read_text("utf-8"),
+        "script": "\n".join((files / name).read_text("utf-8") for name in _SCRIPTS),
+        # Without a "<", no name can close the element that holds the data.
+        "data": json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+    }
+    template = (files / "report.html").read_text("utf-8")
+    return re.sub(r"\{\{(\w+)\}\}", lambda found: parts[found[1]], template)

@@ -1,0 +1,135 @@
+"""Choose what the user should look at: typical and borderline photos, and doubtful labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from owcd.discovery.decisions import Outcome
+from owcd.discovery.grouping import Rows, unit_length
+from owcd.discovery.predictions import FITS_NO_CLASS, Prediction
+
+NEIGHBOURS = 10
+MOST_TO_LABEL = 24
+
+
+class Profile(NamedTuple):
+    """A known class or a new group. The lists hold rows."""
+
+    photos: int
+    typical: list[int]
+    borderline: list[int]
+    nearest_known: str
+    similarity: float
+
+
+class Suspect(NamedTuple):
+    row: int
+    looks_like: int  # a class or group
+    agreement: float  # the share of its nearest photos that are of that one
+
+
+def class_sums(features: np.ndarray, assigned: np.ndarray, count: int) -> np.ndarray:
+    """Return the sum of each class's unit features: ``[N,D], [N] -> [count,D]``."""
+    sums = np.zeros((count, features.shape[1]), features.dtype)
+    np.add.at(sums, assigned, unit_length(features))
+    return sums
+
+
+def profile_classes(
+    rows: Rows, membership: np.ndarray, num_typical: int, num_borderline: int
+) -> list[Profile]:
+    """Describe each column of ``membership [N,K]``."""
+    assigned, unit = membership.argmax(axis=1), unit_length(rows.features)
+    centres = unit_length(class_sums(unit, assigned, membership.shape[1]))
+    closeness = np.einsum("nd,nd->n", unit, centres[assigned])
+    first_copy = np.zeros(len(unit), dtype=bool)
+    keys = [f"{content} {index}" for content, index in zip(rows.hashes, assigned, strict=True)]
+    first_copy[np.unique(keys, return_index=True)[1]] = True
+    profiles = []
+    for index, centre in enumerate(centres):
+        members = np.flatnonzero((assigned == index) & first_copy)
+        # The user knows the photos that he labelled: show those that were added to them.
+        added = members[rows.given[members] < 0]
+        shown = added if len(added) >= num_typical else members
+        ranked = shown[np.argsort(-closeness[shown], kind="stable")]
+        # Spread over the central half, since the very nearest are often one burst of shots.
+        central = ranked[: max(num_typical, len(ranked) // 2)]
+        places = np.linspace(0, len(central) - 1, min(num_typical, len(central)), dtype=int)
+        typical = central[places]
+        rest = np.setdiff1d(added, typical)
+        doubt = np.lexsort((closeness[rest], membership[rest, index].round(2)))
+        others = [other for other in range(len(rows.known)) if other != index]
+        nearest = max(others, key=lambda other: centres[other] @ centre, default=None)
+        profiles.append(
+            Profile(
+                int((assigned == index).sum()),
+                typical.tolist(),
+                rest[doubt[:num_borderline]].tolist(),
+                "" if nearest is None else rows.known[nearest],
+                0.0 if nearest is None else round(float(centres[nearest] @ centre), 2),
+            )
+        )
+    return profiles
+
+
+def suspect_labels(rows: Rows, assigned: np.ndarray, outcomes: Sequence[Outcome]) -> list[Suspect]:
+    """Find given labels that both a photo's neighbours and the class centres speak against."""
+    unit = unit_length(rows.features)
+    sums = class_sums(unit, assigned, len(outcomes))
+    centres = unit_length(sums)
+    labels = np.unique([outcome.label for outcome in outcomes], return_inverse=True)[1]
+    sizes = np.bincount(labels[assigned], minlength=len(outcomes))
+    labelled = np.flatnonzero((rows.given >= 0) & (sizes[labels[assigned]] > 2))
+    suspects = []
+    for batch in gen_batches(len(labelled), 256) if len(labelled) else ():
+        for row, similarity in zip(labelled[batch], unit[labelled[batch]] @ unit.T, strict=True):
+            own = assigned[row]
+            similarity[row] = -np.inf
+            count = min(NEIGHBOURS, sizes[labels[own]] - 1)
+            near = assigned[np.argpartition(-similarity, count - 1)[:count]]
+            rival = np.bincount(near).argmax()
+            agreement = np.mean(labels[near] == labels[rival])
+            if agreement >= 0.7 and np.mean(labels[near] == labels[own]) <= 0.2:
+                without_it = unit_length(sums[own] - unit[row])
+                if unit[row] @ centres[rival] > unit[row] @ without_it:
+                    suspects.append(Suspect(int(row), int(rival), float(agreement)))
+    return sorted(suspects, key=lambda suspect: -suspect.agreement)
+
+
+def worth_labelling(
+    rows: Rows,
+    predictions: Sequence[Prediction],
+    profiles: Sequence[Profile],
+    outcomes: Sequence[Outcome],
+) -> list[tuple[int, str]]:
+    """Return rows and reasons, taking turns: unnamed groups, close calls, and odd ones out."""
+    unnamed = [
+        (profile.typical[0], f"typical of {outcome.group}")
+        for profile, outcome in sorted(
+            zip(profiles, outcomes, strict=True), key=lambda pair: -pair[0].photos
+        )
+        if outcome.group and outcome.label == outcome.group and profile.typical
+    ]
+    odd, borders = [], defaultdict(list)
+    for row in sorted(range(len(predictions)), key=lambda row: predictions[row].confidence):
+        prediction = predictions[row]
+        if prediction.unsure and prediction.label and prediction.kind != "given":
+            if prediction.note == FITS_NO_CLASS:
+                odd.append((row, FITS_NO_CLASS))
+            else:
+                pair = frozenset([prediction.label, prediction.note.removeprefix("could be ")])
+                borders[pair].append((row, f"{prediction.label}, but {prediction.note}"))
+    # The borders that most photos lie on come first, one photo from each in turn.
+    close = _in_turn(sorted(borders.values(), key=len, reverse=True))
+    chosen: dict[str, tuple[int, str]] = {}
+    for row, reason in _in_turn([unnamed, close[::2], close[1::2], odd[: MOST_TO_LABEL // 6]]):
+        chosen.setdefault(rows.hashes[row], (row, reason))
+    return list(chosen.values())[:MOST_TO_LABEL]
+
+
+def _in_turn(lists: list[list[tuple[int, str]]]) -> list[tuple[int, str]]:
+    return [item for item in chain.from_iterable(zip_longest(*lists)) if item]

@@ -1,0 +1,181 @@
+"""Turn a folder of photos, and a sheet or class folders, into paths, labels and problems."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from owcd.errors import OwcdError, suggest
+from owcd.fileio.class_names import name_key, unify_names
+from owcd.fileio.images import content_hash, probe_image
+from owcd.fileio.label_columns import Layout, SheetOptions, find_layout
+from owcd.fileio.photo_index import PhotoIndex, split_path
+from owcd.fileio.problems import Problem, summarise
+from owcd.fileio.scan import find_images
+from owcd.fileio.sheets import Row, is_error_cell, tidy
+
+UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsorted", "unclassified", "unknown")
+_LABELLED_FOLDERS = ("labelled", "labeled", "sorted", "classified", "known")
+_ROW_PROBLEMS = {
+    "missing_photo": "Rows that match no photo",
+    "ambiguous_name": "Rows left out because they fit several photos (add the folder)",
+    "matched_by_name": "Rows matched by file name alone, as the photo is in another folder",
+    "broken_label": "Rows left out because a formula failed",
+    "extra_cells": "Rows left out for having more cells than the header (put the label in quotes)",
+}
+
+
+@dataclass(frozen=True)
+class PhotoSet:
+    """The photos of a folder. Every path is relative to ``root``, with forward slashes."""
+
+    root: Path
+    paths: list[str]  # the readable photos, sorted
+    labels: dict[str, str]  # path to class name, for the labelled ones among them
+    unreadable: dict[str, str]  # path to cause
+    problems: list[Problem]
+    source: str  # where the labels came from, in words
+    unlabelled: str | None  # the folder beside the class folders, if those gave labels
+
+    @property
+    def classes(self) -> dict[str, int]:
+        """The number of labelled photos in each class."""
+        return dict(sorted(Counter(self.labels.values()).items()))
+
+
+def read_photo_set(
+    root: str | Path,
+    sheets: str | Path | Sequence[str | Path] | None = None,
+    options: SheetOptions | None = None,
+    unlabelled: str | None = None,
+    keep_case: bool = False,
+    skip: Sequence[Path] = (),
+) -> PhotoSet:
+    """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
+
+    Labels come from ``sheets``; without any, from the class folders beside a folder that is named
+    ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
+    unless ``keep_case``. Folders in ``skip`` are passed over.
+    """
+    root = Path(root)
+    found = find_images(root, skip=skip)
+    if not found:
+        raise OwcdError(f"There are no photos in {root} or its sub-folders.")
+    sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []
+    typed: list[tuple[str, str]] = []
+    problems, sources = [], []
+    if unlabelled or not sheets:
+        typed, unlabelled = _read_class_folders(found, unlabelled)
+        sources += [f"the class folders beside '{unlabelled}'"] if typed else []
+    index = PhotoIndex(root, found if sheets else [])
+    for sheet in map(Path, sheets):
+        layout = find_layout(sheet, index, options or SheetOptions())
+        pairs, faults = _read_rows(layout, index, f"{sheet.name} " if len(sheets) > 1 else "")
+        typed += pairs
+        problems += faults
+        sources.append(layout.description)
+
+    with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
+        causes = pool.map(lambda path: probe_image(root / path), found)
+        unreadable = {path: cause for path, cause in zip(found, causes, strict=True) if cause}
+    typed = [(path, label) for path, label in typed if path not in unreadable]
+    names, name_problems = unify_names((label for _, label in typed), keep_case)
+    labels, conflicts = _one_label_each([(path, names[label]) for path, label in typed])
+    problems += [
+        *describe_unreadable(unreadable),
+        *name_problems,
+        *conflicts,
+        *_conflicting_copies(root, labels),
+    ]
+    paths = [path for path in found if path not in unreadable]
+    return PhotoSet(root, paths, labels, unreadable, problems, " and ".join(sources), unlabelled)
+
+
+def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
+    cases = [f"{path}: {cause}" for path, cause in sorted(causes.items())]
+    return summarise("unreadable", "Photos that cannot be read", cases)
+
+
+def _read_class_folders(
+    found: list[str], unlabelled: str | None
+) -> tuple[list[tuple[str, str]], str | None]:
+    """Sub-folders alone are no labels, for they may be sites or dates: one must be unlabelled."""
+    folders = sorted({path.split("/")[0] for path in found if "/" in path})
+    named = [each for each in folders if split_path(each) == split_path(unlabelled or "")[-1:]]
+    pool = named + [each for each in folders if name_key(each).strip("_") in UNLABELLED_FOLDERS]
+    if unlabelled and unlabelled != "." and not named:
+        hint = suggest(unlabelled, folders)
+        raise OwcdError(f"--unlabelled: no sub-folder '{unlabelled}' holds photos. {hint}")
+    if not pool and not unlabelled:
+        return [], None
+    pairs = []
+    for path in found:
+        parts = path.split("/")[:-1]
+        if parts and name_key(parts[0]) in _LABELLED_FOLDERS:  # labelled/fox/ beside unlabelled/
+            parts = parts[1:]
+        if parts and parts[0] not in pool and tidy(parts[0]):
+            pairs.append((path, parts[0]))
+    return pairs, (unlabelled or pool[0]) if pairs else None
+
+
+def _read_rows(
+    layout: Layout, index: PhotoIndex, prefix: str
+) -> tuple[list[tuple[str, str]], list[Problem]]:
+    def path_in(row: Row) -> str:
+        name, folder = row.cell(layout.path), row.cell(layout.folder).strip()
+        return f"{folder}/{name}" if folder and len(split_path(name)) == 1 else name
+
+    header = layout.header.cells if layout.header else []
+    width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
+    rows = [row for row in layout.rows if row.cells != header]  # pasted sheets repeat the header
+    pairs = []
+    faults: dict[str, list[str]] = defaultdict(list)
+    for row, match in zip(rows, index.match([path_in(row) for row in rows]), strict=True):
+        label = row.cell(layout.label)
+        if not tidy(label):
+            continue
+        case = f"{prefix}row {row.number}, {tidy(path_in(row)) or 'no file name'}"
+        if not match.photos:
+            faults["missing_photo"].append(case)
+        elif len(match.photos) > 1:
+            others = " or ..." if len(match.photos) > 3 else ""
+            faults["ambiguous_name"].append(f"{case} ({' or '.join(match.photos[:3])}{others})")
+        elif is_error_cell(label):
+            faults["broken_label"].append(f"{case} ({label})")
+        elif layout.from_text and layout.label == width - 1 and row.cell(width).strip():
+            faults["extra_cells"].append(case)
+        else:
+            pairs.append((match.photos[0], label))
+            if match.by_name_alone:
+                faults["matched_by_name"].append(f"{case} ({match.photos[0]})")
+    problems = [summarise(kind, text, faults[kind]) for kind, text in _ROW_PROBLEMS.items()]
+    return pairs, [problem for each in problems for problem in each]
+
+
+def _one_label_each(pairs: list[tuple[str, str]]) -> tuple[dict[str, str], list[Problem]]:
+    names: dict[str, set[str]] = defaultdict(set)
+    for path, name in sorted(pairs):
+        names[path].add(name)
+    torn = [
+        f"{path} ({' or '.join(sorted(each))})" for path, each in names.items() if len(each) > 1
+    ]
+    labels = {path: min(each) for path, each in names.items() if len(each) == 1}
+    return labels, summarise("conflicting_rows", "Photos with two labels, left unlabelled", torn)
+
+
+def _conflicting_copies(root: Path, labels: dict[str, str]) -> list[Problem]:
+    by_size = defaultdict(list)
+    for path in labels:
+        by_size[(root / path).stat().st_size].append(path)
+    by_content = defaultdict(list)
+    for paths in by_size.values():  # only files of one size can be copies, so few are read
+        if len({labels[path] for path in paths}) > 1:
+            for path in paths:
+                by_content[content_hash(root / path)].append(path)
+    cases = [
+        " = ".join(f"{path} ({labels[path]})" for path in paths)
+        for paths in by_content.values()
+        if len({labels[path] for path in paths}) > 1
+    ]
+    return summarise("conflicting_duplicates", "Duplicate photos with different labels", cases)

@@ -1,0 +1,132 @@
+"""Find the photo that a cell of a sheet means."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from owcd.fileio.sheets import tidy
+
+Parts = tuple[str, ...]
+
+
+class Match(NamedTuple):
+    """The photos that fit a cell: none, one, or several if it is ambiguous."""
+
+    photos: tuple[str, ...] = ()
+    by_name_alone: bool = False  # the cell's folders are not the photo's
+
+
+def split_path(cell: str) -> Parts:
+    """Split a path from any system into parts in which case and accents' encoding do not count."""
+    text = tidy(cell).strip('"')
+    if text.lower().startswith(("file:", "http:", "https:")):
+        text = unquote(text)
+    parts = re.split(r"[\\/]+", unicodedata.normalize("NFC", text.casefold()))
+    return tuple(part.strip() for part in parts if part not in ("", ".", ".."))
+
+
+def _is_absolute(cell: str) -> bool:
+    return bool(re.match(r'"?([\\/~]|[a-z]+:[\\/])', tidy(cell), re.IGNORECASE))
+
+
+class PhotoIndex:
+    """The photos below ``root``, as relative paths with forward slashes."""
+
+    def __init__(self, root: str | Path, photos: Sequence[str]) -> None:
+        self._root = split_path(os.path.abspath(root))
+        self._parts = {photo: split_path(photo) for photo in photos}
+        self._folders = {folder for parts in self._parts.values() for folder in parts[:-1]}
+        self._by_ending: dict[Parts, list[str]] = defaultdict(list)
+        self._by_path: dict[Parts, list[str]] = defaultdict(list)
+        self._names_of_stem: dict[str, set[str]] = defaultdict(set)
+        for photo, parts in self._parts.items():
+            self._by_path[parts].append(photo)
+            self._names_of_stem[os.path.splitext(parts[-1])[0]].add(parts[-1])
+            for start in range(len(parts)):
+                self._by_ending[parts[start:]].append(photo)
+        names = {parts[-1] for parts in self._parts.values()}
+        self._names_are_unique = len(names) == len(photos)
+
+    def rate(self, cell: str) -> int:
+        """Return 2 if the cell ends in a photo's name, 1 if it lacks the extension, else 0."""
+        name = split_path(cell)[-1:]
+        return 2 if name in self._by_ending else int(bool(name) and name[0] in self._names_of_stem)
+
+    def match(self, cells: Sequence[str]) -> list[Match]:
+        """Match a column of paths as a whole: its other rows show how a doubtful one is meant."""
+        paths = [split_path(cell) for cell in cells]
+        found = [self._candidates(parts) for parts in paths]
+        placed = [
+            (parts, self._parts[photos[0]])
+            for parts, photos in zip(paths, found, strict=True)
+            if len(photos) == 1
+        ]
+        omits_folders = any(len(written) < len(real) for written, real in placed)
+        gives_folders = any(min(len(written), len(real)) > 1 for written, real in placed)
+        matches = []
+        for cell, parts, photos in zip(cells, paths, found, strict=True):
+            if len(photos) > 1 and not omits_folders and (gives_folders or len(parts) > 1):
+                photos = self._by_path.get(parts, photos)  # it is a whole path, not an ending
+            if len(photos) > 1:
+                photos = self._same_case(cell, photos)
+            if not photos and (_is_absolute(cell) or not gives_folders):
+                matches.append(self._match_by_name(parts))
+            else:
+                matches.append(Match(tuple(photos)))
+        return self._drop_contested(paths, matches)
+
+    def _candidates(self, parts: Parts) -> list[str]:
+        if not parts:
+            return []
+        names = [parts[-1]] if parts[-1:] in self._by_ending else self._names_of_stem.get(parts[-1])
+        return [photo for name in sorted(names or ()) for photo in self._fit((*parts[:-1], name))]
+
+    def _fit(self, parts: Parts) -> list[str]:
+        """Return the photos whose path ends with ``parts``, or else with which ``parts`` ends."""
+        if parts in self._by_ending:
+            return self._by_ending[parts]
+        starts = [start for start in range(1, len(parts)) if parts[start:] in self._by_path]
+        for start in starts:
+            # "site2/a.jpg" is not the loose "a.jpg" if there is a folder "site2" here.
+            above = parts[start - 1]
+            if start < len(parts) - 1 or above not in self._folders or above in self._root[-1:]:
+                return self._by_path[parts[start:]]
+        return []
+
+    def _same_case(self, cell: str, photos: list[str]) -> list[str]:
+        """Settle between files whose paths differ in case alone."""
+        if len({self._parts[photo] for photo in photos}) > 1:
+            return photos
+        written = "/" + tidy(cell).replace("\\", "/")
+        exact = [
+            photo
+            for photo in photos
+            if written.endswith("/" + tidy(photo)) or ("/" + tidy(photo)).endswith(written)
+        ]
+        return exact or photos
+
+    def _match_by_name(self, parts: Parts) -> Match:
+        photos = tuple(self._by_ending.get(parts[-1:], ()))
+        # Cameras repeat their numbers, so a name alone is trusted only where none repeats.
+        if len(photos) == 1 and self._names_are_unique:
+            return Match(photos, by_name_alone=True)
+        return Match(photos if len(photos) > 1 else ())
+
+    def _drop_contested(self, paths: list[Parts], matches: list[Match]) -> list[Match]:
+        """Where "a/1.jpg" and "b/1.jpg" lead to one photo, keep only a path that is truly its."""
+        folders: dict[tuple[str, ...], set[Parts]] = defaultdict(set)
+        for parts, match in zip(paths, matches, strict=True):
+            if len(match.photos) == 1 and len(parts) > 1:
+                folders[match.photos].add(parts[-2:-1])
+        kept = []
+        for parts, match in zip(paths, matches, strict=True):
+            if len(parts) > 1 and len(folders.get(match.photos, ())) > 1:
+                real = (*self._root, *self._parts[match.photos[0]])
+                match = match if real[-2:-1] == parts[-2:-1] else Match()
+            kept.append(match)
+        return kept
