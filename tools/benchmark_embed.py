@@ -15,9 +15,9 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from owcd.apis.embed import embed_files, network  # noqa: E402
-from owcd.apis.encoders import DEFAULT_ENCODER, encoder_file  # noqa: E402
-from owcd.fileio.scan import find_images  # noqa: E402
+from owcd.apis.embed import embed_files, network
+from owcd.apis.encoders import DEFAULT_ENCODER, encoder_file
+from owcd.fileio.scan import find_images
 
 SIZE = (4000, 3000)
 
@@ -26,7 +26,7 @@ def make_photo() -> bytes:
     """Return a JPEG with detail at every scale and sensor noise, as large as a phone's."""
     generator = np.random.default_rng(0)
     pixels = np.full((*SIZE[::-1], 3), 128, np.float32)
-    for step, strength in ((500, 0.5), (50, 0.25), (5, 0.12), (1, 0.045)):
+    for step, strength in ((500, 0.5), (50, 0.25), (5, 0.12), (1, 0.075)):
         noise = generator.integers(0, 256, (SIZE[1] // step, SIZE[0] // step, 3), np.uint8)
         layer = Image.fromarray(noise).resize(SIZE, Image.Resampling.BILINEAR)
         pixels += strength * (np.asarray(layer, np.float32) - 128)

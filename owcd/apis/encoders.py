@@ -32,10 +32,10 @@ ENCODERS = {
     "dinov2-base": EncoderFacts(768, 14, 2.6),
     "dino-vitb16": EncoderFacts(768, 16, 3.4),
 }
-#: The image size of each preset. Both suit patches of 14 and of 16 pixels.
-PRESETS = {"default": 224, "fast": 112}
+#: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
+PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036
-_DECODED_MEGABYTES_PER_SECOND = 150
+_DECODED_MEGABYTES_PER_SECOND = 160
 
 
 def images_per_second(

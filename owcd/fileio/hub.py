@@ -80,9 +80,9 @@ def download_advice(source: str) -> str:
 
 
 def _cause(error: Exception) -> str:
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status:
-        return f"the Hugging Face hub did not hand them out (HTTP {status}; is the name right?)"
+    for each in (error, error.__cause__):  # The client reports some refusals as lost connections.
+        if status := getattr(getattr(each, "response", None), "status_code", None):
+            return f"the Hugging Face hub did not hand them out (HTTP {status})"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename} cannot be written ({error.strerror})"
     return "the download failed (is there a network?)"

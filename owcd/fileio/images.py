@@ -6,6 +6,7 @@ import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import IO
 
@@ -22,7 +23,7 @@ MAX_PIXELS = 150_000_000
 register_heif_opener()
 Image.init()
 # Pillow also opens formats such as EPS, for which it runs another program.
-_FORMATS = [
+_FORMATS: list[str] = [
     name
     for name in ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF", "JPEG2000", "PPM")
     if name in Image.OPEN
@@ -52,7 +53,7 @@ class UnreadableImage(OwcdError):
 def content_hash(path: str | Path) -> str:
     """Return the SHA-256 of a file's bytes. Raises `UnreadableImage` if there are none to read."""
     with _open_file(path) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def probe_image(path: str | Path) -> str | None:
@@ -104,7 +105,7 @@ def resize_and_crop(image: Image.Image, size: int | tuple[int, int]) -> np.ndarr
 
 
 @contextmanager
-def _open_file(path: str | Path) -> Iterator[IO[bytes]]:
+def _open_file(path: str | Path) -> Iterator[BufferedReader]:
     """Yield the file's stream, and turn whatever goes wrong with it into `UnreadableImage`."""
     try:
         status = os.stat(path)

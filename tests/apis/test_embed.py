@@ -1,3 +1,4 @@
+import operator
 import os
 import shutil
 import sqlite3
@@ -5,6 +6,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -170,11 +172,13 @@ def test_a_newer_or_damaged_cache_is_refused(encoder, photos, tmp_path):
         embed_files(photos, encoder, SIZE, cache_dir=tmp_path)
 
 
-def test_threads_stay_a_bounded_distance_ahead():
-    jobs = iter(range(1000))
-    results = sources.in_threads(lambda job: -job, jobs, ahead=4)
+@pytest.mark.parametrize(("overlap", "taken"), [(True, 7), (False, 4)])
+def test_threads_keep_the_order_and_stay_a_bounded_distance_ahead(overlap, taken):
+    jobs = iter(range(30))
+    results = sources.in_threads(lambda job: -job, jobs, 4, overlap)
     assert [next(results) for _ in range(3)] == [0, -1, -2]
-    assert next(jobs) == 7
+    assert operator.length_hint(jobs) == 30 - taken
+    assert list(results) == [-job for job in range(3, 30)]
 
 
 def test_the_command_labels_by_folder_and_names_what_it_left_out(
@@ -206,6 +210,31 @@ def test_the_command_embeds_a_dataset_by_name(encoder, tmp_path, monkeypatch):
     written = read_features(tmp_path / "out.npz")
     assert np.array_equal(written.labels, load_digits().target)
     assert len(np.unique(written.features, axis=0)) == 1797
+
+
+@pytest.mark.parametrize("shape", [(1, SIZE, SIZE), (3, SIZE, SIZE), (5,)])
+def test_a_run_folder_embeds_with_its_last_checkpoint(
+    encoder, photos, tmp_path, monkeypatch, shape
+):
+    def load_algorithm(path):
+        assert path.name == "epoch_10.pth"
+        algorithm = torch.nn.Module()
+        algorithm.task = SimpleNamespace(input_shape=shape)
+        algorithm.embed = lambda images: images.flatten(1).float()
+        return algorithm
+
+    inference = SimpleNamespace(load_algorithm=load_algorithm)
+    monkeypatch.setitem(sys.modules, "owcd.apis.inference", inference)
+    for epoch in (9, 10):
+        state = {"network.head.weight": torch.ones(epoch)}
+        torch.save({"meta": {}, "state_dict": state}, tmp_path / f"epoch_{epoch}.pth")
+    if len(shape) == 1:
+        with pytest.raises(OwcdError, match="trained on stored features"):
+            embed_files(photos, str(tmp_path))
+        return
+    image = Image.open(photos[0]).convert("L" if shape[0] == 1 else "RGB")
+    expected = np.atleast_3d(image).transpose(2, 0, 1).ravel()
+    np.testing.assert_allclose(embed_files(photos, str(tmp_path)).features[0], expected, atol=1)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import huggingface_hub
 import pytest
 from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
@@ -28,6 +30,17 @@ def test_following_the_offline_advice_works(tmp_path):
     place.touch()
     assert weights_at_hand("dinov2-small")
     assert fetch_weights("dinov2-small") == place
+
+
+def test_a_refusal_is_not_blamed_on_the_network(monkeypatch):
+    def download(repository, name):
+        refusal = OSError()
+        refusal.response = SimpleNamespace(status_code=403)
+        raise LocalEntryNotFoundError("no connection") from refusal
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    with pytest.raises(OwcdError, match="HTTP 403"):
+        fetch_weights("dinov2-base")
 
 
 def test_an_older_repository_gives_its_pytorch_file(monkeypatch):

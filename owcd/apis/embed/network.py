@@ -32,6 +32,13 @@ class Network:
         images_at_224 = 8 if self.device.type == "cpu" else 64
         return min(max(images_at_224 * 224**2 // (self.size[0] * self.size[1]), 1), 256)
 
+    @property
+    def leaves_cores_free(self) -> bool:
+        """Whether decoding can run alongside: if it displaces one of torch's threads, all wait."""
+        affinity = getattr(os, "sched_getaffinity", None)
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return self.device.type != "cpu" or torch.get_num_threads() < cores
+
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             images = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2)

@@ -226,7 +226,8 @@ class _Job:
                 return item, error.reason
             return item, [_Crop(item, v, make_view(image, size, item.content, v)) for v in views]
 
-        for item, crops in in_threads(decode, missing, ahead=2 * self.network.batch_size):
+        ahead, overlap = 2 * self.network.batch_size, self.network.leaves_cores_free
+        for item, crops in in_threads(decode, missing, ahead, overlap):
             if isinstance(crops, str):
                 self.share.problems[item.row] = crops
                 self._advance()

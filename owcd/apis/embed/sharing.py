@@ -46,5 +46,10 @@ def _group() -> Any:
     if distributed.is_initialized():
         return distributed.new_group(backend="gloo", timeout=patience)
     distributed.init_process_group("gloo", timeout=patience)
-    atexit.register(lambda: distributed.is_initialized() and distributed.destroy_process_group())
+
+    @atexit.register
+    def leave() -> None:
+        if distributed.is_initialized():
+            distributed.destroy_process_group()
+
     return None

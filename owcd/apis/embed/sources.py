@@ -30,18 +30,22 @@ class Item(NamedTuple):
 
 
 def in_threads(
-    work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 16
+    work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 16, overlap: bool = True
 ) -> Iterator[Result]:
-    """Like `map`, but threads stay ``ahead`` jobs in front, and no further: memory stays flat."""
+    """Like `map`, but threads stay ``ahead`` jobs in front, and no further: memory stays flat.
+
+    Without ``overlap`` they work in bursts, and rest while the caller uses the results.
+    """
     pool = ThreadPoolExecutor(max(min((os.cpu_count() or 1) // 2, 8), 2))
     running: deque[Future[Result]] = deque()
     try:
         for job in jobs:
             running.append(pool.submit(work, job))
-            if len(running) > ahead:
+            if overlap and len(running) > ahead:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            elif not overlap and len(running) == ahead:
+                yield from [running.popleft().result() for _ in range(ahead)]
+        yield from [future.result() for future in running]
     finally:
         pool.shutdown(cancel_futures=True)
 
