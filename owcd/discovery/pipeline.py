@@ -130,7 +130,7 @@ def _prepare(photos: PhotoSet, folder: Path, settings: Settings) -> Memory:
     memory = Memory.load(folder) if is_rerun else Memory()
     if not is_rerun and (edited := _edited_files(folder, settings)):
         raise OwcdError(
-            f"{edited[0]} describes the groups of an earlier run, but {folder} has no {MEMORY_FILE} "
+            f"{edited[0]} lists the groups of an earlier run, but {folder} has no {MEMORY_FILE} "
             "to say which photos they hold. Give that run's folder with -o, or a new folder."
         )
     apply_edits(_edited_files(folder, settings), memory, list(photos.classes))

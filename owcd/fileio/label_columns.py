@@ -11,7 +11,7 @@ from owcd.fileio.sheets import Row, Sheet, header_words, read_sheets, tidy
 
 _PHOTO_NAME = re.compile(r"\.(jpe?g|png|gif|bmp|webp|tiff?|hei[cf]|avif)\"?$", re.IGNORECASE)
 _DATE_OR_MEASURE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d|[-+]?\d*[.,]\d+")
-_LABEL_WORDS = {"label", "labels", "class", "species", "category", "taxon", "animal", "tag"}
+_LABEL_WORDS = {"label", "labels", "class", "species", "category", "taxon", "animal"}
 _FOLDER_NAMES = {"folder", "subfolder", "directory", "dir", "relativepath"}
 _OTHER_WORDS = _FOLDER_NAMES | {
     *("note", "notes", "remark", "remarks", "comment", "comments", "date", "time", "timestamp"),

@@ -31,7 +31,7 @@ function drawTrust() {
   if (hiddenClasses) {
     figure(percent(hiddenClasses.accuracy), "found again when hidden",
       "We hid whole classes, and this share of their photos came back as a group of its own. " +
-      "Expect about the same of new classes.");
+      "It is a rough guide to how well new classes are found.");
   }
   if (!heldOut && !hiddenClasses) {
     figure("–", "accuracy not measured", summary.labelled && !summary.trust

@@ -1,0 +1,115 @@
+"""A survey of noisy patterns, and an encoder that returns their pixels."""
+
+import csv
+import json
+import shutil
+import zlib
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from owcd.apis.embed import network
+from owcd.cli.main import main
+from owcd.discovery import layout
+from owcd.fileio.tables import unescape_cell, write_csv
+
+SIDE = 4
+
+
+class Survey:
+    """Foxes, deer and owls have labels; badgers, hares and leaves have none."""
+
+    def __init__(self, folder):
+        self.folder, self.photos, self.output = folder, folder / "photos", folder / "out"
+        self.sheet, self.encoder = folder / "labels.csv", folder.parent / "encoder.bin"
+        self.encoder.write_text("stand-in")
+
+    def add(self, kind, count, place=""):
+        pattern = np.random.default_rng(zlib.crc32(kind.encode())).uniform(40, 215, (SIDE, SIDE, 3))
+        noise = np.random.default_rng(zlib.crc32((place + kind + "noise").encode()))
+        (self.photos / place).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            pixels = (pattern + noise.normal(0, 12, pattern.shape)).clip(0, 255).astype(np.uint8)
+            Image.fromarray(pixels).save(self.photos / place / f"{kind}_{number}.png")
+
+    def label(self, **names):
+        rows = [(f"{kind}_{at}.png", name) for kind, name in names.items() for at in range(8)]
+        write_csv(self.sheet, ("file", "species"), rows)
+
+    def run(self, *words):
+        return main([str(word) for word in words])
+
+    def command(self, *options):
+        encoder = "--encoder", self.encoder
+        return (
+            "discover",
+            self.photos,
+            "--labels",
+            self.sheet,
+            "-o",
+            self.output,
+            *encoder,
+            *options,
+        )
+
+    def discover(self, *options):
+        assert self.run(*self.command("--no-trust-checks", *options)) == 0
+        return self.summary()
+
+    def summary(self):
+        return json.loads((self.output / "summary.json").read_text())
+
+    def table(self, name="predictions.csv"):
+        with (self.output / name).open(encoding="utf-8-sig", newline="") as stream:
+            rows = csv.DictReader(stream)
+            return [{key: unescape_cell(cell) for key, cell in row.items()} for row in rows]
+
+    def values(self, kind, column="label", table="predictions.csv"):
+        rows = self.table(table)
+        return {row[column] for row in rows if row["path"].split("/")[-1].startswith(kind + "_")}
+
+    def group(self, kind):
+        [group] = self.values(kind, "group")
+        return group
+
+    def edit(self, **changes):
+        """Change the groups.csv row of each kind of photo."""
+        by_group = {self.group(kind): cells for kind, cells in changes.items()}
+        rows = [{**row, **by_group.get(row["group"], {})} for row in self.table("groups.csv")]
+        header = list(dict.fromkeys(key for row in rows for key in row))
+        cells = [[row.get(key, "") for key in header] for row in rows]
+        write_csv(self.output / "groups.csv", header, cells)
+
+
+def use_stand_in(monkeypatch, folder):
+    def load(path, image_size, source):
+        device = torch.device("cpu")
+        return network.Network(lambda images: images.flatten(1) / 255 - 0.5, (SIDE, SIDE), device)
+
+    monkeypatch.setattr(network, "load_network", load)
+    monkeypatch.setenv("OWCD_CACHE", str(folder / "cache"))
+    monkeypatch.setattr(layout, "LANDMARKS", 40)
+
+
+@pytest.fixture(scope="session")
+def first_run(tmp_path_factory):
+    survey = Survey(tmp_path_factory.mktemp("first"))
+    for kind, count in dict(fox=30, deer=30, owl=30, badger=36, hare=30, leaf=24).items():
+        survey.add(kind, count)
+    (survey.photos / "empty.jpg").touch()
+    survey.label(fox="fox", deer="deer", owl="owl")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        use_stand_in(monkeypatch, survey.folder)
+        assert survey.run(*survey.command()) == 0
+    return survey
+
+
+@pytest.fixture
+def survey(first_run, tmp_path_factory, monkeypatch):
+    """A copy, in another place, of a survey that has been through discovery once."""
+    folder = tmp_path_factory.mktemp("survey")
+    shutil.copytree(first_run.folder, folder, dirs_exist_ok=True)
+    use_stand_in(monkeypatch, folder)
+    return Survey(folder)

@@ -1,0 +1,108 @@
+"""The report in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver.support.ui import Select, WebDriverWait
+
+CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
+)
+MARKUP = "</script><b id=ran>{{data}} & 'x'"
+
+pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and chromedriver")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = CHROMIUM
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(browser, survey):
+    class Page:
+        def open(self, path=survey.output / "report.html"):
+            browser.get(path.as_uri())
+
+        def find(self, selector):
+            element = browser.find_element("css selector", selector)
+            browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+            browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
+            return element
+
+        def control(self, kind, selector):
+            return self.find(f'[data-group="{survey.group(kind)}"] {selector}')
+
+        def save(self, button, name):
+            downloads = {"behavior": "allow", "downloadPath": str(survey.folder)}
+            browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+            self.find(button).click()
+            path = survey.folder / name
+            WebDriverWait(browser, 60, 0.05).until(lambda _: path.exists() and path.stat().st_size)
+            self.find("#saved button").click()
+            return path
+
+    yield Page()
+    assert browser.get_log("browser") == []
+
+
+def test_edits_in_the_page_reach_the_predictions(survey, page):
+    page.open()
+    page.control("badger", "[type=text]").send_keys('=Dächs, "big"')
+    merge = page.control("hare", "select")
+    merge.send_keys("")
+    Select(merge).select_by_value(survey.group("badger"))
+    page.control("leaf", "[type=checkbox]").click()
+    assert page.find("#changes").text == "3 unsaved changes"
+    assert page.control("hare", "h3").text == f'=Dächs, "big" ({survey.group("hare")})'
+    saved = page.save("#save", "groups.csv")
+    assert "\"'=Dächs" in saved.read_text("utf-8")
+    survey.discover("--groups", saved)
+    assert survey.values("badger") == survey.values("hare") == {'=Dächs, "big"'}
+    assert survey.values("leaf") == {""}
+    page.open()
+    assert page.control("leaf", "[type=checkbox]").is_selected()
+
+
+def test_labels_typed_in_the_page_are_a_further_sheet(survey, page):
+    page.open()
+    page.find("#next input").send_keys("badger")
+    survey.discover("--labels", page.save("#save-labels", "more-labels-24.csv"))
+    assert survey.summary()["labelled"] == 25 and "badger" in survey.values("badger")
+
+
+def test_the_page_works_alone_and_names_stay_text(survey, page, browser):
+    survey.label(fox=MARKUP, deer="__proto__", owl="owl")
+    assert survey.run(*survey.command()) == 0
+    page.open(shutil.copy(survey.output / "report.html", survey.folder / "alone.html"))
+    assert page.find("h1").text == "180 photos: 3 known classes and 3 new ones"
+    assert MARKUP in page.find("#map-key").text
+    assert not browser.find_elements("id", "ran")
+    assert len(browser.find_elements("css selector", ".leaf")) == 6
+    picture = page.find(".sheet img")
+    WebDriverWait(browser, 60, 0.05).until(lambda _: picture.get_property("naturalWidth"))
+    assert browser.execute_script("return performance.getEntriesByType('resource')") == []
+
+
+def test_the_map_shows_the_photo_under_the_pointer(page, browser):
+    page.open()
+    canvas = page.find("canvas")
+    x, y, label, colour = browser.execute_script(
+        "drawMap(); const [x, y] = [screenX[0], screenY[0]];"
+        "return [x - canvas.clientWidth / 2, y - canvas.clientHeight / 2, labelOf(photos.class[0]),"
+        " canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]]"
+    )
+    webdriver.ActionChains(browser, 0).move_to_element_with_offset(canvas, x, y).click().perform()
+    assert colour > 0
+    assert page.find("#viewer-caption").text.startswith(label)

@@ -1,0 +1,239 @@
+import csv
+import io
+import unicodedata
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from owcd.errors import OwcdError
+from owcd.fileio import sheets
+from owcd.fileio.labels import SheetOptions, read_photo_set
+from owcd.fileio.photo_index import PhotoIndex
+from owcd.fileio.tables import write_csv
+
+LABELS = {"a/one.jpg": "NA", "a/twö.jpg": "007", "b/three 3.JPG": "None", "b/4.png": "Reh, weiß"}
+ROWS = [list(row) for row in LABELS.items()]
+TABLE = [["file", "species"], *ROWS]
+
+
+def make_photos(root, paths):
+    for shade, path in enumerate(paths):
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4), shade).save(root / path, "PNG")
+    return root
+
+
+def text(rows, separator=",", **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=separator, **dialect).writerows(rows)
+    return stream.getvalue()
+
+
+def kinds(photos):
+    return [problem.kind for problem in photos.problems]
+
+
+@pytest.fixture
+def root(tmp_path):
+    return make_photos(tmp_path / "photos", [*LABELS, "b/spare.jpg"])
+
+
+@pytest.fixture
+def read(root):
+    def read(content, **options):
+        sheet = root.parent / "labels.txt"
+        if isinstance(content, openpyxl.Workbook):
+            content.save(sheet)
+        else:
+            sheet.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_photo_set(root, sheet, SheetOptions(**options))
+
+    return read
+
+
+def workbook(**tables):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in tables.items():
+        worksheet = book.create_sheet(name)
+        for row in rows:
+            worksheet.append(row)
+    return book
+
+
+FORMS = {
+    **{f"separator {each!r}": text(TABLE, each) for each in ",;\t| "},
+    **{name: text(TABLE).encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "sep line": "sep=:\n" + text(TABLE, ":"),
+    "old Mac": text(TABLE, lineterminator="\r"),
+    "padded": text(TABLE, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "title": "Survey, spring; all sites\n\n" + text(TABLE, ";"),
+    "title, no header": "Survey\n" + text(ROWS),
+    "no header": text(ROWS),
+    "empty rows": text([[], *TABLE[:2], ["", ""], ["  "], *TABLE[2:], []]),
+    "other names": text([["Tierart", "Bild"], *(row[::-1] for row in ROWS)]),
+    "extra columns": text(
+        [["", "Bild", "Tag", "Art", "Gewicht", "Remarks"]]
+        + [[at, path, "1.5.2024", label, "1,5", "ok"] for at, (path, label) in enumerate(ROWS)],
+        ";",
+    ),
+    "repeated header": text([*TABLE[:3], TABLE[0], *TABLE[3:]]),
+    "row without label": text([*TABLE, ["b/spare.jpg", " "]]),
+    "backslashes": text(TABLE).replace("/", "\\"),
+    "bare names": text([[path[2:], label] for path, label in ROWS]),
+    "no extensions": text([TABLE[0], *([path[:-4], label] for path, label in ROWS)]),
+    "other case": text([[path.upper(), label] for path, label in ROWS]),
+    "decomposed": unicodedata.normalize("NFD", text(TABLE)),
+    "other machine": text([[f"D:\\Field\\{path}", label] for path, label in ROWS]),
+    "file address": text([[f"file:///x/{p.replace(' ', '%20')}", label] for p, label in ROWS]),
+    "name and path": text([[path[2:], path, label] for path, label in ROWS]),
+    "xlsx": workbook(Notes=[["Read me"]], Data=[["Survey"], [], *([None, *r] for r in TABLE)]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_sheet_reads_alike(read, form):
+    photos = read(FORMS[form])
+    assert (photos.labels, photos.problems) == (LABELS, [])
+
+
+def test_workbook_cells_read_as_they_are_shown(read):
+    book = workbook(Data=[TABLE[0], *zip(LABELS, [7, 3.0, True, None], strict=True)])
+    book["Data"]["B2"].number_format = "000"
+    book["Data"].merge_cells("B4:B5")
+    book["Data"]["XFD1048576"].number_format = "0"
+    assert read(book).labels == dict(zip(LABELS, ["007", "3", "TRUE", "TRUE"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options"),
+    [
+        (
+            text([["file", "class", "species"], *([p, "Mammalia", name] for p, name in ROWS)]),
+            "--label-column",
+            dict(label_column="Species"),
+        ),
+        (text([[*row, "north"] for row in ROWS]), "--label-column", dict(label_column="2")),
+        (
+            text([["before", "after", "label"], *(["b/spare.jpg", *row] for row in ROWS)]),
+            "--path-column",
+            dict(path_column="after"),
+        ),
+        (workbook(Old=TABLE[:2], New=TABLE), "--worksheet", dict(worksheet="new")),
+        (text(TABLE).encode("utf-16-be"), "--encoding", dict(encoding="utf-16-be")),
+    ],
+    ids=["two names", "no header", "two photos", "two worksheets", "encoding"],
+)
+def test_an_ambiguity_is_refused_until_an_option_settles_it(read, content, message, options):
+    with pytest.raises(OwcdError, match=message):
+        read(content)
+    assert read(content, **options).labels == LABELS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        ("file,label\n", "No row"),
+        ("file,notes\na/one.jpg,blurred\n", "no column that looks like labels"),
+        ('file,label\na/one.jpg,"fox\nb/4.png,deer\n', "row 2: a quotation mark"),
+        (b"\xd0\xcf\x11\xe0 old", "xls"),
+        (b"PK\x03\x04 cut", "damaged"),
+    ],
+)
+def test_a_useless_sheet_is_refused_with_its_cause(read, content, message):
+    with pytest.raises(OwcdError, match=message):
+        read(content)
+
+
+def test_a_sheet_over_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(sheets, "MAX_SHEET_BYTES", 10)
+    with pytest.raises(OwcdError, match="limit"):
+        read(text(TABLE))
+
+
+def test_faulty_rows_are_named_and_left_out(read):
+    photos = read(
+        "file,label\ngone.jpg,fox\none.jpg,#N/A\n4.png,fox, red\n"
+        "spare.jpg,fox\nspare.jpg,deer\ntwö.jpg,fox\ntwö.jpg,fox\n"
+    )
+    assert photos.labels == {"a/twö.jpg": "fox"}
+    assert {problem.kind: problem.cases for problem in photos.problems} == {
+        "missing_photo": ("row 2, gone.jpg",),
+        "broken_label": ("row 3, one.jpg (#N/A)",),
+        "extra_cells": ("row 4, 4.png",),
+        "conflicting_rows": ("b/spare.jpg (deer or fox)",),
+    }
+
+
+def test_near_identical_names(read, root):
+    photos = read("one.jpg,fox\ntwö.jpg,Fox\n4.png,fox \nspare.jpg,foxes\nthree 3.jpg,?\n")
+    assert photos.classes == {"?": 1, "fox": 3, "foxes": 1}
+    assert kinds(photos) == ["joined_names", "similar_names", "placeholder_names"]
+    assert '"Fox", "fox "' in photos.problems[0].message
+    assert read_photo_set(root, root.parent / "labels.txt", keep_case=True).classes["Fox"] == 1
+
+
+def test_copies_with_different_labels_and_unreadable_photos(read, root):
+    (root / "copy.jpg").write_bytes((root / "a/one.jpg").read_bytes())
+    (root / "empty.jpg").touch()
+    photos = read("one.jpg,fox\ncopy.jpg,deer\nempty.jpg,owl\n4.png,deer\n")
+    assert photos.classes == {"deer": 2, "fox": 1}
+    assert list(photos.unreadable) == ["empty.jpg"] and "empty.jpg" not in photos.paths
+    assert photos.problems[-1].cases == ("a/one.jpg (fox) = copy.jpg (deer)",)
+
+
+def test_a_repeated_name_needs_its_folder(read, root):
+    make_photos(root, ["a/IMG_1.JPG", "b/IMG_1.JPG"])
+    photos = read("file,label\nIMG_1.JPG,fox\n")
+    assert (photos.labels, kinds(photos)) == ({}, ["ambiguous_name"])
+    assert read("File,RelativePath,label\nIMG_1.JPG,b,fox\n").labels == {"b/IMG_1.JPG": "fox"}
+
+
+@pytest.mark.parametrize(
+    ("photos", "cells", "expected"),
+    [
+        ("1.jpg a/1.jpg", "1.jpg a/1.jpg", ["1.jpg", "a/1.jpg"]),
+        ("1.jpg a/1.jpg a/2.jpg", "1.jpg 2.jpg", ["1.jpg a/1.jpg", "a/2.jpg"]),
+        ("1.jpg a/1.jpg", "C:/x/a/1.jpg /data/1.jpg", ["a/1.jpg", "1.jpg"]),
+        ("1.jpg a/2.jpg", "a/1.jpg a/2.jpg", ["", "a/2.jpg"]),
+        ("a/1.jpg a/2.jpg", "b/1.jpg a/2.jpg", ["", "a/2.jpg"]),
+        ("a/1.jpg a/2.jpg", "/x/b/1.jpg /x/a/1.jpg", ["", "a/1.jpg"]),
+        ("1.jpg", "a/1.jpg b/1.jpg", ["", ""]),
+        ("a/1.jpg b/1.jpg a/2.jpg", "/c/1.jpg /c/2.jpg", ["a/1.jpg b/1.jpg", ""]),
+        ("a/1.jpg", "/c/1.jpg", ["a/1.jpg"]),
+        ("x.jpg X.jpg", "X.jpg x.JPG", ["X.jpg", "x.jpg X.jpg"]),
+        ("x.jpg x.png", "x", ["x.jpg x.png"]),
+    ],
+)
+def test_paths_match_without_guessing(photos, cells, expected):
+    matches = PhotoIndex("/data", photos.split()).match(cells.split())
+    assert [" ".join(match.photos) for match in matches] == expected
+
+
+@pytest.mark.parametrize(
+    ("prefix", "pool", "option"),
+    [("", "Unlabeled", None), ("labelled/", "_unsorted", None), ("", "inbox", "inbox")],
+)
+def test_class_folders(tmp_path, prefix, pool, option):
+    labels = {f"{prefix}fox/1.jpg": "fox", f"{prefix}owl/night/1.jpg": "owl"}
+    root = make_photos(tmp_path, [*labels, f"{pool}/site/1.jpg", "loose.jpg"])
+    assert read_photo_set(root, unlabelled=option).labels == labels
+
+
+def test_sub_folders_alone_are_no_labels(root):
+    assert read_photo_set(root).labels == {}
+    assert read_photo_set(root, unlabelled=".").classes == {"a": 2, "b": 3}
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.lists(st.text("=+-@'\",;|\t aé字0", min_size=1).map(str.strip), min_size=1, max_size=4))
+def test_our_own_files_read_back_unchanged(tmp_path_factory, labels):
+    path = tmp_path_factory.getbasetemp() / "own.csv"
+    rows = [[f"={at}.jpg", label] for at, label in enumerate(labels)]
+    write_csv(path, ["path", "label"], rows)
+    [sheet] = sheets.read_sheets(path, {name for name, _ in rows}.__contains__)
+    assert [row.cells for row in sheet.rows[1:]] == rows
