@@ -1,4 +1,4 @@
-"""Import mmengine's runner and mmpretrain safely. `owcd.engine.runner` mends their behaviour."""
+"""Import OpenCV and mmpretrain safely. `owcd.engine.workarounds` mends mmengine's behaviour."""
 
 import importlib
 import warnings

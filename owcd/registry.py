@@ -1,5 +1,6 @@
 """The registries, and the checked way in which a config becomes an object."""
 
+import importlib
 import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,18 +18,28 @@ def resolve(registry: Registry, name: Any) -> Callable[..., Any]:
         return name
     if not isinstance(name, str):
         raise OwcdError(f"A {registry.name} needs a 'type' that names it, not {name!r}.")
-    choices = registry
-    if name.startswith("mmpretrain."):
+    name = name.removeprefix("owcd.")
+    choices = registered(registry, name.startswith("mmpretrain."))
+    if name not in choices:
+        raise OwcdError(f"There is no {registry.name} of type '{name}'. {suggest(name, choices)}")
+    return choices[name]
+
+
+def registered(registry: Registry, with_mmpretrain: bool = False) -> dict[str, Callable[..., Any]]:
+    """Return all that a ``type`` may name.
+
+    `Registry.get` would also import any dotted path, such as ``os.system``. A checkpoint holds a
+    config, so only registered names may resolve.
+    """
+    for location in registry._locations:
+        importlib.import_module(location)
+    root_registry = registry.root
+    names = {**root_registry.module_dict, **registry.module_dict}
+    if with_mmpretrain:
         import_mmpretrain_models()
-        choices = registry.root.children.get("mmpretrain", registry)
-    found = registry.get(name)
-    if found is None:
-        names = [*choices.module_dict, *(choices.parent.module_dict if choices.parent else ())]
-        raise OwcdError(
-            f"There is no {registry.name} of type '{name}'. "
-            f"{suggest(name.removeprefix('mmpretrain.'), names)}"
-        )
-    return found
+        sibling = root_registry.children.get("mmpretrain", registry)
+        names |= {f"mmpretrain.{name}": part for name, part in sibling.module_dict.items()}
+    return names
 
 
 def parameters_of(constructor: Callable[..., Any]) -> dict[str, inspect.Parameter] | None:
@@ -101,4 +112,9 @@ REFINERS = _registry("refiner", "owcd.models")
 HEADS = _registry("head", "owcd.models")
 LOSSES = _registry("loss", "owcd.models")
 SELECTORS = _registry("selector", "owcd.models")
+PRIORS = _registry("prior", "owcd.models")
 COUNTERS = _registry("class counter", "owcd.clustering")
+ALL = (
+    *(MODELS, DATASETS, TRANSFORMS, HOOKS, EVALUATORS, ASSIGNERS),
+    *(REFINERS, HEADS, LOSSES, SELECTORS, PRIORS, COUNTERS),
+)

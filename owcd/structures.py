@@ -79,6 +79,12 @@ class Task:
         num_unlabelled = len(data.inputs) - len(data.labels)
         return cls(num_classes, tuple(counts), num_unlabelled, tuple(data.inputs.shape[1:]))
 
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "Task":
+        """Undo ``dataclasses.asdict`` and a trip through JSON."""
+        counts, shape = tuple(record["labelled_counts"]), tuple(record["input_shape"])
+        return cls(record["num_classes"], counts, record["num_unlabelled"], shape)
+
     @property
     def num_known(self) -> int:
         return len(self.labelled_counts)

@@ -37,5 +37,10 @@ def write_text(path: str | Path, text: str) -> None:
         stream.write(text.encode())
 
 
+def without_nan(content: Any) -> Any:
+    """Return ``content`` with None for each NaN or infinity, which JSON cannot hold."""
+    return json.loads(json.dumps(content), parse_constant=lambda _: None)
+
+
 def write_json(path: str | Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+    write_text(path, json.dumps(without_nan(content), indent=2) + "\n")

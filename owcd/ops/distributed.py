@@ -55,3 +55,12 @@ def all_gather(tensor: Tensor) -> Tensor:
 
 def all_max(tensor: Tensor) -> Tensor:
     return all_gather(tensor[None]).amax(0)
+
+
+def store_rows(memory: Tensor, rows: Tensor, values: Tensor) -> None:
+    """Write every process's ``values`` [B,...] into ``memory`` [N,...] at ``rows`` [B]."""
+    rows, values = all_gather(rows), all_gather(values.detach())
+    if world_size() > 1:
+        # Uneven shares can give two processes the same row. All must keep the same one of them.
+        values = values[(rows[:, None] == rows).int().argmax(1)]
+    memory[rows] = values.to(memory.dtype)

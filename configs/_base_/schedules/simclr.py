@@ -1,0 +1,3 @@
+train_cfg = dict(max_epochs=200, val_interval=20)
+optim_wrapper = dict(optimizer=dict(type="SGD", lr=0.5, momentum=0.9, weight_decay=1e-4))
+param_scheduler = dict(type="CosineAnnealingLR")

@@ -1,0 +1,47 @@
+# Each paper's views of a 32-pixel image.
+_images = dict(type="ImageAugmenter", mean=(0.4914, 0.4822, 0.4465), std=(0.2470, 0.2435, 0.2616))
+_flip = dict(type="RandomFlip")
+_crop = dict(type="RandomCrop", padding=4)
+_rand_augment = [_flip, _crop, dict(type="RandAugment"), dict(type="Cutout", size=16)]
+
+_crop_views = dict(**_images, weak=[_flip, dict(_crop, padding_mode="constant")])
+
+_fixmatch_views = dict(**_images, weak=[_flip, _crop], strong=_rand_augment)
+
+_trssl_views = dict(
+    **_images,
+    weak=[
+        dict(
+            type="RandomChoice", transforms=[_crop, dict(type="RandomResizedCrop", scale=(0.5, 1))]
+        ),
+        _flip,
+        dict(
+            type="ColorJitter",
+            brightness=0.4,
+            contrast=0.4,
+            saturation=0.2,
+            hue=0.1,
+            probability=0.6,
+        ),
+        dict(type="RandomSolarize", probability=0.1),
+        dict(type="RandomEqualize", probability=0.1),
+    ],
+    strong=_rand_augment,
+)
+
+_simclr_views = dict(
+    **_images,
+    weak=[
+        dict(type="RandomResizedCrop", scale=(0.2, 1)),
+        _flip,
+        dict(
+            type="ColorJitter",
+            brightness=0.4,
+            contrast=0.4,
+            saturation=0.4,
+            hue=0.1,
+            probability=0.8,
+        ),
+        dict(type="RandomGrayscale", probability=0.2),
+    ],
+)

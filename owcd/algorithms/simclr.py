@@ -1,0 +1,28 @@
+"""SimCLR (Chen et al., ICML 2020): the pre-training stage, and with k-means a baseline."""
+
+from owcd.algorithms.base import Terms
+from owcd.algorithms.kmeans import ClusteringAlgorithm
+from owcd.models.losses import build_loss
+from owcd.registry import MODELS
+from owcd.structures import Batch, Config, Task
+
+
+@MODELS.register_module()
+class SimCLR(ClusteringAlgorithm):
+    """Training reads no label, so its weights serve any split of the same images."""
+
+    def __init__(
+        self,
+        task: Task,
+        augmenter: Config,
+        backbone: Config,
+        projector: Config,
+        self_contrastive_loss: Config,
+        restarts: int = 10,
+    ) -> None:
+        super().__init__(task, augmenter, backbone, None, projector, False, restarts)
+        self.self_contrastive_loss = build_loss(self_contrastive_loss)
+
+    def loss(self, batch: Batch) -> Terms:
+        first, second = self.network.project(self.network.pool(self.two_views(batch))).chunk(2)
+        return {"loss_self_contrastive": self.self_contrastive_loss(first, second)}

@@ -1,0 +1,194 @@
+"""TRAILER: Targeted Representation Alignment (Xiao et al., CVPR 2024)."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from owcd.algorithms.base import Algorithm, Outputs, Terms
+from owcd.models.losses import build_loss
+from owcd.models.refiners import PUBatch, PURefiner
+from owcd.ops.distributed import all_sum, store_rows
+from owcd.ops.pooling import class_sums
+from owcd.registry import ASSIGNERS, MODELS, REFINERS, SELECTORS
+from owcd.structures import Batch, Config, Task, TrainingData
+
+
+@MODELS.register_module()
+class TRAILER(Algorithm):
+    """Pull features onto a fixed ETF, with pseudo-labels that a PU head has refined.
+
+    Args:
+        warmup_epochs: Epochs without pseudo-labels.
+        ramp_epochs: Epochs over which the prototype loss then hands over to the ETF loss, the
+            neighbour loss fades in and the selected share grows.
+        warmup_entropy_factor: Multiplies the entropy term during the warm-up.
+        assign_labelled_rows: Let labelled rows take up part of the assigner's class shares, as
+            the authors' code does.
+        prototype_loss: None drops the calibration: the ETF loss then starts at full weight.
+        supervised_contrastive_loss, novel_contrastive_loss, distillation_loss: The terms of
+            OpenCon and SimGCD, on which the paper builds for large images.
+    """
+
+    smoke_settings = dict(warmup_epochs=1, ramp_epochs=1)
+    confidences: Tensor
+    selected: Tensor
+    bank: Tensor
+    centres: Tensor
+    feature_sums: Tensor
+
+    def __init__(
+        self,
+        task: Task,
+        augmenter: Config,
+        backbone: Config,
+        head: Config,
+        assigner: Config,
+        selector: Config,
+        refiner: Config | None = None,
+        neck: Config | None = None,
+        projector: Config | None = None,
+        supervised_loss: Config | None = None,
+        entropy_loss: Config | None = None,
+        self_contrastive_loss: Config | None = None,
+        neighbour_loss: Config | None = None,
+        prototype_loss: Config | None = None,
+        etf_loss: Config | None = None,
+        supervised_contrastive_loss: Config | None = None,
+        novel_contrastive_loss: Config | None = None,
+        distillation_loss: Config | None = None,
+        warmup_epochs: int = 15,
+        ramp_epochs: int = 15,
+        warmup_entropy_factor: float = 5.0,
+        assign_labelled_rows: bool = True,
+    ) -> None:
+        super().__init__(task, augmenter, backbone, neck, head, projector)
+        offered = dict(
+            task=task,
+            num_classes=task.num_classes,
+            num_known=task.num_known,
+            num_unlabelled=task.num_unlabelled,
+            in_features=self.network.pooled_width,
+        )
+        self.assigner = ASSIGNERS.build(assigner, default_args=offered)
+        self.selector = SELECTORS.build(selector, default_args=offered)
+        self.refiner: PURefiner | None = (
+            None if refiner is None else REFINERS.build(refiner, default_args=offered)
+        )
+        self.supervised_loss = build_loss(supervised_loss)
+        self.entropy_loss = build_loss(entropy_loss)
+        self.self_contrastive_loss = build_loss(self_contrastive_loss)
+        self.neighbour_loss = build_loss(neighbour_loss)
+        self.prototype_loss = build_loss(prototype_loss)
+        self.etf_loss = build_loss(etf_loss)
+        self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
+        self.novel_contrastive_loss = build_loss(novel_contrastive_loss)
+        self.distillation_loss = build_loss(distillation_loss)
+        self.calibrates = prototype_loss is not None
+        self.warmup_epochs, self.ramp_epochs = warmup_epochs, ramp_epochs
+        self.warmup_entropy_factor = warmup_entropy_factor
+        self.assign_labelled_rows = assign_labelled_rows
+
+        bank_width = 0 if neighbour_loss is None else self.network.projection_width
+        self.register_buffer("bank", torch.zeros(task.num_unlabelled, bank_width))
+        self.register_buffer("confidences", torch.zeros(task.num_unlabelled))
+        self.register_buffer("selected", torch.zeros(task.num_unlabelled))
+        self.register_buffer("centres", torch.zeros(task.num_classes, self.network.width))
+        self.register_buffer("feature_sums", torch.zeros_like(self.centres))
+
+    def loss(self, batch: Batch) -> Terms:
+        count, split, ids = len(batch.ids), len(batch.labels), self.unlabelled_ids(batch)
+        views = self.two_views(batch)
+        pooled = self.network.pool(views)
+        features = self.network.embed(pooled)
+        weak_logits, strong_logits = self.network.head(features).chunk(2)
+        weak, strong = self.network.project(features).chunk(2)
+        pooled, features = pooled[:count].detach(), features[:count]
+
+        pseudo_labels = self._assign(batch, weak_logits, pooled)
+        labels = torch.cat([batch.labels, pseudo_labels])
+        self.feature_sums += class_sums(features.detach(), labels, self.task.num_classes)
+        if self.bank.shape[1]:
+            store_rows(self.bank, ids, weak[split:])
+
+        warming_up = self.clock.epoch < self.warmup_epochs
+        entropy_factor = self.warmup_entropy_factor if warming_up else 1.0
+        terms: Terms = {
+            "loss_supervised": self.supervised_loss(weak_logits[:split], batch.labels),
+            "loss_entropy": entropy_factor * self.entropy_loss(weak_logits),
+            "loss_self_contrastive": self.self_contrastive_loss(weak, strong),
+            "loss_refiner": self._refiner_loss(views[:count], pooled, ids),
+            "loss_supervised_contrastive": self.supervised_contrastive_loss(
+                weak[:split], strong[:split], batch.labels
+            ),
+            "loss_distillation": self.distillation_loss(
+                weak_logits,
+                strong_logits,
+                self.clock.ramp(0, self.warmup_epochs + self.ramp_epochs),
+            ),
+        }
+        if warming_up:
+            return terms
+
+        ramp = self.clock.ramp(self.warmup_epochs, self.ramp_epochs)
+        handover = ramp if self.calibrates else 1.0
+        is_novel = pseudo_labels >= self.task.num_known
+        novel, known = self.selected[ids] * is_novel, self.selected[ids] * ~is_novel
+        if handover < 1:
+            logits = features[split:] @ self.centres.T
+            terms["loss_prototype"] = (1 - handover) * self.prototype_loss(
+                logits, pseudo_labels, novel
+            )
+        if handover > 0:
+            terms["loss_etf"] = handover * (
+                self.etf_loss(strong_logits[split:], pseudo_labels, known)
+                + self.etf_loss(strong_logits[split:], pseudo_labels, novel)
+            )
+        if ramp > 0:
+            terms["loss_neighbour"] = ramp * self.neighbour_loss(weak[split:], self.bank)
+            terms["loss_novel_contrastive"] = ramp * self.novel_contrastive_loss(
+                weak[split:], strong[split:], pseudo_labels, is_novel
+            )
+        return terms
+
+    @torch.no_grad()
+    def _assign(self, batch: Batch, logits: Tensor, pooled: Tensor) -> Tensor:
+        """Return and record the unlabelled rows' pseudo-labels [Bu]."""
+        split = len(batch.labels)
+        if self.assign_labelled_rows:
+            q = self.assigner(logits)[split:]
+        else:
+            q = self.assigner(logits[split:])
+        if self.refiner is not None and self.clock.epoch > self.warmup_epochs:
+            q = self.refiner.refine(q, pooled[split:])
+        confidences, pseudo_labels = q.max(1)
+        self.record_pseudo_labels(batch, pseudo_labels)
+        store_rows(self.confidences, self.unlabelled_ids(batch), confidences)
+        return pseudo_labels
+
+    def _refiner_loss(self, weak_views: Tensor, pooled: Tensor, ids: Tensor) -> Tensor | float:
+        @torch.no_grad()
+        def encode_mix(first: Tensor, second: Tensor, weight: float) -> Tensor:
+            return self.network.pool(torch.lerp(weak_views[second], weak_views[first], weight))
+
+        if self.refiner is None:
+            return 0.0
+        return self.refiner.loss(PUBatch(pooled, ids, encode_mix, self.clock.progress))
+
+    @torch.no_grad()
+    def end_epoch(self, data: TrainingData) -> None:
+        ramp = self.clock.ramp(self.warmup_epochs, self.ramp_epochs)
+        self.selected.copy_(self.selector(self.confidences, self.pseudo_labels, ramp))
+
+        sums = all_sum(self.feature_sums)
+        occupied = sums.any(1, keepdim=True)
+        centres = torch.where(occupied, normalize(sums), self.prototypes)
+        self.feature_sums.zero_()
+        if self.clock.epoch + 1 == max(self.warmup_epochs, 1):
+            self.network.head.end_warmup(centres)
+        self.centres.copy_(centres)
+        self.centres[: self.task.num_known] = self.prototypes[: self.task.num_known]
+        if self.refiner is not None:
+            self.refiner.end_epoch()
+
+    def describe(self, pooled: Tensor, features: Tensor) -> Outputs:
+        return {} if self.refiner is None else {"known_score": self.refiner.known_score(pooled)}

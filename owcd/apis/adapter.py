@@ -1,0 +1,99 @@
+"""Embedding mode from arrays: what `CategoryDiscovery` runs for the papers' methods."""
+
+import dataclasses
+import json
+import math
+import random
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+
+import numpy as np
+import torch
+
+from owcd.apis.inference import restore_algorithm
+from owcd.engine import OpenWorldRunner
+from owcd.engine.build import build_algorithm
+from owcd.engine.config import as_json, load_config, shipped_folder
+from owcd.engine.launch import pick_device
+from owcd.engine.reporter import SilentReporter
+from owcd.errors import OwcdError
+from owcd.structures import Config, Task, TrainingData
+
+FORMAT_VERSION = 1
+ROWS_PER_BATCH = 4096
+PASSES_AT_SCALE = 10
+
+
+@dataclasses.dataclass
+class FittedAdapter:
+    """A trained adapter and its head, as plain values that pickle and save."""
+
+    model: Config
+    task: Task
+    state: dict[str, np.ndarray]
+
+    def predict_proba(self, features: np.ndarray) -> np.ndarray:
+        """[N,D] -> [N,K], the known classes first."""
+        state = {key: torch.tensor(value) for key, value in self.state.items()}
+        algorithm = restore_algorithm(self.model, self.task, state)
+        batches = torch.tensor(features, dtype=torch.float32).split(ROWS_PER_BATCH)
+        return torch.cat([algorithm.predict(batch) for batch in batches]).numpy()
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        task = dataclasses.asdict(self.task)
+        header = json.dumps({"format_version": FORMAT_VERSION, "model": self.model, "task": task})
+        state = {f"state.{key}": value for key, value in self.state.items()}
+        return {"header": np.array(header), **state}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "FittedAdapter":
+        header = json.loads(str(arrays["header"]))
+        if header["format_version"] > FORMAT_VERSION:
+            raise OwcdError("This model was saved by a newer owcd. Upgrade owcd to read it.")
+        state = {
+            key.removeprefix("state."): arrays[key] for key in arrays if key.startswith("state.")
+        }
+        return cls(header["model"], Task.from_record(header["task"]), state)
+
+
+def fit_adapter(
+    method: str, features: np.ndarray, labels: np.ndarray, num_classes: int, seed: int
+) -> FittedAdapter:
+    """Train ``method``'s embedding preset on ``features`` [N,D] and ``labels`` [N] (-1 for none)."""
+    cfg = load_config(shipped_folder() / "_base_" / "adapters" / f"{method}.py")
+    cfg["randomness"]["seed"] = seed
+    cfg["default_hooks"].update(checkpoint=None, logger=None)
+    if cfg["model"]["backbone"]["type"] == "LinearAdapter":
+        cfg["model"]["backbone"]["width"] = num_classes  # an ETF needs that many dimensions
+
+    labelled, unlabelled = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
+    if len(unlabelled) < 2:  # every method trains on unlabelled rows, so some play both parts
+        unlabelled = np.concatenate([unlabelled, labelled])
+    inputs = torch.tensor(features[np.concatenate([labelled, unlabelled])], dtype=torch.float32)
+    data = TrainingData(inputs, torch.tensor(labels[labelled]).long(), int(labels.max()) + 1)
+    loader = cfg["train_dataloader"]
+    if "steps_per_epoch" in loader:
+        rows_seen = loader["batch_size"] * cfg["train_cfg"]["max_epochs"]
+        needed = math.ceil(PASSES_AT_SCALE * len(inputs) / rows_seen)
+        loader["steps_per_epoch"] = max(loader["steps_per_epoch"], needed)
+
+    task = Task.of(data, num_classes)
+    with _own_random_state(), torch.enable_grad(), tempfile.TemporaryDirectory() as cfg["work_dir"]:
+        algorithm = build_algorithm(cfg, task, pick_device())
+        with closing(OpenWorldRunner(cfg, algorithm, data, SilentReporter())) as runner:
+            runner.train()
+    state = {key: value.cpu().numpy() for key, value in algorithm.state_dict().items()}
+    return FittedAdapter(as_json(cfg["model"]), task, state)
+
+
+@contextmanager
+def _own_random_state() -> Iterator[None]:
+    """The runner seeds the global generators; a library call must leave them as they were."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

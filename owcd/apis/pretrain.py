@@ -1,0 +1,137 @@
+"""Give a backbone its starting weights: named ones, or those of a pre-training stage."""
+
+import dataclasses
+import hashlib
+import json
+from contextlib import closing
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from owcd.algorithms import Algorithm
+from owcd.datasets import Split
+from owcd.datasets.split import take
+from owcd.engine import OpenWorldRunner, Reporter, smoke
+from owcd.engine.build import build_algorithm
+from owcd.engine.checkpoint import list_checkpoints, load_state, read_checkpoint, save_checkpoint
+from owcd.engine.config import as_json, flatten, load_config
+from owcd.errors import OwcdError
+from owcd.models.backbones.weights import load_weights
+from owcd.ops.distributed import rank
+from owcd.registry import construct
+from owcd.structures import Config, Task, TrainingData
+
+
+@dataclasses.dataclass
+class Pretrained:
+    """A config's ``pretrained`` section.
+
+    Attributes:
+        weights: A name, file or folder, which must exist. ``"random"`` asks for none.
+        released: The name of a published file to take, if it lies in ``folder``.
+        stage: Otherwise, the config that pre-trains the backbone on the run's images.
+        options: Overrides of that config.
+        folder: Where the stage's result is kept for later runs.
+    """
+
+    weights: str | None = None
+    released: str | None = None
+    stage: str | None = None
+    options: Config | None = None
+    folder: str = "pretrained"
+
+
+def starts_from_scratch(cfg: Config) -> bool:
+    return cfg["load_from"] is None and _section(cfg).weights == "random"
+
+
+def _section(cfg: Config) -> Pretrained:
+    section = cfg["pretrained"]
+    if section is None:
+        return Pretrained("random")
+    return construct(Pretrained, section if isinstance(section, dict) else {"weights": section})
+
+
+def load_starting_weights(
+    cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter
+) -> str:
+    """Load what ``load_from`` or ``pretrained`` asks for, and return where it came from."""
+    backbone, section = algorithm.network.backbone, _section(cfg)
+    if cfg["load_from"] is not None:
+        state = read_checkpoint(cfg["load_from"])["state_dict"]
+        own = {
+            key.removeprefix("network."): state[key] for key in state if key.startswith("network.")
+        }
+        load_state(algorithm.network, own)
+        return str(cfg["load_from"])
+    if section.weights == "random":
+        if cfg["pretrained"] is None and not all(
+            each.requires_grad for each in backbone.parameters()
+        ):
+            raise OwcdError(
+                "The backbone is frozen, wholly or in part, but the config names no weights. "
+                "Set pretrained.weights, to 'random' if that is what you mean."
+            )
+        return "random"
+    released = Path(section.folder, section.released or "")
+    source = section.weights or (str(released) if released.is_file() else None)
+    if source is not None:
+        load_weights(backbone, source)
+        return source
+    if section.stage is None:
+        raise OwcdError("'pretrained' names neither 'weights' nor a 'stage' that makes them.")
+    return _load_stage_result(cfg, section, algorithm, split, reporter)
+
+
+def _load_stage_result(
+    cfg: Config, section: Pretrained, algorithm: Algorithm, split: Split, reporter: Reporter
+) -> str:
+    assert section.stage is not None
+    stage = load_config(section.stage, flatten(section.options) if section.options else None)
+    stage["model"]["backbone"] = cfg["model"]["backbone"]
+    stage = smoke.shrink(stage) if cfg["smoke"] else stage
+    data = _without_labels(split)
+    # Weights from a few steps must never be found by a real run.
+    folder = Path(cfg["work_dir"] if cfg["smoke"] else section.folder)
+    name = f"{stage['name'].replace('/', '_')}_{_stage_key(stage, data, split)}"
+    result = folder / f"{name}.pth"
+    if result.is_file():
+        load_weights(algorithm.network.backbone, str(result))
+        return str(result)
+
+    hint = f", or put {section.released} in {section.folder}/" if section.released else ""
+    reporter.say(
+        f"No pre-trained weights were found, so {stage['name']} runs first and its result is kept "
+        f"as {result}. To skip this, set pretrained.weights=FILE{hint}."
+    )
+    stage.update(work_dir=str(folder / name), amp=cfg["amp"], compile=cfg["compile"])
+    learner = build_algorithm(stage, Task.of(data, 1), algorithm.pseudo_labels.device)
+    interrupted = list_checkpoints(folder / name)
+    with closing(OpenWorldRunner(stage, learner, data, reporter)) as runner:
+        runner.train(read_checkpoint(folder / name, reporter.warn) if interrupted else None)
+    weights = learner.network.backbone.state_dict()
+    if rank() == 0:
+        state = {f"network.backbone.{key}": value for key, value in weights.items()}
+        save_checkpoint(result, {"meta": {"config": as_json(stage)}, "state_dict": state})
+    algorithm.network.backbone.load_state_dict(weights)
+    return str(result)
+
+
+def _without_labels(split: Split) -> TrainingData:
+    """Return the training images in the dataset's order, which is the same for every seed."""
+    indices = torch.cat([split.labelled_indices, split.answers["unlabelled"].indices])
+    return TrainingData(take(split.data.inputs, indices.argsort()), torch.zeros(0).long(), 0)
+
+
+def _stage_key(stage: Config, data: TrainingData, split: Split) -> str:
+    """Hash the images and the recipe, so that weights are reused only where both are the same."""
+    recipe = {
+        key: stage[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
+    }
+    recipe["epochs"] = stage["train_cfg"]["max_epochs"]
+    recipe["batches"] = {**stage["train_dataloader"], "dataset": None, "num_workers": None}
+    digest = hashlib.sha256(json.dumps(as_json(recipe), sort_keys=True).encode())
+    in_memory = isinstance(data.inputs, Tensor)
+    digest.update(data.inputs.numpy().data if in_memory else split.fingerprint.encode())  # type: ignore[attr-defined]
+    return digest.hexdigest()[:8]

@@ -1,0 +1,216 @@
+"""Train or test from a config."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from owcd.algorithms import Algorithm
+from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
+from owcd.clustering import DEFAULT_COUNTER
+from owcd.datasets import Split
+from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
+from owcd.engine.build import build_algorithm, build_loader, build_optimiser, build_split
+from owcd.engine.checkpoint import Checkpoint, load_state, read_checkpoint, stored_task
+from owcd.engine.config import as_json, flatten, load_config, shipped_names
+from owcd.engine.launch import join_processes, pick_device
+from owcd.engine.reporter import SilentReporter
+from owcd.engine.results import finish_run
+from owcd.engine.scoring import Scorer
+from owcd.errors import OwcdError
+from owcd.ops.distributed import all_gather, rank, world_size
+from owcd.registry import COUNTERS, EVALUATORS
+from owcd.structures import UNLABELLED, Config, Task
+
+__all__ = ["evaluate", "load_config", "train"]
+
+SLOW_RUN_SECONDS = 2 * 3600
+NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range")
+
+
+def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
+    """Train from a config that `load_config` returned, and return ``metrics.json``'s content."""
+    cfg, reporter = _open(cfg, reporter)
+    folder = Path(cfg["work_dir"])
+    source = folder if cfg["resume"] is True else Path(cfg["resume"] or "")
+    if cfg["resume"] is True and not folder.is_dir():
+        raise OwcdError(f"There is no checkpoint to resume from: {folder} does not exist.")
+    checkpoint = read_checkpoint(source, reporter.warn) if cfg["resume"] else None
+    run_folder.check_writable(folder)
+    split, scorer = _load_data(cfg, reporter)
+    if checkpoint is None:
+        algorithm, notes = _start_algorithm(cfg, split, reporter)
+    else:
+        algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
+        _report_changes(cfg, checkpoint, reporter)
+
+    with closing(OpenWorldRunner(cfg, algorithm, split.data, reporter, scorer, notes)) as runner:
+        done = 0 if checkpoint is None else checkpoint["meta"]["epoch"]
+        if done > runner.max_epochs:
+            raise OwcdError(f"The checkpoint is from epoch {done}, past train_cfg.max_epochs.")
+        if rank() == 0:
+            own_run = bool(done) and folder.resolve() in (source.resolve(), source.resolve().parent)
+            if not (own_run and done == runner.max_epochs):
+                run_folder.set_aside(folder, reporter, done if own_run else None)
+            run_folder.write_records(folder, cfg, split)
+        runner.train(checkpoint)
+        if done == runner.max_epochs:
+            runner.score(done)
+        metrics = finish_run(runner, scorer, runner.epoch)
+    reporter.say(f"Results are in {folder}")
+    return metrics
+
+
+def evaluate(
+    cfg: Config, checkpoint_path: str | Path, reporter: Reporter | None = None
+) -> dict[str, Any]:
+    """Score a checkpoint on the split that it was trained on, whatever the config's seed."""
+    checkpoint = read_checkpoint(checkpoint_path)
+    stored_task(checkpoint)
+    meta, path = checkpoint["meta"], Path(checkpoint_path)
+    beside = (path if path.is_dir() else path.parent) / f"test_epoch_{meta['epoch']}"
+    trained = {key: meta["config"][key] for key in ("randomness", "smoke")}
+    cfg, reporter = _open({**cfg, **trained, "work_dir": cfg["work_dir"] or str(beside)}, reporter)
+    folder = Path(cfg["work_dir"])
+    run_folder.check_writable(folder)
+    split, scorer = _load_data(cfg, reporter)
+    algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
+    with closing(OpenWorldRunner(cfg, algorithm, split.data, reporter, scorer, notes)) as runner:
+        runner.history = meta["history"]
+        runner.score(meta["epoch"])
+        if rank() == 0:
+            run_folder.write_records(folder, cfg, split)
+        metrics = finish_run(runner, scorer, meta["epoch"])
+    reporter.say(f"Results are in {folder}")
+    return metrics
+
+
+def _open(cfg: Config, reporter: Reporter | None) -> tuple[Config, Reporter]:
+    join_processes(cfg["launcher"], cfg["env_cfg"]["dist_cfg"].get("backend"))
+    cfg = smoke.shrink(cfg) if cfg["smoke"] else cfg
+    cfg = {**cfg, "work_dir": str(cfg["work_dir"] or run_folder.default_folder(cfg))}
+    return cfg, (reporter or Reporter()) if rank() == 0 else SilentReporter()
+
+
+def _load_data(cfg: Config, reporter: Reporter) -> tuple[Split, Scorer]:
+    evaluator = EVALUATORS.build(cfg["val_evaluator"])
+    split = build_split(cfg)
+    sizes = split.sizes()
+    device = pick_device().type.upper().replace("CUDA", "GPU")
+    reporter.say(
+        f"{cfg['name']}, seed {cfg['randomness']['seed']}, on the {device}"
+        + (f" in {world_size()} processes" if world_size() > 1 else "")
+        + (" (SMOKE RUN: a few steps on a sample)" if cfg["smoke"] else "")
+    )
+    reporter.say(
+        f"Split {split.fingerprint}: {sizes['known_classes']} known and "
+        f"{sizes['novel_classes'] if split.classes_complete else 'any number of'} novel classes; "
+        f"{sizes['labelled']:,} labelled, {sizes['unlabelled']:,} unlabelled and "
+        f"{sizes['test']:,} test rows"
+    )
+    return split, Scorer(split, evaluator)
+
+
+def _start_algorithm(
+    cfg: Config, split: Split, reporter: Reporter
+) -> tuple[Algorithm, dict[str, Any]]:
+    """Build a new algorithm with its starting weights, and the notes that its checkpoints keep."""
+    count = cfg["model"].get("num_classes")
+    if count is None:
+        count = len(split.class_names) if split.classes_complete else "auto"
+    if count != "auto" and not isinstance(count, int):
+        raise OwcdError(f"model.num_classes is a whole number or 'auto', not {count!r}.")
+    counter = COUNTERS.build(cfg["model"].get("class_counter") or DEFAULT_COUNTER)
+    provisional = split.data.num_known + 1 if count == "auto" else count
+    algorithm = build_algorithm(cfg, Task.of(split.data, provisional), pick_device())
+    build_optimiser(cfg, algorithm)  # a fault in it must show before any pre-training
+    _warn_if_slow(cfg, algorithm, split, reporter)
+    weights = load_starting_weights(cfg, algorithm, split, reporter)
+    if (
+        any(True for _ in algorithm.network.backbone.parameters())
+        and len(split.data.inputs.shape) > 2
+    ):
+        reporter.say(f"Starting weights: {weights}")
+    notes: dict[str, Any] = dict(split_fingerprint=split.fingerprint, starting_weights=weights)
+    if count != "auto":
+        return algorithm, notes
+
+    features = _features_to_count(cfg, algorithm, split)
+    labels = torch.full((len(features),), UNLABELLED)
+    labels[: len(split.data.labels)] = split.data.labels
+    estimate = torch.tensor(counter(features, labels, cfg["randomness"]["seed"])[:3])
+    count, low, high = all_gather(estimate[None].to(pick_device()))[0].tolist()
+    nothing_new = ": no new class" if count == split.data.num_known else ""
+    reporter.say(f"Estimated {count} classes (plausibly {low} to {high}){nothing_new}.")
+    counted = build_algorithm(cfg, Task.of(split.data, count), pick_device())
+    counted.network.backbone.load_state_dict(algorithm.network.backbone.state_dict())
+    return counted, {**notes, "class_count_range": [low, high]}
+
+
+def _features_to_count(cfg: Config, algorithm: Algorithm, split: Split) -> torch.Tensor:
+    """Return the pre-trained backbone's features [N,D], or else the inputs, which beat random ones."""
+
+    def measure(rows: torch.Tensor, _ids: torch.Tensor) -> dict[str, torch.Tensor]:
+        if starts_from_scratch(cfg):
+            return {"features": rows.flatten(1).float()}
+        return {"features": algorithm.network.pool(algorithm.augmenter.plain(rows))}
+
+    return algorithm.sweep(split.data.inputs, measure)["features"].cpu()
+
+
+def _restore_algorithm(
+    cfg: Config, split: Split, checkpoint: Checkpoint
+) -> tuple[Algorithm, dict[str, Any]]:
+    task, meta = stored_task(checkpoint), checkpoint["meta"]
+    if meta.get("split_fingerprint") != split.fingerprint:
+        trained = meta["config"]
+        raise OwcdError(
+            f"The checkpoint was trained on another split ({meta.get('split_fingerprint')}, not "
+            f"{split.fingerprint}). It needs the same data, seed {trained['randomness']['seed']} "
+            f"and split={trained['split']}{', in a smoke run' if trained['smoke'] else ''}."
+        )
+    count = cfg["model"].get("num_classes")
+    task = Task.of(split.data, count if isinstance(count, int) else task.num_classes)
+    algorithm = build_algorithm(cfg, task, pick_device())
+    load_state(algorithm, checkpoint["state_dict"])
+    return algorithm, {key: meta[key] for key in NOTE_KEYS if key in meta}
+
+
+def _report_changes(cfg: Config, checkpoint: Checkpoint, reporter: Reporter) -> None:
+    sections = ("model", "train_dataloader", "optim_wrapper", "param_scheduler", "train_cfg")
+    before, after = (
+        flatten({key: config[key] for key in sections})
+        for config in (checkpoint["meta"]["config"], as_json(cfg))
+    )
+    changed = sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
+    if "optim_wrapper.optimizer.type" in changed:
+        raise OwcdError("A run cannot resume with another optimiser. Start anew with load_from.")
+    reporter.say(f"Resuming after epoch {checkpoint['meta']['epoch']}.")
+    if changed := [key for key in changed if not key.endswith(".data_root")]:
+        reporter.warn(f"These settings differ from the checkpoint's: {', '.join(changed)}.")
+
+
+def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter) -> None:
+    """Time a small forward pass, and say so if the whole run would take hours on this CPU."""
+    loader = build_loader(cfg, split.data)
+    if pick_device().type != "cpu" or cfg["smoke"] or len(algorithm.task.input_shape) == 1:
+        return
+    images = torch.zeros(8, *algorithm.task.input_shape)
+    timings = []
+    for _ in range(3):
+        started = time.perf_counter()
+        algorithm.infer_all(images)
+        timings.append((time.perf_counter() - started) / len(images))
+    # Two views of each row, and a backward pass that costs two forward ones.
+    passes = 2 * 3 * loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"]
+    hours = passes * min(timings) / world_size() / 3600
+    if hours * 3600 > SLOW_RUN_SECONDS:
+        own = f"{str(cfg['name']).partition('/')[0]}/digits"
+        reporter.warn(
+            f"On this CPU the run will take roughly "
+            f"{f'{hours / 24:.0f} days' if hours > 36 else f'{hours:.0f} hours'}, and any "
+            f"pre-training comes on top. {own if own in shipped_names() else 'trailer/digits'} "
+            "trains in about a minute, and --smoke tries this config in a few steps."
+        )

@@ -1,0 +1,194 @@
+"""The runner: one algorithm, its data, and mmengine's hooks, optimisers and schedulers."""
+
+import dataclasses
+import importlib.util
+import random
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.registry import PARAM_SCHEDULERS, VISBACKENDS
+
+import owcd
+from owcd.algorithms import Algorithm
+from owcd.engine.build import build_loader, build_optimiser, move_data
+from owcd.engine.checkpoint import Checkpoint, load_state
+from owcd.engine.config import as_json
+from owcd.engine.launch import has_fast_bfloat16
+from owcd.engine.loop import TrainLoop
+from owcd.engine.reporter import Reporter
+from owcd.engine.scoring import Scorer
+from owcd.engine.workarounds import MendedRunner
+from owcd.errors import OwcdError
+from owcd.fileio.atomic import without_nan
+from owcd.ops.distributed import rank, world_size
+from owcd.registry import HOOKS, resolve
+from owcd.structures import Config, TrainingData
+
+STARTING, TRAINING, SCORING = range(3)
+
+
+class OpenWorldRunner(MendedRunner):
+    """Trains ``algorithm`` on ``data``. Only the ``scorer`` holds hidden labels.
+
+    Args:
+        settings: A config as `load_config` returns it.
+        notes: Plain values to keep in each checkpoint, such as the split's fingerprint.
+    """
+
+    def __init__(
+        self,
+        settings: Config,
+        algorithm: Algorithm,
+        data: TrainingData,
+        reporter: Reporter,
+        scorer: Scorer | None = None,
+        notes: dict[str, Any] | None = None,
+    ) -> None:
+        self.settings, self.algorithm, self.reporter = settings, algorithm, reporter
+        self.scorer, self.notes = scorer, notes or {}
+        self.device = algorithm.pseudo_labels.device
+        self.data = move_data(data, self.device)
+        self.history: list[dict[str, Any]] = []
+        loader = build_loader(settings, self.data)
+        optimiser = build_optimiser(settings, algorithm)
+        _check_backends(settings["visualizer"]["vis_backends"])
+        hooks = [*settings["default_hooks"].values(), *settings["custom_hooks"]]
+        built_hooks = [_build_hook(hook) for hook in hooks if hook is not None]
+        benchmark = self.device.type == "cuda" and not settings["randomness"]["deterministic"]
+        super().__init__(
+            model=algorithm,
+            work_dir=settings["work_dir"],
+            launcher="pytorch" if world_size() > 1 and optimiser is not None else "none",
+            env_cfg=dict(
+                cudnn_benchmark=benchmark and settings["env_cfg"]["cudnn_benchmark"],
+                mp_cfg=settings["env_cfg"]["mp_cfg"],
+            ),
+            visualizer=settings["visualizer"],
+            default_scope=None,  # type: ignore[arg-type]
+            randomness=settings["randomness"],
+            experiment_name="owcd",
+        )
+        for hook, priority in built_hooks:
+            self.register_hook(hook, priority)
+        schedule = settings["train_cfg"]
+        self._train_loop = TrainLoop(
+            self, loader, schedule["max_epochs"], val_interval=schedule["val_interval"]
+        )
+        self.optim_wrapper: Any = optimiser
+        self.param_schedulers: Any = self._build_schedulers()
+        self._tune_for_speed()
+
+    def register_default_hooks(self, hooks: Any = None) -> None:
+        """mmengine's own read every loss back from the device at every step."""
+
+    def _build_schedulers(self) -> list[Any]:
+        configs = self.settings["param_scheduler"] if self.optim_wrapper is not None else None
+        schedulers = []
+        for cfg in [configs] if isinstance(configs, dict) else configs or []:
+            resolve(PARAM_SCHEDULERS, cfg.get("type"))
+            end = self.max_epochs if cfg.get("by_epoch", True) else self.max_iters
+            if cfg.get("begin", 0) >= end:
+                continue  # a phase that a shortened run never reaches
+            try:
+                schedulers += self._build_param_scheduler(cfg, self.optim_wrapper)
+            except (AssertionError, TypeError, ValueError) as error:
+                raise OwcdError(f"Cannot build the scheduler {cfg}: {error}") from error
+        return schedulers
+
+    def _tune_for_speed(self) -> None:
+        wrapper = self.settings["optim_wrapper"] or {}
+        if self.settings["amp"] or wrapper.get("type") == "AmpOptimWrapper":
+            self.algorithm.network.use_bfloat16 = has_fast_bfloat16(self.device)
+            if not self.algorithm.network.use_bfloat16:
+                self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
+        if options := self.settings["compile"]:
+            self.algorithm.network.backbone.compile(**(options if options is not True else {}))
+
+    def reseed(self, epoch: int, purpose: int = TRAINING) -> None:
+        """Make all that is drawn next depend on the seed, the epoch and the process alone."""
+        seed = int(np.random.SeedSequence([self.seed, epoch, rank(), purpose]).generate_state(1)[0])
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.manual_seed(seed)
+
+    def begin(self, checkpoint: Checkpoint | None = None) -> None:
+        """Get ready for the first step of a new run, or for the one after ``checkpoint``."""
+        self.algorithm.augmenter.bind(self.data)
+        if checkpoint is not None:
+            self._restore(checkpoint)
+        else:
+            self.reseed(0, STARTING)
+            if self.settings["train_cfg"]["kmeans_start"]:
+                self.algorithm.start_from_kmeans(self.data)
+            self.algorithm.start(self.data)
+        if self.optim_wrapper is not None:
+            self.optim_wrapper.initialize_count_status(self.model, self.iter, self.max_iters)
+
+    def train(self, checkpoint: Checkpoint | None = None) -> Algorithm:
+        self.call_hook("before_run")
+        self.begin(checkpoint)
+        self.reporter.start(self.settings["name"], self.iter, self.max_iters, self.max_epochs)
+        try:
+            self.train_loop.run()
+        finally:
+            self.reporter.stop()
+        self.call_hook("after_run")
+        return self.algorithm
+
+    def score(self, epoch: int) -> dict[str, Any]:
+        """Make the algorithm ready to predict after ``epoch`` epochs, and return its scores."""
+        self.reseed(epoch, SCORING)
+        self.algorithm.prepare_prediction(self.data)
+        return {} if self.scorer is None else self.scorer.measure(self.algorithm, self.data)
+
+    def snapshot(self) -> Checkpoint:
+        """Return the checkpoint for the epoch that is just ending."""
+        optimiser = None if self.optim_wrapper is None else self.optim_wrapper.optimizer
+        meta = {
+            "owcd_version": owcd.__version__,
+            "epoch": self.epoch + 1,
+            "config": self.settings,
+            "task": dataclasses.asdict(self.algorithm.task),
+            "history": self.history,
+            **self.notes,
+        }
+        return {
+            "meta": without_nan(as_json(meta)),
+            "state_dict": self.algorithm.state_dict(),
+            "optimizer": {} if optimiser is None else optimiser.state_dict()["state"],
+        }
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        epoch = checkpoint["meta"]["epoch"]
+        load_state(self.algorithm, checkpoint["state_dict"])
+        self.history = checkpoint["meta"]["history"]
+        self.train_loop._epoch, self.train_loop._iter = epoch, epoch * len(self.train_dataloader)
+        if self.optim_wrapper is None:
+            return
+        optimiser = self.optim_wrapper.optimizer
+        # Loading replaces the parameter groups by copies, whose rates the schedulers go on with.
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": checkpoint["optimizer"]})
+        # The schedule is replayed, not loaded, so that it follows a changed max_epochs.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*optimizer.step.*")
+            for _ in range(epoch):
+                for by_epoch in [False] * len(self.train_dataloader) + [True]:
+                    for scheduler in self.param_schedulers:
+                        if scheduler.by_epoch == by_epoch:
+                            scheduler.step()
+
+
+def _build_hook(cfg: Config) -> tuple[Any, Any]:
+    settings = {key: value for key, value in cfg.items() if key != "priority"}
+    return HOOKS.build(settings), cfg.get("priority")
+
+
+def _check_backends(backends: list[Config]) -> None:
+    for backend in backends:
+        resolve(VISBACKENDS, backend.get("type"))
+        if backend["type"] == "TensorboardVisBackend" and not importlib.util.find_spec(
+            "tensorboard"
+        ):
+            raise OwcdError("TensorBoard is not installed. Run: pip install tensorboard")

@@ -1,0 +1,56 @@
+"""Run an algorithm over the scored sets, and hand its outputs to the evaluator."""
+
+from typing import Any
+
+import numpy as np
+
+from owcd.algorithms import Algorithm
+from owcd.datasets import Split
+from owcd.errors import OwcdError
+from owcd.evaluation import OpenWorldEvaluator, diagnostics
+from owcd.structures import TrainingData
+
+
+class Scorer:
+    """The one part of a run that holds the answer key. It keeps what it measured last."""
+
+    def __init__(self, split: Split, evaluator: OpenWorldEvaluator) -> None:
+        if evaluator.scored_on not in split.answers:
+            raise OwcdError("This dataset has no test set. Set val_evaluator.scored_on=unlabelled.")
+        self.split, self.evaluator = split, evaluator
+        self.outputs: dict[str, dict[str, np.ndarray]] = {}
+        self.scores: dict[str, dict[str, Any]] = {}
+        self.diagnostics: dict[str, Any] = {}
+
+    def measure(self, algorithm: Algorithm, data: TrainingData) -> dict[str, Any]:
+        """Return the headline scores and the diagnostics, for an epoch's record."""
+        sets = {"unlabelled": (data.inputs, len(data.labels))}
+        if self.split.test_inputs is not None:
+            sets["test"] = (self.split.test_inputs, 0)
+        for name, (inputs, first_row) in sets.items():
+            inferred = algorithm.infer_all(inputs, first_row)
+            inferred["confidence"], inferred["predicted"] = inferred.pop("probabilities").max(1)
+            inferred["truth"], inferred["indices"], _ = self.split.answers[name]
+            outputs = self.outputs[name] = {
+                key: each.cpu().numpy() for key, each in inferred.items()
+            }
+            self.scores[name] = self.evaluator.score(
+                outputs["truth"], outputs["predicted"], data.num_known
+            )
+        self.diagnostics = self._diagnose(algorithm)
+        return {**self.evaluator.headline(self.scores), **self.diagnostics}
+
+    def _diagnose(self, algorithm: Algorithm) -> dict[str, Any]:
+        outputs, task = self.outputs["unlabelled"], algorithm.task
+        truth, predicted = outputs["truth"], outputs["predicted"]
+        prototypes = algorithm.prototypes.detach().cpu().numpy()
+        found = {
+            "classes_in_use": diagnostics.classes_in_use(predicted, task.num_classes),
+            **diagnostics.pseudo_label_quality(truth, algorithm.pseudo_labels.cpu().numpy()),
+            **diagnostics.neural_collapse(truth, predicted, outputs["features"], prototypes),
+        }
+        if "known_score" in outputs:
+            found |= diagnostics.separation_accuracy(truth, outputs["known_score"], task.num_known)
+        if "levels" in outputs:
+            found |= diagnostics.subclass_purity(truth, outputs["levels"][:, -1])
+        return found

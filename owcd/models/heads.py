@@ -1,0 +1,161 @@
+"""Cosine classifiers: features [B,D] -> logits [B,K] between -1 and 1."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import torch
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from owcd.errors import OwcdError, suggest
+from owcd.models.necks import MLP
+from owcd.ops.etf import orthonormalise, rotate_towards, simplex_etf
+from owcd.registry import HEADS
+
+
+class Head(nn.Module, ABC):
+    @property
+    @abstractmethod
+    def prototypes(self) -> Tensor:
+        """One unit vector for each class, [K,D]."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return normalize(features) @ self.prototypes.T
+
+    def start_from(self, centres: Tensor) -> None:
+        """Begin as close to the unit vectors ``centres`` [K,D] as this head can."""
+
+    def end_warmup(self, centres: Tensor) -> None:
+        """Hear that the warm-up ended with the classes at ``centres`` [K,D]."""
+
+    def after_step(self) -> None:
+        """Restore any constraint that the optimiser's step has broken."""
+
+
+@HEADS.register_module()
+class LearnableHead(Head):
+    def __init__(self, in_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(normalize(torch.randn(num_classes, in_features)))
+
+    @property
+    def prototypes(self) -> Tensor:
+        return normalize(self.weight)
+
+    @torch.no_grad()
+    def start_from(self, centres: Tensor) -> None:
+        self.weight.copy_(centres)
+
+    @torch.no_grad()
+    def after_step(self) -> None:
+        # Longer rows would turn more slowly.
+        self.weight.copy_(self.prototypes)
+
+
+@HEADS.register_module()
+class ETFHead(Head):
+    """A simplex equiangular tight frame, and the variants of TRAILER's supplement (B.6).
+
+    Args:
+        variant: ``fixed`` never moves. ``reallocate`` warms up with a learnable classifier, then
+            gives each class the frame vector that best matches its centre. ``rotation`` learns
+            K orthonormal directions: equiangular, but no longer maximally separated.
+    """
+
+    VARIANTS = ("fixed", "reallocate", "rotation")
+    frame: Tensor
+    warming_up: Tensor
+
+    def __init__(self, in_features: int, num_classes: int, variant: str = "fixed") -> None:
+        super().__init__()
+        if variant not in self.VARIANTS:
+            raise OwcdError(f"No ETF variant '{variant}'. {suggest(variant, self.VARIANTS)}")
+        needed = num_classes if variant == "rotation" else num_classes - 1
+        if in_features < needed:
+            raise OwcdError(
+                f"An ETF of {num_classes} classes needs features at least {needed} wide, not "
+                f"{in_features}. Widen them: model.neck=dict(type='BatchNormNeck', width={needed})."
+            )
+        self.variant = variant
+        self.register_buffer("frame", simplex_etf(num_classes, in_features))
+        self.register_buffer("warming_up", torch.tensor(variant == "reallocate"))
+        if variant != "fixed":
+            self.learned = LearnableHead(in_features, num_classes)
+
+    @property
+    def prototypes(self) -> Tensor:
+        if self.variant == "rotation":
+            return orthonormalise(self.learned.weight.T).T
+        if self.variant == "reallocate":
+            return torch.where(self.warming_up, self.learned.prototypes, self.frame)
+        return self.frame
+
+    def start_from(self, centres: Tensor) -> None:
+        self.frame.copy_(rotate_towards(self.frame, centres))
+        if self.variant != "fixed":
+            orthonormal = torch.eye(*centres.shape, device=centres.device)
+            rotating = self.variant == "rotation"
+            self.learned.start_from(rotate_towards(orthonormal, centres) if rotating else centres)
+
+    def end_warmup(self, centres: Tensor) -> None:
+        if self.variant == "reallocate":
+            _, order = linear_sum_assignment((centres @ self.frame.T).cpu(), maximize=True)
+            self.frame.copy_(self.frame[order])
+            self.warming_up.fill_(False)
+
+
+@HEADS.register_module()
+class HierarchicalHead(Head):
+    """TIDA's prototypes at several granularities. Called as a head, it is the target level.
+
+    Args:
+        ratios: Prototypes at each level as a multiple of K, coarse to fine. 1 is the target level,
+            which scores the feature itself; every other level has a projector of its own.
+        projector_widths: That projector's hidden layers; None is the feature's width.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        ratios: Sequence[float] = (0.2, 1, 2),
+        projector_widths: Sequence[int | None] = (None, 256),
+    ) -> None:
+        super().__init__()
+        ratios = list(ratios)
+        if 1 not in ratios or ratios != sorted(set(ratios)) or ratios[0] <= 0:
+            raise OwcdError(f"'ratios' must be positive, rise, and include 1, unlike {ratios}.")
+        self.target_level = ratios.index(1)
+        self.sizes = [max(round(ratio * num_classes), 1) for ratio in ratios]
+        self.levels = nn.ModuleList(LearnableHead(in_features, size) for size in self.sizes)
+        self.projectors = nn.ModuleList(
+            nn.Identity() if ratio == 1 else MLP(in_features, (*projector_widths, None), True)
+            for ratio in ratios
+        )
+
+    def _level(self, level: int) -> LearnableHead:
+        head = self.levels[level]
+        assert isinstance(head, LearnableHead)
+        return head
+
+    @property
+    def prototypes(self) -> Tensor:
+        return self._level(self.target_level).prototypes
+
+    def level_logits(self, features: Tensor) -> list[Tensor]:
+        """Return logits [B,K_level] for every level, coarse to fine."""
+        features = normalize(features)
+        pairs = zip(self.levels, self.projectors, strict=True)
+        return [head(projector(features)) for head, projector in pairs]
+
+    def affinity(self, level: int) -> Tensor:
+        """Return the cosines [K_level,K] between a level's prototypes and the target level's."""
+        return self._level(level).prototypes @ self.prototypes.T
+
+    def start_from(self, centres: Tensor) -> None:
+        self._level(self.target_level).start_from(centres)
+
+    def after_step(self) -> None:
+        for level in range(len(self.levels)):
+            self._level(level).after_step()

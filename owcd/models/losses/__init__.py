@@ -1,0 +1,36 @@
+"""Losses. Each returns a scalar that includes its ``weight``, and 0 if it is given no rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from owcd.models.losses.classification import (
+    CrossEntropyLoss,
+    DistillationLoss,
+    MeanEntropyLoss,
+    PairLoss,
+)
+from owcd.models.losses.contrastive import InfoNCELoss, NeighbourContrastiveLoss, SupConLoss
+from owcd.registry import LOSSES
+from owcd.structures import Config
+
+__all__ = [
+    "CrossEntropyLoss",
+    "DistillationLoss",
+    "InfoNCELoss",
+    "MeanEntropyLoss",
+    "NeighbourContrastiveLoss",
+    "PairLoss",
+    "SupConLoss",
+    "build_loss",
+]
+
+
+def _switched_off(*_arguments: Any) -> float:
+    return 0.0
+
+
+def build_loss(cfg: Config | None) -> Callable[..., Tensor | float]:
+    """Build the loss for one of a method's slots. None switches the slot off."""
+    return _switched_off if cfg is None else LOSSES.build(cfg)

@@ -1,0 +1,82 @@
+"""Contrastive losses on unit vectors. Negatives come from all processes."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from owcd.ops.distributed import all_gather
+from owcd.ops.pooling import weighted_mean
+from owcd.registry import LOSSES
+
+# Stands in for minus infinity, whose gradient is NaN where a whole row is masked.
+EXCLUDED = -1e9
+
+
+@LOSSES.register_module()
+@dataclass
+class InfoNCELoss:
+    """Each view must pick out its image's other view."""
+
+    temperature: float = 1.0
+    weight: float = 1.0
+
+    def __call__(self, first: Tensor, second: Tensor) -> Tensor:
+        """Two views' projections [B,D]."""
+        first, second = all_gather(first), all_gather(second)
+        views = torch.cat([first, second])
+        similarity = (views / self.temperature) @ views.T
+        itself = torch.eye(len(views), dtype=torch.bool, device=views.device)
+        log_total = similarity.masked_fill_(itself, EXCLUDED).logsumexp(1)
+        positive = (first * second).sum(1) / self.temperature
+        return self.weight * (weighted_mean(log_total) - weighted_mean(positive))
+
+
+@LOSSES.register_module()
+@dataclass
+class SupConLoss:
+    """Every other view with the same label is a positive."""
+
+    temperature: float = 0.07
+    weight: float = 1.0
+
+    def __call__(
+        self, first: Tensor, second: Tensor, labels: Tensor, selected: Tensor | None = None
+    ) -> Tensor:
+        """Two views' projections [B,D], ``labels`` [B], and which rows [B] take part at all."""
+        views = torch.cat([all_gather(first), all_gather(second)])
+        present = torch.ones_like(labels) if selected is None else (selected > 0).long()
+        labels, present = all_gather(labels).repeat(2), all_gather(present).repeat(2).bool()
+        others = present & ~torch.eye(len(views), dtype=torch.bool, device=views.device)
+        similarity = (views / self.temperature) @ views.T
+        positives = others & (labels[:, None] == labels)
+        mean_positive = (similarity * positives).sum(1) / positives.sum(1).clamp_min(1)
+        log_total = similarity.masked_fill(~others, EXCLUDED).logsumexp(1)
+        return self.weight * weighted_mean(log_total - mean_positive, present)
+
+
+@LOSSES.register_module()
+@dataclass
+class NeighbourContrastiveLoss:
+    """Positives are the ``num_neighbours`` nearest bank entries but the first, the row itself."""
+
+    num_neighbours: int = 50
+    temperature: float = 0.07
+    weight: float = 1.0
+
+    def __call__(self, anchors: Tensor, bank: Tensor) -> Tensor:
+        """``anchors`` [B,D], and the ``bank`` [N,D] into which they have just been written."""
+        count = min(self.num_neighbours, len(bank))
+        if count < 2:
+            return 0 * anchors.sum()
+        scaled = anchors / self.temperature
+        with torch.no_grad():
+            # The gradient of a row is (softmax-weighted bank mean - neighbours' mean). Forming
+            # it here keeps the [B,N] similarities out of the backward pass.
+            similarity = scaled @ bank.T
+            nearest, indices = similarity.topk(count, dim=1)
+            weights = similarity.sub_(nearest[:, :1]).exp_()
+            total = weights.sum(1, keepdim=True)
+            losses = total[:, 0].log() + nearest[:, 0] - nearest[:, 1:].mean(1)
+            gradient = weights @ bank / total - bank[indices[:, 1:]].mean(1)
+        return self.weight * weighted_mean(losses + ((scaled - scaled.detach()) * gradient).sum(1))

@@ -1,0 +1,89 @@
+"""The trainable network of any method: backbone, neck, head and projector."""
+
+import logging
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from owcd.errors import OwcdError
+from owcd.models.heads import Head
+from owcd.registry import HEADS, MODELS
+from owcd.structures import Config
+
+
+class Network(nn.Module):
+    """Widths are measured on ``example`` [1,...], a backbone input, and offered to each part."""
+
+    def __init__(
+        self,
+        example: Tensor,
+        num_classes: int,
+        backbone: Config,
+        neck: Config | None = None,
+        head: Config | None = None,
+        projector: Config | None = None,
+    ) -> None:
+        super().__init__()
+        self.use_bfloat16 = False
+        if "init_cfg" in backbone:
+            raise OwcdError("Name weights in 'pretrained.weights', not in the backbone's init_cfg.")
+        self.backbone = MODELS.build(backbone, default_args=dict(input_shape=example.shape[1:]))
+        _initialise(self.backbone)
+        self.backbone.train(False)
+        try:
+            with torch.no_grad():
+                pooled = self.pool(example)
+        except RuntimeError as error:
+            raise OwcdError(
+                f"The backbone cannot take inputs of shape {tuple(example.shape[1:])}: {error}"
+            ) from error
+        self.neck, features = _build_after(pooled, neck)
+        self.projector, projections = _build_after(features, projector)
+        self.pooled_width, self.width = pooled.shape[1], features.shape[1]
+        self.projection_width = projections.shape[1]
+        if head is not None:
+            offered = dict(in_features=self.width, num_classes=num_classes)
+            self.head: Head = HEADS.build(head, default_args=offered)
+        self.train()
+
+    def pool(self, inputs: Tensor) -> Tensor:
+        """Return the backbone's feature [B,D] in float32. Only the backbone runs in bfloat16."""
+        if inputs.ndim == 4:
+            inputs = inputs.contiguous(memory_format=torch.channels_last)
+        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.use_bfloat16):
+            output = self.backbone(inputs)
+        # mmpretrain's backbones return a tuple of unpooled maps.
+        output = (output[-1] if isinstance(output, tuple) else output).float()
+        return output.mean((2, 3)) if output.ndim == 4 else output
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """Return the unit feature [B,D] that heads score."""
+        return self.embed(self.pool(inputs))
+
+    def embed(self, pooled: Tensor) -> Tensor:
+        return normalize(self.neck(pooled))
+
+    def project(self, features: Tensor) -> Tensor:
+        """Return the unit projections [B,P] that contrastive losses compare."""
+        return normalize(self.projector(features))
+
+
+def _build_after(example: Tensor, cfg: Config | None) -> tuple[nn.Module, Tensor]:
+    if cfg is None:
+        return nn.Identity(), example
+    module = MODELS.build(cfg, default_args=dict(in_features=example.shape[1]))
+    with torch.no_grad():
+        return module, module.eval()(example)
+
+
+def _initialise(backbone: nn.Module) -> None:
+    """Run mmpretrain's initialisation now, so that nothing can later overwrite loaded weights."""
+    initialise = getattr(backbone, "init_weights", None)
+    if initialise is not None:
+        disabled = logging.root.manager.disable
+        logging.disable(logging.INFO)  # it reports on every tensor
+        try:
+            initialise()
+        finally:
+            logging.disable(disabled)
