@@ -1,3 +1,4 @@
+import dataclasses
 import operator
 import os
 import shutil
@@ -6,7 +7,6 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,9 +18,12 @@ from sklearn.datasets import load_digits
 import owcd
 from owcd.apis.embed import cache, embed_files, network, sources
 from owcd.cli.main import main
+from owcd.engine.build import build_algorithm
+from owcd.engine.checkpoint import save_checkpoint
 from owcd.errors import OwcdError
 from owcd.fileio.features import read_features
 from owcd.models.backbones.vit import ViT
+from owcd.structures import Task
 
 SIZE = 16
 ROOT = Path(owcd.__file__).parents[1]
@@ -212,29 +215,33 @@ def test_the_command_embeds_a_dataset_by_name(encoder, tmp_path, monkeypatch):
     assert len(np.unique(written.features, axis=0)) == 1797
 
 
-@pytest.mark.parametrize("shape", [(1, SIZE, SIZE), (3, SIZE, SIZE), (5,)])
-def test_a_run_folder_embeds_with_its_last_checkpoint(
-    encoder, photos, tmp_path, monkeypatch, shape
-):
-    def load_algorithm(path):
-        assert path.name == "epoch_10.pth"
-        algorithm = torch.nn.Module()
-        algorithm.task = SimpleNamespace(input_shape=shape)
-        algorithm.embed = lambda images: images.flatten(1).float()
-        return algorithm
+def save_run(folder, epoch, shape):
+    """Save a checkpoint whose weights depend on ``epoch``, and return its algorithm."""
+    augmenter, backbone = ("Image", "SmallCNN") if len(shape) == 3 else ("Embedding", "RawInputs")
+    model = dict(
+        type="KMeans", augmenter=dict(type=f"{augmenter}Augmenter"), backbone=dict(type=backbone)
+    )
+    task = Task(3, (2, 2), 4, shape)
+    algorithm = build_algorithm(dict(model=model, randomness=dict(seed=epoch)), task).eval()
+    meta = dict(config=dict(model=model), task=dataclasses.asdict(task))
+    save_checkpoint(
+        folder / f"epoch_{epoch}.pth", dict(meta=meta, state_dict=algorithm.state_dict())
+    )
+    return algorithm
 
-    inference = SimpleNamespace(load_algorithm=load_algorithm)
-    monkeypatch.setitem(sys.modules, "owcd.apis.inference", inference)
-    for epoch in (9, 10):
-        state = {"network.head.weight": torch.ones(epoch)}
-        torch.save({"meta": {}, "state_dict": state}, tmp_path / f"epoch_{epoch}.pth")
-    if len(shape) == 1:
-        with pytest.raises(OwcdError, match="trained on stored features"):
-            embed_files(photos, str(tmp_path))
-        return
-    image = Image.open(photos[0]).convert("L" if shape[0] == 1 else "RGB")
-    expected = np.atleast_3d(image).transpose(2, 0, 1).ravel()
-    np.testing.assert_allclose(embed_files(photos, str(tmp_path)).features[0], expected, atol=1)
+
+@pytest.mark.parametrize(("channels", "mode"), [(1, "L"), (3, "RGB")])
+def test_a_run_folder_embeds_with_its_last_checkpoint(encoder, photos, tmp_path, channels, mode):
+    _, last = (save_run(tmp_path, epoch, (channels, SIZE, SIZE)) for epoch in (9, 10))
+    pixels = np.stack([np.atleast_3d(Image.open(path).convert(mode)) for path in photos])
+    expected = last.embed(torch.from_numpy(pixels).permute(0, 3, 1, 2))
+    np.testing.assert_allclose(embed_files(photos, str(tmp_path)).features, expected, atol=1e-3)
+
+
+def test_a_checkpoint_trained_on_features_is_refused(encoder, photos, tmp_path):
+    save_run(tmp_path, 1, (5,))
+    with pytest.raises(OwcdError, match="trained on stored features"):
+        embed_files(photos, str(tmp_path / "epoch_1.pth"))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from owcd.errors import OwcdError
 from owcd.models.backbones.vit import ViT
-from owcd.models.backbones.weights import State, load_state, read_state, translate
+from owcd.models.backbones.weights import State, load_state, read_weights_file, state_in, translate
 
 _MEAN = (0.485, 0.456, 0.406)
 _DEVIATION = (0.229, 0.224, 0.225)
@@ -54,11 +54,13 @@ def load_network(path: Path, image_size: int, source: str) -> Network:
     if torch.cuda.is_available():
         index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
         device = torch.device("cuda", index)
-    state = read_state(path)
+    content = read_weights_file(path)
+    is_ours = isinstance(content, dict) and {"format_version", "meta"} <= content.keys()
+    if is_ours and "task" in content["meta"]:
+        return _trained_network(path, device)
+    state = state_in(content, path)
     # Building a network draws random numbers, and a cached rerun would not.
     with torch.random.fork_rng(devices=[]):
-        if any(key.startswith("network.") for key in state):
-            return _trained_network(path, device)
         vit = ViT(_architecture(state, path), image_size, trainable_blocks=0)
     load_state(vit, state, source)
     vit.to(device).eval()

@@ -57,7 +57,8 @@ def load_weights(backbone: nn.Module, source: str) -> None:
     Every tensor of the backbone must be there in its shape, and the source may have no further
     layers inside it; heads are ignored. A ViT's position embedding is resampled to fit.
     """
-    load_state(backbone, read_state(fetch_weights(str(source))), str(source))
+    path = fetch_weights(str(source))
+    load_state(backbone, state_in(read_weights_file(path), path), str(source))
 
 
 def read_weights_file(path: Path) -> Any:
@@ -78,9 +79,8 @@ def read_weights_file(path: Path) -> Any:
         raise OwcdError(f"Cannot read the weights {path}: {cause}.") from error
 
 
-def read_state(path: Path) -> State:
-    """Return the named tensors of a weights file or checkpoint."""
-    content = read_weights_file(path)
+def state_in(content: Any, path: Path) -> State:
+    """Return the named tensors in the ``content`` of a weights file or checkpoint."""
     for name in _CONTAINERS:
         if isinstance(content, Mapping) and isinstance(content.get(name), Mapping):
             content = content[name]
