@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from owcd.apis.labels import add_new_classes, encode_labels
 from owcd.clustering import DEFAULT_COUNTER, ClassCount
-from owcd.clustering.recipe import LinearClassifier, discover_classes
+from owcd.clustering.mixture import CosineClassifier
+from owcd.clustering.recipe import discover_classes
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.clustering.typicality import Typicality
 from owcd.errors import OwcdError, suggest
@@ -257,7 +258,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
 
 def _classifier_type(method: str) -> Any:
     if method == "auto":
-        return LinearClassifier
+        return CosineClassifier
     from owcd.apis.adapter import FittedAdapter
 
     return FittedAdapter

@@ -1,5 +1,6 @@
-"""The recipe behind ``method="auto"``."""
+"""The recipe behind ``method="auto"``. ``docs/auto.md`` explains each step and what it gains."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from owcd.ops.kmeans import semi_supervised_kmeans
-from owcd.ops.neighbours import nearest_neighbours
+from owcd.clustering.graph import NeighbourGraph
+from owcd.clustering.islands import find_islands
+from owcd.clustering.level import choose_level
+from owcd.clustering.mixture import CosineClassifier, Whitening, fit_mixture
+from owcd.clustering.pieces import Pieces
+from owcd.clustering.settings import Settings
+from owcd.clustering.tree import ward_tree
+from owcd.ops.kmeans import nearest_centre, semi_supervised_kmeans
+
+DRAFT_DEPTH = 1.5  # how far below the chosen height the draft classes are cut
+DRAFT_ROUNDS = 4
+DRAFT_ALLOWANCE = 0.2  # refined classes lie farther apart than those the height was chosen on
+NEW_CLASS_RATE = 0.2  # labelled rows that stray into a new class, relative to a known one
+SETTINGS = Settings()
 
 
 class ClassCount(NamedTuple):
@@ -19,48 +32,110 @@ class ClassCount(NamedTuple):
     high: int
 
 
-class LinearClassifier(NamedTuple):
-    weights: np.ndarray  # [K, D]
-    biases: np.ndarray  # [K]
-
-    def predict_proba(self, features: np.ndarray) -> np.ndarray:
-        return torch.from_numpy(features @ self.weights.T + self.biases).softmax(dim=1).numpy()
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        return self._asdict()
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "LinearClassifier":
-        return cls(**arrays)
-
-
 class Discovery(NamedTuple):
-    membership: Tensor  # [N, K]
-    classifier: LinearClassifier
+    membership: Tensor  # [N, K]; the known classes come first
+    classifier: CosineClassifier
     count: ClassCount
 
 
+@torch.no_grad()
 def discover_classes(
-    features: Tensor, labels: Tensor, num_classes: int | None = None, seed: int = 0
+    features: Tensor,
+    labels: Tensor,
+    num_classes: int | None = None,
+    seed: int = 0,
+    settings: Settings = SETTINGS,
 ) -> Discovery:
-    """Group unit ``features [N, D]`` into the classes of ``labels [N]`` and new ones."""
-    known, given = int(labels.max()) + 1, labels >= 0
-    neighbours = nearest_neighbours(features, 10)
-    smooth = features
-    for _ in range(2):
-        smooth = F.normalize(smooth + F.embedding_bag(neighbours, smooth, mode="sum"))
-    count = num_classes or min(max(3, 2 * known), known + int((~given).sum()))
-    membership = F.one_hot(semi_supervised_kmeans(smooth, labels, count, seed, 3)[1], count).float()
-    scatter, identity = features.T @ features, torch.eye(features.shape[1])
-    for _ in range(15):
-        sizes = membership.sum(0) + 1e-6
-        means = membership.T @ features / sizes[:, None]
-        spread = (scatter - means.T * sizes @ means) / len(features)
-        spread = 0.7 * spread + (0.3 * spread.diag().mean() + 1e-6) * identity
-        weights = torch.linalg.solve(spread, means.T).T / 4
-        biases = sizes.log() - (weights * means).sum(1) / 2
-        membership = (features @ weights.T + biases).softmax(1)
-        membership = (membership + F.embedding_bag(neighbours, membership, mode="mean")) / 2
-        membership[given] = F.one_hot(labels[given], count).float()
-    classifier = LinearClassifier(weights.double().numpy(), biases.double().numpy())
-    return Discovery(membership, classifier, ClassCount(count, count, count))
+    """Group unit ``features [N, D]`` into the known classes and new ones.
+
+    ``labels [N]`` holds -1 or 0 to K_o - 1, and every known class has a labelled row.
+    """
+    least = num_classes or int(labels.max()) + 1
+    graph = NeighbourGraph.build(features)
+    smooth = graph.smooth(features, settings.smoothing)
+    pieces = Pieces.find(smooth, least, seed)
+    start = find_islands(smooth, pieces, labels)
+    if start is not None and num_classes in (None, int(start.max()) + 1):
+        count = ClassCount(*[int(start.max()) + 1] * 3)
+    else:
+        smooth = _whiten(features, pieces, settings)
+        if settings.second_graph:
+            graph = NeighbourGraph.build(smooth)
+        smooth = graph.smooth(smooth, settings.smoothing)
+        start, count = _merge_pieces(features, smooth, labels, graph, num_classes, seed, settings)
+    del smooth
+
+    final = fit_mixture(features, labels, start, count.count, graph, settings.rounds, settings)
+    if num_classes is not None:
+        return Discovery(final.membership, final.classifier, count)
+    # A class that has lost all its rows is no class.
+    used = final.membership.argmax(dim=1).unique()
+    return Discovery(
+        F.normalize(final.membership[:, used], p=1, dim=1),
+        final.classifier.keep(used),
+        ClassCount(len(used), min(count.low, len(used)), count.high),
+    )
+
+
+def _whiten(features: Tensor, pieces: Pieces, settings: Settings) -> Tensor:
+    """Play down what varies inside a piece: pose, light and background. ``-> [N, D + 1]``.
+
+    No label is used, so that known and new classes come out alike.
+    """
+    centred = features - features.mean(dim=0)
+    _, means, sizes = Pieces.gather(centred, pieces.of_row)
+    whitening = Whitening.fit(centred.T @ centred, means, sizes, len(features), settings.shrinkage)
+    return F.normalize(whitening(centred), dim=1)
+
+
+def _merge_pieces(
+    features: Tensor,
+    smooth: Tensor,
+    labels: Tensor,
+    graph: NeighbourGraph,
+    num_classes: int | None,
+    seed: int,
+    settings: Settings,
+) -> tuple[Tensor, ClassCount]:
+    """Cut ``smooth`` into pieces and merge them. Return each row's class ``[N]`` and the count."""
+    num_known = int(labels.max()) + 1
+    pieces = Pieces.find(smooth, num_classes or num_known, seed)
+    leaves = pieces.join_known(smooth, labels)
+    tree = ward_tree(leaves.squares(), leaves.sizes.numpy(), num_known)
+
+    # Draft more classes than there can be, to see which of them attract labelled rows.
+    if num_classes is None:
+        level = choose_level(pieces, labels, graph, settings.calibration, seed)
+        drafts = int(tree.count_at(min(level.best - DRAFT_DEPTH, level.low)))
+    else:
+        drafts = min(3 * num_classes - 2 * num_known + 5, tree.num_leaves)
+    start = torch.from_numpy(tree.cut(drafts))[leaves.of_row]
+    draft = fit_mixture(features, labels, start, drafts, graph, DRAFT_ROUNDS, settings)
+    assignment = draft.membership.argmax(dim=1)
+    leaves = Pieces.gather(smooth, assignment)
+    novelty = settings.novelty * _novelty(leaves, labels, draft.claimed[assignment.unique()])
+    tree = ward_tree(leaves.squares(), leaves.sizes.numpy(), num_known, novelty)
+
+    if num_classes is None:
+        best, high, low = tree.count_at(np.array(level) + DRAFT_ALLOWANCE).tolist()
+        count = ClassCount(best, low, high)
+    else:
+        count = ClassCount(num_classes, num_classes, num_classes)
+    if count.count > tree.num_leaves:  # more classes were asked for than the data suggests
+        return semi_supervised_kmeans(smooth, labels, count.count, seed, restarts=3)[1], count
+    return torch.from_numpy(tree.cut(count.count))[leaves.of_row], count
+
+
+def _novelty(drafts: Pieces, labels: Tensor, claimed: Tensor) -> np.ndarray:
+    """Return, from -1 to 1 for each draft class ``[M]``, how surely it lacks labelled rows.
+
+    A part of a known class would have ``claimed`` labelled rows at that class's own rate.
+    """
+    labelled = torch.bincount(labels[labels >= 0])
+    if len(labelled) == 0:
+        return np.zeros(len(claimed))
+    nearest = nearest_centre(drafts.means, drafts.means[: len(labelled)])[1]
+    expected = drafts.sizes * labelled[nearest] / drafts.sizes[nearest]
+    # The log-likelihood ratio of two Poisson rates, squashed since labels are seldom truly random.
+    log_odds = (1 - NEW_CLASS_RATE) * expected + claimed * math.log(NEW_CLASS_RATE)
+    return torch.tanh(log_odds / 6).numpy()

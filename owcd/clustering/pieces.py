@@ -1,0 +1,68 @@
+"""Small clusters, each likely to hold one class, from which the classes are put together."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from owcd.clustering.tree import squared_distances
+from owcd.ops.kmeans import class_sums, nearest_centre, semi_supervised_kmeans
+
+SAMPLE_ROWS = 30  # for each piece; more would not place the centres any better
+MOST_PIECES = 1000  # unless the classes are known to need more
+
+
+class Pieces(NamedTuple):
+    of_row: Tensor  # [N]
+    means: Tensor  # [M, D]
+    sizes: Tensor  # [M], none of them 0
+
+    @classmethod
+    def gather(cls, features: Tensor, assignment: Tensor) -> "Pieces":
+        """Summarise the clusters of ``assignment [N]``, renumbered to leave out empty ones."""
+        used, of_row = assignment.unique(return_inverse=True)
+        sums, sizes = class_sums(features, of_row, len(used))
+        return cls(of_row, sums / sizes[:, None], sizes)
+
+    @classmethod
+    def find(cls, features: Tensor, least_classes: int, seed: int) -> "Pieces":
+        """Over-cluster ``features [N, D]`` by k-means, without regard to labels."""
+        num_rows = len(features)
+        wanted = max(min(round(5 * math.sqrt(num_rows)), MOST_PIECES), 3 * least_classes)
+        count = min(wanted, max(num_rows // 4, 12), num_rows)
+        generator = torch.Generator().manual_seed(seed)
+        sample = features[torch.randperm(num_rows, generator=generator)[: SAMPLE_ROWS * count]]
+        blind = torch.full((len(sample),), -1)
+        centres, _ = semi_supervised_kmeans(sample, blind, count, seed, restarts=1, max_iters=7)
+        return cls.gather(features, nearest_centre(features, centres)[1])
+
+    def squares(self) -> np.ndarray:
+        """Return the squared distances between the means: ``[M, M]``."""
+        return squared_distances(self.means.numpy())
+
+    def label_counts(self, labels: Tensor) -> np.ndarray:
+        """Return how many labelled rows of each known class each piece holds: ``[M, K_o]``."""
+        counts = np.zeros((len(self.sizes), int(labels.max()) + 1))
+        np.add.at(counts, (self.of_row[labels >= 0].numpy(), labels[labels >= 0].numpy()), 1)
+        return counts
+
+    def join_known(self, features: Tensor, labels: Tensor) -> "Pieces":
+        """Put the known classes first, each with the pieces that have their share of its labels."""
+        counts, sizes = self.label_counts(labels), self.sizes.numpy()
+        if counts.size == 0:
+            return self
+        labelled = counts.sum(axis=1)
+        # The chance that another row in a labelled row's piece is labelled too.
+        rate = (labelled * (labelled - 1) / np.maximum(sizes - 1, 1)).sum() / labelled.sum()
+        known = labelled >= np.maximum(rate * sizes / 2, 1)
+        owner = np.where(known, counts.argmax(axis=1), counts.shape[1] + np.arange(len(sizes)))
+        assignment = torch.where(labels >= 0, labels, torch.from_numpy(owner)[self.of_row])
+        return self.gather(features, assignment)
+
+
+def members_of(owner: np.ndarray) -> sparse.csr_array:
+    """Return the matrix ``[K, M]`` that sums pieces into their clusters ``owner [M]``."""
+    return sparse.csr_array((np.ones(len(owner)), (owner, np.arange(len(owner)))))
