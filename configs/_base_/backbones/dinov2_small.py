@@ -1,0 +1,2 @@
+_backbone = dict(type="ViT", arch="dinov2-small", image_size=224, trainable_blocks=1)
+pretrained = dict(weights="dinov2-small")

@@ -1,0 +1,1 @@
+_backbone = dict(type="mmpretrain.ResNet", depth=50, zero_init_residual=False)

@@ -1,0 +1,11 @@
+_base_ = [
+    "../_base_/datasets/cifar10.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/orca.py",
+    "../_base_/schedules/orca.py",
+]
+
+model = dict(backbone=dict(_base_._backbone, frozen_stages=3), augmenter=_base_._crop_views)
+pretrained = dict(released="simclr_cifar_10.pth.tar", stage="simclr/r18_cifar10")
+train_dataloader = dict(batch_size=512, labelled_share=None)

@@ -1,0 +1,3 @@
+_base_ = "r50_imagenet100.py"
+
+split = dict(labelled_fraction=0.1)

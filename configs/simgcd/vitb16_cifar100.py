@@ -1,0 +1,3 @@
+_base_ = ["../_base_/datasets/cifar100_gcd.py", "../_base_/vit/simgcd.py"]
+
+model = dict(entropy_loss=dict(weight=0.65 * 4))

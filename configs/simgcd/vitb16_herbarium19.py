@@ -1,0 +1,1 @@
+_base_ = ["../_base_/datasets/herbarium19_gcd.py", "../_base_/vit/simgcd.py"]

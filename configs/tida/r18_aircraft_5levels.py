@@ -1,0 +1,3 @@
+_base_ = "r18_aircraft.py"
+
+model = dict(head=dict(ratios=(0.2, 0.4, 1, 2, 3)))

@@ -1,0 +1,3 @@
+_base_ = ["../_base_/datasets/cars_gcd.py", "../_base_/vit/tida.py"]
+
+model = dict(head=dict(ratios=(0.4, 1, 2.5)))

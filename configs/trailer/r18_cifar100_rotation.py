@@ -1,0 +1,3 @@
+_base_ = "r18_cifar100.py"
+
+model = dict(head=dict(variant="rotation"))

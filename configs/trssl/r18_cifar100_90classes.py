@@ -1,0 +1,11 @@
+_base_ = [
+    "../_base_/datasets/cifar100_90classes.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/trssl.py",
+    "../_base_/schedules/trssl.py",
+]
+
+model = dict(backbone=_base_._backbone, augmenter=_base_._trssl_views)
+train_dataloader = dict(batch_size=512, steps_per_epoch=1024)
+split = dict(labelled_fraction=0.1)

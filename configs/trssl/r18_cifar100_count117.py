@@ -1,0 +1,3 @@
+_base_ = "r18_cifar100.py"
+
+model = dict(num_classes=117)

@@ -1,0 +1,10 @@
+_base_ = [
+    "../_base_/datasets/pets.py",
+    "../_base_/backbones/r18.py",
+    "../_base_/views/large.py",
+    "../_base_/methods/trssl.py",
+    "../_base_/schedules/trssl.py",
+]
+
+model = dict(backbone=_base_._backbone, augmenter=_base_._trssl_views)
+train_dataloader = dict(batch_size=512, steps_per_epoch=1024)
