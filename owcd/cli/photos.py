@@ -3,10 +3,11 @@
 import argparse
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from owcd.apis.encoders import DEFAULT_ENCODER, PRESETS, check_image_size
 from owcd.fileio.problems import Problem, count_of
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--encoder", metavar="NAME", help="dinov2-small (default), dinov2-base, or a local path")
     size = parser.add_mutually_exclusive_group().add_argument
-    size("--preset", choices=("default", "fast"), help="fast is quicker and a little less accurate")
+    size("--preset", choices=PRESETS, help="the faster ones are a little less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
     add = parser.add_argument_group("where the labels leave room for doubt").add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
@@ -38,14 +39,14 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add("--keep-case", action="store_true", help="keep Fox and fox as two classes")
 
 
-def read_photos(arguments: argparse.Namespace, skip: Sequence[Path] = ()) -> "PhotoSet":
+def read_photos(arguments: argparse.Namespace) -> "PhotoSet":
     from owcd.fileio.labels import SheetOptions, read_photo_set
 
     options = SheetOptions(
         arguments.path_column, arguments.label_column, arguments.worksheet, arguments.encoding
     )
     return read_photo_set(
-        arguments.images, arguments.labels, options, arguments.unlabelled, arguments.keep_case, skip
+        arguments.images, arguments.labels, options, arguments.unlabelled, arguments.keep_case
     )
 
 
@@ -53,8 +54,6 @@ def choose_encoder(
     arguments: argparse.Namespace, encoder: str = "", image_size: int = 0
 ) -> tuple[str, int]:
     """Return the encoder and image size: from the options, else the given ones, else defaults."""
-    from owcd.apis.encoders import DEFAULT_ENCODER, PRESETS, check_image_size
-
     encoder = arguments.encoder or encoder or DEFAULT_ENCODER
     if arguments.image_size is not None:
         image_size = arguments.image_size

@@ -46,7 +46,7 @@ def require_usable(photos: PhotoSet) -> None:
     if photos.source and not photos.labels:
         raise OwcdError(
             f"No readable photo in {photos.root} gets a label from {photos.source}. "
-            "Is it the right folder? To work without labels, leave out --labels."
+            "Are they the right folder and column? To work without labels, leave out --labels."
         )
     if len(photos.classes) > MAX_CLASSES:
         raise OwcdError(

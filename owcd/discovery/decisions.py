@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from owcd.errors import OwcdError
-from owcd.fileio.class_names import name_key
+from owcd.fileio.sheets import name_key
 
 
 class Decision(NamedTuple):

@@ -14,10 +14,9 @@ from owcd.discovery.groups_file import NO, apply_edits
 from owcd.discovery.memory import Memory
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
-from owcd.fileio.class_names import name_key
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.scan import find_images
-from owcd.fileio.sheets import header_words, read_sheets, tidy
+from owcd.fileio.sheets import header_words, name_key, read_sheets, tidy
 
 UNSURE_FOLDER = "unsure"
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

@@ -7,9 +7,8 @@ from pathlib import Path
 from owcd.discovery.decisions import UNDECIDED, Decision, Decisions, final_group
 from owcd.discovery.memory import Memory
 from owcd.errors import OwcdError, suggest
-from owcd.fileio.class_names import name_key
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import Row, header_words, is_error_cell, read_sheets, tidy
+from owcd.fileio.sheets import Row, header_words, is_error_cell, name_key, read_sheets, tidy
 
 COLUMNS = ("group", "name", "merge_into", "discard", "photos", "nearest_known", "example", "run")
 _GROUP = re.compile(r"new[-_ ]?0*(\d+)", re.IGNORECASE)
@@ -93,6 +92,8 @@ def _read(path: Path, memory: Memory, known: Sequence[str]) -> dict[str, tuple[i
         base = memory.history[revision].get(group, UNDECIDED)
         # A deleted column changes nothing.
         cells = {"merge_into": base.merge_into, "discard": "yes" * base.discard, **cells}
+        if cells["merge_into"] != base.merge_into and cells["name"] == base.name:
+            cells["name"] = "" if cells["merge_into"] else base.name  # a merge replaces an old name
         entry = revision, _decision(cells, group, memory, names, where)
         if entries.setdefault(group, entry)[1] != entry[1]:
             raise OwcdError(f"{where}: {group} is listed twice, with different decisions.")

@@ -40,7 +40,7 @@ def gather_results(rows: Rows, memory: Memory) -> Results:
     assigned = model.membership_.argmax(axis=1)
     typicality = model.score_samples(rows.features)
     predictions = predict_rows(rows.paths, model.membership_, typicality, classes)
-    for row in np.flatnonzero(rows.given >= 0):
+    for row in np.flatnonzero(rows.given >= 0).tolist():
         predictions[row] = Prediction(
             rows.paths[row], rows.known[rows.given[row]], "given", 1, False
         )

@@ -118,5 +118,5 @@ def _by_class(truth: np.ndarray, right: np.ndarray, known: list[str]) -> dict[st
     }
 
 
-def _percent(share: float) -> float:
+def _percent(share: float | np.floating) -> float:
     return round(100 * float(share), 1)

@@ -7,15 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import tidy
+from owcd.fileio.sheets import name_key, tidy
 
 _MOST_NAMES_COMPARED = 1000
 _PLACEHOLDERS = {"", "unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"}
-
-
-def name_key(name: str) -> str:
-    """Return what two spellings share if they differ in case or spacing alone."""
-    return tidy(name).casefold()
 
 
 def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], list[Problem]]:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.photo_index import PhotoIndex
-from owcd.fileio.sheets import Row, Sheet, header_words, read_sheets, tidy
+from owcd.fileio.sheets import Row, Sheet, header_words, name_key, read_sheets, tidy
 
 _PHOTO_NAME = re.compile(r"\.(jpe?g|png|gif|bmp|webp|tiff?|hei[cf]|avif)\"?$", re.IGNORECASE)
 _DATE_OR_MEASURE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d|[-+]?\d*[.,]\d+")
 _LABEL_WORDS = {"label", "labels", "class", "species", "category", "taxon", "animal"}
-_FOLDER_NAMES = {"folder", "subfolder", "directory", "dir", "relativepath"}
-_OTHER_WORDS = _FOLDER_NAMES | {
+_FOLDER_NAMES = ("relativepath", "subfolder", "folder", "directory", "dir")  # the best first
+_OTHER_WORDS = {
+    *_FOLDER_NAMES,
     *("note", "notes", "remark", "remarks", "comment", "comments", "date", "time", "timestamp"),
     *("site", "station", "location", "camera", "observer", "photographer", "annotator", "by"),
     *("count", "confidence", "score", "checked", "split", "index", "width", "height"),
@@ -73,7 +74,9 @@ def find_layout(path: Path, index: PhotoIndex, options: SheetOptions) -> Layout:
             raise OwcdError(f"In {path}, {columns.title(label)} holds the photos, not labels.")
     else:
         label = _find_label_column(columns, photos)
-    folders = [at for at in columns.all if "".join(columns.words(at)) in _FOLDER_NAMES]
+    folders = [
+        at for name in _FOLDER_NAMES for at in columns.all if "".join(columns.words(at)) == name
+    ]
     folder = next((at for at in folders if at not in (photos, label)), None)
     details = [f"photos in {columns.title(photos)}", f"labels in {columns.title(label)}"]
     details += [f"worksheet '{sheet.name}'"] if len(sheets) > 1 else []
@@ -164,9 +167,9 @@ def _photo_columns(sheet: Sheet, index: PhotoIndex) -> list[int]:
 def _find_header(above: list[Row], photos: int) -> Row | None:
     """Pick the column names from the rows above the first photo; a title has one cell."""
     wide = [row for row in above if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    wide = [row for row in wide if not row.cells[0].startswith("# ") and row.cell(photos).strip()]
-    named = [row for row in wide if _LABEL_WORDS & set(header_words(" ".join(row.cells)))]
-    return (named or wide)[-1] if wide else None
+    named = [row for row in wide if _LABEL_WORDS & set(map(name_key, row.cells))]
+    over_photos = [row for row in wide if row.cell(photos).strip() and row.cells[0][:2] != "# "]
+    return next(reversed(named or over_photos), None)
 
 
 def _settle_photo_column(columns: _Columns, rivals: list[int], index: PhotoIndex) -> int:

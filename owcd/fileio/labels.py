@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from owcd.errors import OwcdError, suggest
-from owcd.fileio.class_names import name_key, unify_names
+from owcd.fileio.class_names import unify_names
 from owcd.fileio.images import content_hash, probe_image
 from owcd.fileio.label_columns import Layout, SheetOptions, find_layout
 from owcd.fileio.photo_index import PhotoIndex, split_path
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.scan import find_images
-from owcd.fileio.sheets import Row, is_error_cell, tidy
+from owcd.fileio.sheets import Row, is_error_cell, name_key, tidy
 
 UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsorted", "unclassified", "unknown")
 _LABELLED_FOLDERS = ("labelled", "labeled", "sorted", "classified", "known")
@@ -50,16 +50,15 @@ def read_photo_set(
     options: SheetOptions | None = None,
     unlabelled: str | None = None,
     keep_case: bool = False,
-    skip: Sequence[Path] = (),
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
     Labels come from ``sheets``; without any, from the class folders beside a folder that is named
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
-    unless ``keep_case``. Folders in ``skip`` are passed over.
+    unless ``keep_case``.
     """
     root = Path(root)
-    found = find_images(root, skip=skip)
+    found = find_images(root)
     if not found:
         raise OwcdError(f"There are no photos in {root} or its sub-folders.")
     sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []
@@ -128,6 +127,7 @@ def _read_rows(
 
     header = layout.header.cells if layout.header else []
     width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
+    can_spill = layout.from_text and layout.label == width - 1
     rows = [row for row in layout.rows if row.cells != header]  # pasted sheets repeat the header
     pairs = []
     faults: dict[str, list[str]] = defaultdict(list)
@@ -143,7 +143,7 @@ def _read_rows(
             faults["ambiguous_name"].append(f"{case} ({' or '.join(match.photos[:3])}{others})")
         elif is_error_cell(label):
             faults["broken_label"].append(f"{case} ({label})")
-        elif layout.from_text and layout.label == width - 1 and row.cell(width).strip():
+        elif can_spill and len(row.cells) > len(header) and row.cell(width).strip():
             faults["extra_cells"].append(case)
         else:
             pairs.append((match.photos[0], label))

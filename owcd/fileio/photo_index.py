@@ -2,14 +2,13 @@
 
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from owcd.fileio.sheets import tidy
+from owcd.fileio.sheets import name_key, tidy
 
 Parts = tuple[str, ...]
 
@@ -26,7 +25,7 @@ def split_path(cell: str) -> Parts:
     text = tidy(cell).strip('"')
     if text.lower().startswith(("file:", "http:", "https:")):
         text = unquote(text)
-    parts = re.split(r"[\\/]+", unicodedata.normalize("NFC", text.casefold()))
+    parts = re.split(r"[\\/]+", name_key(text))
     return tuple(part.strip() for part in parts if part not in ("", ".", ".."))
 
 

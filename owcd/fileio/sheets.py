@@ -19,6 +19,7 @@ MAX_SHEET_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 100_000_000
 # Ties go to the earlier one: commas and spaces also occur inside cells.
 _SEPARATORS = "\t;|, "
+_TYPOGRAPHY = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
 _SAVE_AGAIN = "Save it as .xlsx or as CSV UTF-8."
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|(REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)")
 
@@ -63,6 +64,11 @@ def tidy(cell: str) -> str:
     """Return a cell's text with composed accents, single spaces and no invisible characters."""
     visible = re.sub("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\ufeff]", "", cell)
     return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def name_key(name: str) -> str:
+    """Return what two spellings share if they differ in case, spacing or typography alone."""
+    return unicodedata.normalize("NFC", tidy(name).casefold()).translate(_TYPOGRAPHY)
 
 
 def header_words(cell: str) -> list[str]:
@@ -123,8 +129,9 @@ def _rate(text: str, separator: str, is_key: Callable[[str], bool]) -> tuple[int
     lines = [line[:10_000] for line in text.splitlines()]
     sample = lines[:200] + lines[200 :: max(1, len(lines) // 800)]
     rows = [row for line in sample for row in _parse(line, separator) if len(row.cells) > 1]
-    with_key = sum(any(map(is_key, row.cells)) for row in rows)
-    return with_key, -2 if separator == " " else len(rows)
+    if separator == " ":  # only after the key, or it would split the name "IMG 1.jpg"
+        return sum(is_key(row.cells[0]) for row in rows), -2
+    return sum(any(map(is_key, row.cells)) for row in rows), len(rows)
 
 
 def _parse(text: str, separator: str) -> list[Row]:

@@ -34,6 +34,11 @@ def test_groups_as_excel_saves_them(edit):
     }
 
 
+def test_a_merge_replaces_an_earlier_name(edit):
+    found = edit(HEADER + "new-01,owl,new-02", new_01=Decision("owl"))
+    assert found == {"new-01": Decision(merge_into="new-02")}
+
+
 def test_excel_does_not_rename_groups(edit):
     stored = dict(new_01=Decision("007"), new_02=Decision("лиса"), new_03=Decision(discard=True))
     found = edit("group,name\nnew-01,7\nnew-02,лиса\nnew-03,\n", "cp1252", **stored)

@@ -72,6 +72,9 @@ FORMS = {
     "padded": text(TABLE, quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "title": "Survey, spring; all sites\n\n" + text(TABLE, ";"),
     "title, no header": "Survey\n" + text(ROWS),
+    "title that splits": "Species survey, 2024\n" + text([["Bild", "Art"], *ROWS]),
+    "pandas index": text([["", "label", "who"], *([*row, "me"] for row in ROWS)]),
+    "unnamed notes": text([[*TABLE[0], ""], *([*row, "blurred"] for row in ROWS)]),
     "no header": text(ROWS),
     "empty rows": text([[], *TABLE[:2], ["", ""], ["  "], *TABLE[2:], []]),
     "other names": text([["Tierart", "Bild"], *(row[::-1] for row in ROWS)]),
@@ -141,6 +144,7 @@ def test_an_ambiguity_is_refused_until_an_option_settles_it(read, content, messa
         ("file,notes\na/one.jpg,blurred\n", "no column that looks like labels"),
         ('file,label\na/one.jpg,"fox\nb/4.png,deer\n', "row 2: a quotation mark"),
         (b"\xd0\xcf\x11\xe0 old", "xls"),
+        ("b/three 3.JPG\n", "no column that looks like labels"),
         (b"PK\x03\x04 cut", "damaged"),
     ],
 )
@@ -175,6 +179,11 @@ def test_near_identical_names(read, root):
     assert kinds(photos) == ["joined_names", "similar_names", "placeholder_names"]
     assert '"Fox", "fox "' in photos.problems[0].message
     assert read_photo_set(root, root.parent / "labels.txt", keep_case=True).classes["Fox"] == 1
+
+
+def test_typographic_punctuation_makes_no_second_class(read):
+    photos = read("one.jpg,Reeves's muntjac\n4.png,Reeves\u2019s\u00a0muntjac\n")
+    assert photos.classes == {"Reeves's muntjac": 2}
 
 
 def test_copies_with_different_labels_and_unreadable_photos(read, root):

@@ -28,9 +28,11 @@ def run(arguments: argparse.Namespace) -> None:
         print(
             json.dumps({**describe_photos(photos), **findings, "labels": photos.labels}, indent=2)
         )
-        return
-    shared.print_photos(photos)
+    else:
+        shared.print_photos(photos)
     require_usable(photos)
+    if arguments.json:
+        return
     if not photos.problems:
         shared.say("No problems found.")
     estimate = f"A first `owcd discover` takes about {shared.duration(seconds)} on two CPU cores"
