@@ -88,6 +88,7 @@ def run_export(
     check_folder(folder, plan.images, "export")
     sources = {target: plan.images / path for path, target in plan.targets.items()}
     present = find_images(folder) if folder.exists() else []
+    present = [target for target in present if not target.endswith(".partial")]  # left by a kill
     for target in present:
         if target not in sources or not _is_same(sources[target], folder / target):
             raise OwcdError(

@@ -9,8 +9,8 @@ import numpy as np
 from owcd.discovery.decisions import Outcome
 from owcd.fileio.tables import write_csv
 
-SURE_CONFIDENCE = 0.8
-LEAST_TYPICALITY = 0.01
+SURE_CONFIDENCE = 0.7
+LEAST_TYPICALITY = 0.02
 FITS_NO_CLASS = "fits no class"
 
 

@@ -13,6 +13,7 @@ from owcd.discovery.grouping import Rows, unit_length
 from owcd.discovery.predictions import FITS_NO_CLASS, Prediction
 
 NEIGHBOURS = 10
+PEERS = 2
 MOST_TO_LABEL = 24
 
 
@@ -95,7 +96,10 @@ def suspect_labels(rows: Rows, assigned: np.ndarray, outcomes: Sequence[Outcome]
             agreement = np.mean(labels[near] == labels[rival])
             if agreement >= 0.7 and np.mean(labels[near] == labels[own]) <= 0.2:
                 without_it = unit_length(sums[own] - unit[row])
-                if unit[row] @ centres[rival] > unit[row] @ without_it:
+                # A class may have a rare look, and then the user has labelled others like it.
+                peers = labelled[np.argsort(-similarity[labelled])[:PEERS]]
+                has_peer = (assigned[peers[peers != row]] == own).any()
+                if not has_peer and unit[row] @ centres[rival] > unit[row] @ without_it:
                     suspects.append(Suspect(int(row), int(rival), float(agreement)))
     return sorted(suspects, key=lambda suspect: -suspect.agreement)
 

@@ -38,7 +38,7 @@ class PhotoIndex:
 
     def __init__(self, root: str | Path, photos: Sequence[str]) -> None:
         self._root = split_path(os.path.abspath(root))
-        self._parts = {photo: split_path(photo) for photo in photos}
+        self._parts = {photo: split_path(photo) or (photo,) for photo in photos}
         self._folders = {folder for parts in self._parts.values() for folder in parts[:-1]}
         self._by_ending: dict[Parts, list[str]] = defaultdict(list)
         self._by_path: dict[Parts, list[str]] = defaultdict(list)

@@ -64,6 +64,13 @@ def test_two_photos_are_enough(survey, labelled):
     assert (len(survey.table()), survey.summary()["labelled"]) == (2, labelled)
 
 
+def test_another_method_can_be_saved_and_predicts(survey):
+    assert survey.discover("--method", "kmeans", "--classes", 6)["method"] == "kmeans"
+    table = survey.output / "again.csv"
+    assert survey.run("predict", survey.output, survey.photos, "-o", table) == 0
+    assert survey.values("hare", table=table) == {survey.group("hare")}
+
+
 def test_a_wrong_label_is_kept_and_flagged(survey):
     survey.sheet.write_text(survey.sheet.read_text().replace("fox_0.png,fox", "fox_0.png,owl"))
     expected = {"path": "fox_0.png", "label": "owl", "note": "looks like fox"}

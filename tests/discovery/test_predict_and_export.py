@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -46,6 +47,7 @@ def test_export_sorts_the_photos_and_resumes(survey, link):
     survey.discover()
     assert survey.run(*words) == 0
     shutil.rmtree(target / "fox")
+    shutil.copy(survey.photos / "owl_0.png", target / "owl/.owl_0.png.1.partial")
     assert survey.run(*words) == 0
     expected = [f"{row['label']}/{row['path']}" for row in survey.table() if row["label"]]
     assert files_in(target) == sorted(expected) and len(expected) == 156
@@ -79,6 +81,16 @@ def test_names_cannot_steer_an_export(survey):
         "_nul/fox_4.png",
         "a_b (2)/fox_1.png",
     ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these names")
+def test_odd_file_names_go_through_the_whole_loop(survey):
+    names = ["=1+1.png", " lead.png", 'a,"b";c.png', "two\nlines.png", "caf\udce9.png", "a\\b.png"]
+    for number, name in enumerate(names):
+        (survey.photos / f"hare_{number}.png").rename(survey.photos / name)
+    assert survey.discover()["images"] == 180
+    assert survey.run("export", survey.output, "-o", survey.folder / "sorted") == 0
+    assert len(files_in(survey.folder / "sorted" / survey.group("hare"))) == 30
 
 
 def test_export_does_not_mix_with_an_earlier_one(survey, capsys):

@@ -36,9 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
     if not photos.problems:
         shared.say("No problems found.")
     estimate = f"A first `owcd discover` takes about {shared.duration(seconds)} on two CPU cores"
-    if seconds > 300 and image_size > PRESETS["fast"]:
-        fast = estimate_seconds(photos, encoder, PRESETS["fast"])
-        estimate += f", or {shared.duration(fast)} with --preset fast"
+    for preset, side in PRESETS.items():
+        if seconds > 300 and side < image_size:
+            quicker = shared.duration(estimate_seconds(photos, encoder, side))
+            estimate += f", or {quicker} with --preset {preset}"
     shared.say(f"{estimate}.")
     if not at_hand:
         shared.say(f"It will download the encoder {encoder} first, which needs a network.")

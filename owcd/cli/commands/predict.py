@@ -5,6 +5,7 @@ Each photo gets its nearest class, and is flagged as unsure where it is a close 
 
 import argparse
 import os
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -51,7 +52,7 @@ def _check_output(output: Path, folder: Path) -> None:
         raise OwcdError(f"{output} holds the discovery's own results. Choose another name.")
     if output.is_file() and output.stat().st_size:
         with output.open("rb") as stream:
-            if b"confidence" not in stream.read(100):
+            if not re.search(rb"path.label.kind.confidence", stream.read(100)):
                 raise OwcdError(f"{output} exists and holds no predictions. Choose another name.")
     nearest = next(parent for parent in output.absolute().parents if parent.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):

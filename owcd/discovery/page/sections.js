@@ -47,7 +47,8 @@ function drawTrust() {
   byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
     make("table", {}, line("th", ["Class", "Hidden labels that came back", "Found again as a new group"]),
       ...knownNames.map((name) => line("td", [name, score(heldOut, name), score(hiddenClasses, name)]))),
-    muted("Both are too hopeful if you labelled the easier photos, or several from one burst of shots.", "p")));
+    muted(`Measured on ${countOf(summary.trust.photos, "photo")}. Both checks are too hopeful if you labelled ` +
+      "the easier photos, or several from one burst of shots.", "p")));
 }
 
 function drawProblems() {
