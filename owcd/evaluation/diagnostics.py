@@ -88,23 +88,26 @@ def neural_collapse(
     """Return the measures of TRAILER's supplement (B.7), from ``features`` [N,D].
 
     Class means are centred on their own mean and normalised. ``equiangularity`` is the standard
-    deviation of their pairwise cosines and ``maximal_separation`` the mean distance of those from
-    -1/(K-1): both 0 on a simplex ETF. ``etf_alignment`` is the mean cosine between a class's
-    uncentred mean and its matched row of ``prototypes`` [K,D].
+    deviation of their pairwise cosines, and ``maximal_separation`` the mean of cosine + 1/(K-1).
+    Centring alone brings that mean close to 0, so ``absolute_separation`` averages its absolute
+    value instead. All three are 0 on a simplex ETF. ``etf_alignment`` is the mean cosine between
+    a class's centred mean and its matched row of ``prototypes`` [K,D].
     """
     known_truth = truth >= 0
     classes = np.unique(truth[known_truth])
     if len(classes) < 2:
         return {}
-    means = np.stack([features[truth == label].mean(0) for label in classes])
+    means = np.stack([features[truth == label].mean(0) for label in classes]).astype(float)
     centred = _unit(means - means.mean(0))
     cosines = (centred @ centred.T)[~np.eye(len(classes), dtype=bool)]
+    shifted = cosines + 1 / (len(classes) - 1)
     mapping = match_clusters(truth[known_truth], predicted[known_truth])
-    matched_means = _unit(means)[np.searchsorted(classes, list(mapping.values()))]
+    matched_means = centred[np.searchsorted(classes, list(mapping.values()))]
     return {
         "equiangularity": float(cosines.std()),
-        "maximal_separation": float(np.abs(cosines + 1 / (len(classes) - 1)).mean()),
-        "etf_alignment": float((matched_means * prototypes[list(mapping)]).sum(1).mean()),
+        "maximal_separation": float(shifted.mean()),
+        "absolute_separation": float(np.abs(shifted).mean()),
+        "etf_alignment": float((matched_means * _unit(prototypes)[list(mapping)]).sum(1).mean()),
     }
 
 
