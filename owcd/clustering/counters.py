@@ -25,6 +25,8 @@ def _prepare(features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     rows, given = features.detach().cpu().float().numpy(), labels.cpu().long().numpy()
     if not np.isfinite(rows).all():
         raise OwcdError("The features hold NaN or infinite values, so classes cannot be counted.")
+    if (rows == rows[0]).all():
+        raise OwcdError("The features are constant: every row is the same.")
     order = content_order(rows, given)
     rows, given = rows[order], given[order]
     given[given >= 0] = np.unique(given[given >= 0], return_inverse=True)[1]

@@ -39,7 +39,7 @@ def choose_level(
         return Level(0.0, 0.0, 0.0)
     squares, sizes = pieces.squares(), pieces.sizes.numpy().astype(np.float64)
     # One tree hangs on a few close decisions. Trees with jittered sizes even them out.
-    jitter = np.random.default_rng(seed).gamma(4, 1 / 4, (TREES - 1, len(sizes)))
+    jitter = np.random.default_rng(abs(seed)).gamma(4, 1 / 4, (TREES - 1, len(sizes)))
     trees = [ward_tree(squares, sizes * factor) for factor in (1, *jitter)]
     heights = np.arange(trees[0].heights[0] - 0.3, trees[0].heights[-1] + 0.3, HEIGHT_STEP)
 

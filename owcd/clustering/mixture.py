@@ -12,6 +12,7 @@ from owcd.clustering.graph import NeighbourGraph
 from owcd.clustering.settings import Settings
 from owcd.clustering.sphere import NARROW
 
+ROWS_PER_COLUMN = 4  # at which the covariance is trusted by half
 PRIOR_POWER = 0.75
 WHITEN_EVERY = 4  # rounds
 # A mixture is too sure of itself. Its probabilities are reported to these powers, renormalised.
@@ -39,7 +40,8 @@ class Whitening(NamedTuple):
         within = (scatter - (means.T * sizes) @ means) / sizes.sum()
         # The floor serves classes without any spread, where only rounding errors are left.
         level = max(float(within.trace()), 1e-3 * float(scatter.trace() / sizes.sum()), 1e-12)
-        shrinkage = max(shrinkage, width / (width + num_rows))
+        # A covariance from few rows would fit the present classes and lock them in.
+        shrinkage = max(shrinkage, 1 / (1 + num_rows / (ROWS_PER_COLUMN * width)))
         identity = torch.eye(width, dtype=torch.float64)
         covariance = (1 - shrinkage) * within + shrinkage * level / width * identity
         values, vectors = torch.linalg.eigh(covariance)
@@ -99,7 +101,7 @@ def fit_mixture(
 ) -> Mixture:
     """Refine the assignment ``start [N]`` of ``features [N, D]``, holding ``labels [N]`` fixed."""
     given = labels >= 0
-    fixed = F.one_hot(labels[given], num_classes).float()
+    fixed = features.new_zeros(int(given.sum()), num_classes).scatter_(1, labels[given, None], 1.0)
     membership = features.new_zeros(len(features), num_classes).scatter_(1, start[:, None], 1.0)
     row_weights = torch.where(given, settings.label_weight, 1.0)[:, None]
     offset = features.mean(dim=0)
@@ -118,12 +120,14 @@ def fit_mixture(
             lengths = white.norm(dim=1, keepdim=True)
             sharpness = lengths.square().mean() / temperature
         sums = whitening(means) * sizes[:, None]
-        logits = sharpness * _cosines_without_self(white, lengths, sums, shares)
+        logits = _cosines_without_self(white, lengths, sums, shares).mul_(sharpness)
+        del shares
         # Labelled rows say nothing of how common a class is among the others.
         biases = PRIOR_POWER * (membership.sum(dim=0) - fixed.sum(dim=0)).clamp_min(0).log1p()
         logits += biases
         # The floor keeps out denormal numbers, which slow a matrix product many times over.
         membership = logits.sub_(logits.amax(dim=1, keepdim=True)).clamp_min_(-40).softmax(dim=1)
+        del logits
         claimed = membership[given].sum(dim=0)
         membership[given] = fixed
         membership.lerp_(graph.average(membership), settings.vote)
@@ -139,7 +143,9 @@ def fit_mixture(
 def _cosines_without_self(rows: Tensor, lengths: Tensor, sums: Tensor, shares: Tensor) -> Tensor:
     """Return the cosine of each row with each class's sum less its own share of it: ``[N, K]``."""
     # A class of one or two rows has too little else to be judged by.
-    shares = shares * (shares.sum(dim=0) > 2 * shares.amax(dim=0))
-    products, own = rows @ sums.T, shares * lengths.square()
-    squares = sums.square().sum(dim=1) - shares * (2 * products - own)
-    return (products - own) / (squares.clamp_min(1e-6).sqrt() * lengths)
+    shares *= shares.sum(dim=0) > 2 * shares.amax(dim=0)
+    with_self = rows @ sums.T
+    without_self = torch.addcmul(with_self, shares, lengths.square(), value=-1)
+    # |s - wx|^2 = |s|^2 - w (x.s + x.(s - wx)), in place since these are the largest arrays.
+    squares = with_self.add_(without_self).mul_(shares).neg_().add_(sums.square().sum(dim=1))
+    return without_self.div_(squares.clamp_min_(1e-6).sqrt_()).div_(lengths)

@@ -8,11 +8,14 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from owcd.clustering.graph import NeighbourGraph
 from owcd.clustering.tree import squared_distances
 from owcd.ops.kmeans import class_sums, nearest_centre, semi_supervised_kmeans
 
 SAMPLE_ROWS = 30  # for each piece; more would not place the centres any better
 MOST_PIECES = 1000  # unless the classes are known to need more
+KNOWN_SHARE = 0.4  # of the labels that a piece of a known class would be expected to hold
+LEAST_LABELS = 0.3
 
 
 class Pieces(NamedTuple):
@@ -49,16 +52,20 @@ class Pieces(NamedTuple):
         np.add.at(counts, (self.of_row[labels >= 0].numpy(), labels[labels >= 0].numpy()), 1)
         return counts
 
-    def join_known(self, features: Tensor, labels: Tensor) -> "Pieces":
+    def join_known(self, features: Tensor, labels: Tensor, graph: NeighbourGraph) -> "Pieces":
         """Put the known classes first, each with the pieces that have their share of its labels."""
         counts, sizes = self.label_counts(labels), self.sizes.numpy()
         if counts.size == 0:
             return self
-        labelled = counts.sum(axis=1)
+        labelled, num_known = counts.sum(axis=1), counts.shape[1]
         # The chance that another row in a labelled row's piece is labelled too.
         rate = (labelled * (labelled - 1) / np.maximum(sizes - 1, 1)).sum() / labelled.sum()
-        known = labelled >= np.maximum(rate * sizes / 2, 1)
-        owner = np.where(known, counts.argmax(axis=1), counts.shape[1] + np.arange(len(sizes)))
+        # Neighbours' labels count as well, or pieces with none by chance would form a false class.
+        marks = features.new_zeros(len(labels), num_known + 1).scatter_(1, labels[:, None] + 1, 1.0)
+        marks = graph.average(graph.average(marks))
+        nearby = class_sums(marks, self.of_row, len(sizes))[0][:, 1:].numpy()
+        known = nearby.sum(axis=1) >= np.maximum(KNOWN_SHARE * rate * sizes, LEAST_LABELS)
+        owner = np.where(known, nearby.argmax(axis=1), num_known + np.arange(len(sizes)))
         assignment = torch.where(labels >= 0, labels, torch.from_numpy(owner)[self.of_row])
         return self.gather(features, assignment)
 

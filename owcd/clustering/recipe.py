@@ -18,7 +18,7 @@ from owcd.clustering.tree import ward_tree
 from owcd.ops.kmeans import nearest_centre, semi_supervised_kmeans
 
 DRAFT_DEPTH = 1.5  # how far below the chosen height the draft classes are cut
-DRAFT_ROUNDS = 4
+DRAFT_ROUNDS = 8
 DRAFT_ALLOWANCE = 0.2  # refined classes lie farther apart than those the height was chosen on
 NEW_CLASS_RATE = 0.2  # labelled rows that stray into a new class, relative to a known one
 SETTINGS = Settings()
@@ -100,7 +100,7 @@ def _merge_pieces(
     """Cut ``smooth`` into pieces and merge them. Return each row's class ``[N]`` and the count."""
     num_known = int(labels.max()) + 1
     pieces = Pieces.find(smooth, num_classes or num_known, seed)
-    leaves = pieces.join_known(smooth, labels)
+    leaves = pieces.join_known(smooth, labels, graph)
     tree = ward_tree(leaves.squares(), leaves.sizes.numpy(), num_known)
 
     # Draft more classes than there can be, to see which of them attract labelled rows.

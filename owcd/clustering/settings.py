@@ -10,5 +10,5 @@ class Settings(NamedTuple):
     calibration: float = 10.0  # weight of each known class in the choice of the level
     novelty: float = 1.2  # most that missing labels add to the height of joining a known class
     rounds: int = 16  # of the final EM
-    label_weight: float = 3.0  # of a labelled row in the means and the covariance
+    label_weight: float = 5.0  # of a labelled row in the means and the covariance
     vote: float = 0.5  # the neighbours' share in a row's membership

@@ -1,0 +1,33 @@
+"""Estimate how many classes a feature file holds."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from owcd.clustering import DEFAULT_COUNTER
+from owcd.fileio.features import read_features
+from owcd.registry import COUNTERS
+
+
+def count_classes(path: str | Path, counter: str | None = None, seed: int = 0) -> dict[str, Any]:
+    """Run a registered counter, or the default one, and return its result with its grounds."""
+    config = DEFAULT_COUNTER if counter is None else dict(type=counter)
+    estimate = COUNTERS.build(config)
+    data = read_features(path)
+    # Labels that a split keeps for scoring must not reach the count.
+    labels = data.labels if data.labelled is None else np.where(data.labelled, data.labels, -1)
+    count, low, high = estimate(torch.from_numpy(data.features), torch.from_numpy(labels), seed)
+    known = len(np.unique(labels[labels >= 0]))
+    return dict(
+        count=count,
+        low=low,
+        high=high,
+        known=known,
+        new=count - known,
+        rows=len(labels),
+        labelled=int((labels >= 0).sum()),
+        counter=config["type"],
+        seed=seed,
+    )

@@ -1,0 +1,58 @@
+"""Time CategoryDiscovery, count search included, on made-up features of growing size.
+
+The classes overlap and have inner structure, as real ones do, so that no step is skipped.
+"""
+
+import argparse
+import json
+import resource
+import sys
+import time
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from owcd import CategoryDiscovery
+
+WIDTH, LATENT, CLASSES, KNOWN, MODES = 384, 48, 100, 50, 4
+
+
+def make_features(num_rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return features ``[N, WIDTH]``, true classes ``[N]`` and given labels ``[N]``."""
+    random = np.random.default_rng(0)
+    modes = random.normal(size=(CLASSES, 1, LATENT)) + random.normal(
+        scale=0.6, size=(CLASSES, MODES, LATENT)
+    )
+    mixing = random.normal(scale=LATENT**-0.5, size=(LATENT, WIDTH)).astype(np.float32)
+    truth = random.integers(CLASSES, size=num_rows)
+    latent = modes[truth, random.integers(MODES, size=num_rows)]
+    latent += random.normal(scale=1.4, size=latent.shape)
+    features = latent.astype(np.float32) @ mixing
+    features += random.standard_normal(features.shape, dtype=np.float32)
+    return features, truth, np.where((truth < KNOWN) & (random.random(num_rows) < 0.3), truth, -1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int, nargs="*", default=[10_000, 100_000])
+    parser.add_argument("--method", default="auto")
+    arguments = parser.parse_args()
+    # Smallest first, since the peak of memory is that of the whole process so far.
+    for num_rows in sorted(arguments.rows):
+        features, truth, given = make_features(num_rows)
+        wall, processor = time.perf_counter(), time.process_time()
+        model = CategoryDiscovery(arguments.method).fit(features, given)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        result = dict(
+            rows=num_rows,
+            seconds=round(time.perf_counter() - wall, 1),
+            cpu_seconds=round(time.process_time() - processor, 1),
+            peak_gigabytes=round(peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), 2),
+            classes=model.n_classes_,
+            adjusted_rand=round(adjusted_rand_score(truth, model.labels_), 3),
+        )
+        print(json.dumps(result), flush=True)
+
+
+if __name__ == "__main__":
+    main()
