@@ -1,10 +1,24 @@
 """Import OpenCV and mmpretrain safely. `owcd.engine.workarounds` mends mmengine's behaviour."""
 
 import importlib
+import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 from owcd.errors import OwcdError
+
+
+@contextmanager
+def muted_logging() -> Iterator[None]:
+    """Keep mmengine's global logger, which writes to the terminal, quiet within this block."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
 
 
 def require_opencv() -> None:

@@ -8,13 +8,22 @@ _base_ = [
 model = dict(
     backbone=_base_._backbone,
     augmenter=_base_._views,
-    assigner=dict(prior="balanced"),
+    # Three iterations leave the known classes far too full when the network is this unsure.
+    assigner=dict(prior="balanced", num_iters=30),
     assign_labelled_rows=False,
     refiner=dict(hidden_widths=(128,)),
+    selector=dict(start=0.6, end=1.0),
+    # Without SimCLR weights, soft self-distillation forms the clusters before hard labels fix them.
+    distillation_loss=dict(
+        type="DistillationLoss", temperature=0.2, teacher_temperatures=(0.2, 0.1)
+    ),
+    entropy_loss=dict(temperature=0.2),
     self_contrastive_loss=dict(temperature=0.2),
     neighbour_loss=dict(num_neighbours=30),
-    warmup_epochs=4,
-    ramp_epochs=8,
+    warmup_entropy_factor=3,
+    warmup_epochs=6,
+    ramp_epochs=4,
 )
 train_dataloader = dict(batch_size=200, labelled_share=0.25)
-train_cfg = dict(max_epochs=30)
+train_cfg = dict(max_epochs=45)
+optim_wrapper = dict(optimizer=dict(lr=5e-3))

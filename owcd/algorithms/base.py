@@ -47,6 +47,7 @@ class Algorithm(nn.Module):
         super().__init__()
         self.task = task
         self.clock = Clock()
+        self.num_workers = 0  # that read images from disk for `sweep`
         self.augmenter: Augmenter = TRANSFORMS.build(augmenter, default_args=dict(task=task))
         example = self.augmenter.plain(torch.zeros(1, *task.input_shape))
         self.network = Network(example, task.num_classes, backbone, neck, head, projector)
@@ -114,6 +115,12 @@ class Algorithm(nn.Module):
         weak = self.augmenter.weak(batch.inputs, batch.ids)
         return torch.cat([weak, self.augmenter.strong(batch.inputs, batch.ids)])
 
+    def stack_views(self, batch: Batch) -> Tensor:
+        """Return [Bl+2Bu,...]: a view of every row, then a second one of the unlabelled rows."""
+        split = len(batch.labels)
+        inputs = torch.cat([batch.inputs, batch.inputs[split:]])
+        return self.augmenter.weak(inputs, torch.cat([batch.ids, batch.ids[split:]]))
+
     def unlabelled_ids(self, batch: Batch) -> Tensor:
         """Return the places [Bu] of the batch's unlabelled rows in the per-sample buffers."""
         return batch.ids[len(batch.labels) :] - self.task.num_labelled
@@ -134,7 +141,9 @@ class Algorithm(nn.Module):
         self.eval()
         parts = [
             measure(rows.to(device), batch.to(device))
-            for rows, batch in zip(read_rows(inputs, batches), batches, strict=True)
+            for rows, batch in zip(
+                read_rows(inputs, batches, self.num_workers), batches, strict=True
+            )
         ]
         self.train(was_training)
         return {

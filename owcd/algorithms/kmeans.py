@@ -10,6 +10,11 @@ from owcd.registry import MODELS
 from owcd.structures import Config, Task, TrainingData
 
 
+def centre_logits(features: Tensor, centres: Tensor) -> Tensor:
+    """Return minus half the squared distances [B,K], but for a term that all centres share."""
+    return features @ centres.T - centres.square().sum(1) / 2
+
+
 class ClusteringAlgorithm(Algorithm):
     """Predicts the nearest k-means centre."""
 
@@ -34,8 +39,7 @@ class ClusteringAlgorithm(Algorithm):
         return torch.nn.functional.normalize(self.centres)
 
     def logits(self, features: Tensor) -> Tensor:
-        # Minus half the squared distance, but for a term that is the same for all centres.
-        return features @ self.centres.T - self.centres.square().sum(1) / 2
+        return centre_logits(features, self.centres)
 
     def prepare_prediction(self, data: TrainingData) -> None:
         self.centres.copy_(self.cluster(data, self.semi_supervised, self.restarts))

@@ -70,6 +70,7 @@ class TIDA(TRSSL):
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
         self.discovers_taxonomy = taxonomy_loss is not None
+        self.has_strong_view = strong_view_loss is not None
         self.contrasts = bool(self_contrastive_loss or supervised_contrastive_loss)
 
     def loss(self, batch: Batch) -> Terms:
@@ -112,6 +113,8 @@ class TIDA(TRSSL):
 
     def _strong_view_terms(self, batch: Batch, views: Tensor, targets: list[Tensor]) -> Terms:
         """``targets`` are both unlabelled views' [2Bu,K_level] at every level."""
+        if not (self.has_strong_view or self.contrasts):
+            return {}
         head, split, count = _hierarchy(self.network), len(batch.labels), len(batch.ids)
         first = 0 if self.contrasts else split
         features = self.network(self.augmenter.strong(batch.inputs[first:], batch.ids[first:]))

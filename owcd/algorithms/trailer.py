@@ -24,6 +24,7 @@ class TRAILER(Algorithm):
         warmup_entropy_factor: Multiplies the entropy term during the warm-up.
         assign_labelled_rows: Let labelled rows take up part of the assigner's class shares, as
             the authors' code does.
+        refiner_margin: Rows whose PU score lies this close to 0.5 are left unrefined.
         prototype_loss: None drops the calibration: the ETF loss then starts at full weight.
         supervised_contrastive_loss, novel_contrastive_loss, distillation_loss: The terms of
             OpenCon and SimGCD, on which the paper builds for large images.
@@ -60,6 +61,7 @@ class TRAILER(Algorithm):
         ramp_epochs: int = 15,
         warmup_entropy_factor: float = 5.0,
         assign_labelled_rows: bool = True,
+        refiner_margin: float = 0.0,
     ) -> None:
         super().__init__(task, augmenter, backbone, neck, head, projector)
         offered = dict(
@@ -87,6 +89,7 @@ class TRAILER(Algorithm):
         self.warmup_epochs, self.ramp_epochs = warmup_epochs, ramp_epochs
         self.warmup_entropy_factor = warmup_entropy_factor
         self.assign_labelled_rows = assign_labelled_rows
+        self.refiner_margin = refiner_margin
 
         bank_width = 0 if neighbour_loss is None else self.network.projection_width
         self.register_buffer("bank", torch.zeros(task.num_unlabelled, bank_width))
@@ -159,7 +162,11 @@ class TRAILER(Algorithm):
         else:
             q = self.assigner(logits[split:])
         if self.refiner is not None and self.clock.epoch > self.warmup_epochs:
-            q = self.refiner.refine(q, pooled[split:])
+            refined = self.refiner.refine(q, pooled[split:])
+            if self.refiner_margin:
+                doubt = (self.refiner.known_score(pooled[split:]) - 0.5).abs() < self.refiner_margin
+                refined = torch.where(doubt[:, None], q, refined)
+            q = refined
         confidences, pseudo_labels = q.max(1)
         self.record_pseudo_labels(batch, pseudo_labels)
         store_rows(self.confidences, self.unlabelled_ids(batch), confidences)

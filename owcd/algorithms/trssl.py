@@ -83,12 +83,6 @@ class TRSSL(AveragedAlgorithm):
         logits = self.network.head(mixed.features) / mixed.temperatures
         return {"loss_discovery": self.discovery_loss(logits, mixed.targets(targets))}
 
-    def stack_views(self, batch: Batch) -> Tensor:
-        """Return [Bl+2Bu,...]: a view of every row, then a second one of the unlabelled rows."""
-        split = len(batch.labels)
-        inputs = torch.cat([batch.inputs, batch.inputs[split:]])
-        return self.augmenter.weak(inputs, torch.cat([batch.ids, batch.ids[split:]]))
-
     def class_targets(self, batch: Batch, unlabelled_logits: Tensor) -> Tensor:
         """Return the stacked views' targets [Bl+2Bu,K], given both views' logits [2Bu,K]."""
         first, second = unlabelled_logits.chunk(2)

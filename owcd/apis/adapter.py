@@ -14,15 +14,16 @@ import torch
 from owcd.apis.inference import restore_algorithm
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
-from owcd.engine.config import as_json, load_config, shipped_folder
+from owcd.engine.config import as_json, load_config
 from owcd.engine.launch import pick_device
 from owcd.engine.reporter import SilentReporter
 from owcd.errors import OwcdError
+from owcd.fileio.configs import shipped_folder
 from owcd.structures import Config, Task, TrainingData
 
 FORMAT_VERSION = 1
 ROWS_PER_BATCH = 4096
-PASSES_AT_SCALE = 10
+PASSES_AT_SCALE = 5
 
 
 @dataclasses.dataclass
@@ -60,7 +61,7 @@ class FittedAdapter:
 def fit_adapter(
     method: str, features: np.ndarray, labels: np.ndarray, num_classes: int, seed: int
 ) -> FittedAdapter:
-    """Train ``method``'s embedding preset on ``features`` [N,D] and ``labels`` [N] (-1 for none)."""
+    """Train ``method``'s preset on ``features`` [N,D] and ``labels`` [N] (-1 for none)."""
     cfg = load_config(shipped_folder() / "_base_" / "adapters" / f"{method}.py")
     cfg["randomness"]["seed"] = seed
     cfg["default_hooks"].update(checkpoint=None, logger=None)

@@ -30,13 +30,14 @@ def load_algorithm(path: str | Path) -> Algorithm:
 
 def restore_algorithm(model: Config, task: Task, state: dict[str, Tensor]) -> Algorithm:
     """Build a stored ``model`` config, without running anything that it names, and load it."""
-    _refuse_code(model)
+    refuse_code(model)
     algorithm = build_algorithm({"model": model, "randomness": {"seed": 0}}, task)
     load_state(algorithm, state)
     return algorithm.requires_grad_(False).eval()
 
 
-def _refuse_code(part: Any) -> None:
+def refuse_code(part: Any) -> None:
+    """Check part of a config that came from a stored file, not from the user's own hand."""
     if isinstance(part, dict):
         if not _SAFE_TYPE.fullmatch(str(part.get("type", "none"))) or "init_cfg" in part:
             raise OwcdError(
@@ -45,4 +46,4 @@ def _refuse_code(part: Any) -> None:
             )
         part = list(part.values())
     for child in part if isinstance(part, list | tuple) else ():
-        _refuse_code(child)
+        refuse_code(child)

@@ -15,8 +15,9 @@ from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter, smoke
 from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import list_checkpoints, load_state, read_checkpoint, save_checkpoint
-from owcd.engine.config import as_json, flatten, load_config
+from owcd.engine.config import as_json, load_config
 from owcd.errors import OwcdError
+from owcd.fileio.configs import flatten
 from owcd.models.backbones.weights import load_weights
 from owcd.ops.distributed import rank
 from owcd.registry import construct
@@ -89,12 +90,21 @@ def _load_stage_result(
 ) -> str:
     assert section.stage is not None
     stage = load_config(section.stage, flatten(section.options) if section.options else None)
-    stage["model"]["backbone"] = cfg["model"]["backbone"]
+    # What the main run will freeze has to be trained here.
+    stage["model"]["backbone"] = {
+        key: value
+        for key, value in cfg["model"]["backbone"].items()
+        if key not in ("frozen_stages", "trainable_blocks")
+    }
+    stage["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
     stage = smoke.shrink(stage) if cfg["smoke"] else stage
-    data = _without_labels(split)
+    # The images in the dataset's order, which is the same for every seed, and without labels.
+    indices = torch.cat([split.labelled_indices, split.answers["unlabelled"].indices])
+    indices, order = indices.sort()
+    data = TrainingData(take(split.data.inputs, order), torch.zeros(0).long(), 0)
     # Weights from a few steps must never be found by a real run.
     folder = Path(cfg["work_dir"] if cfg["smoke"] else section.folder)
-    name = f"{stage['name'].replace('/', '_')}_{_stage_key(stage, data, split)}"
+    name = f"{stage['name'].replace('/', '_')}_{_stage_key(stage, data, indices)}"
     result = folder / f"{name}.pth"
     if result.is_file():
         load_weights(algorithm.network.backbone, str(result))
@@ -118,13 +128,7 @@ def _load_stage_result(
     return str(result)
 
 
-def _without_labels(split: Split) -> TrainingData:
-    """Return the training images in the dataset's order, which is the same for every seed."""
-    indices = torch.cat([split.labelled_indices, split.answers["unlabelled"].indices])
-    return TrainingData(take(split.data.inputs, indices.argsort()), torch.zeros(0).long(), 0)
-
-
-def _stage_key(stage: Config, data: TrainingData, split: Split) -> str:
+def _stage_key(stage: Config, data: TrainingData, indices: Tensor) -> str:
     """Hash the images and the recipe, so that weights are reused only where both are the same."""
     recipe = {
         key: stage[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
@@ -132,6 +136,9 @@ def _stage_key(stage: Config, data: TrainingData, split: Split) -> str:
     recipe["epochs"] = stage["train_cfg"]["max_epochs"]
     recipe["batches"] = {**stage["train_dataloader"], "dataset": None, "num_workers": None}
     digest = hashlib.sha256(json.dumps(as_json(recipe), sort_keys=True).encode())
-    in_memory = isinstance(data.inputs, Tensor)
-    digest.update(data.inputs.numpy().data if in_memory else split.fingerprint.encode())  # type: ignore[attr-defined]
+    # Images on disk are known by their places and by a sample of their pixels.
+    on_disk = not isinstance(data.inputs, Tensor)
+    rows = torch.arange(0, len(indices), len(indices) // 16 + 1 if on_disk else 1)
+    digest.update(indices.numpy().data)
+    digest.update(data.inputs[rows].contiguous().numpy().data)
     return digest.hexdigest()[:8]

@@ -9,17 +9,19 @@ import torch
 
 from owcd.algorithms import Algorithm
 from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
+from owcd.apis.second_stage import adopt_first_stage, hand_over
 from owcd.clustering import DEFAULT_COUNTER
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser, build_split
 from owcd.engine.checkpoint import Checkpoint, load_state, read_checkpoint, stored_task
-from owcd.engine.config import as_json, flatten, load_config, shipped_names
+from owcd.engine.config import as_json, load_config, shipped_names
 from owcd.engine.launch import join_processes, pick_device
 from owcd.engine.reporter import SilentReporter
 from owcd.engine.results import finish_run
 from owcd.engine.scoring import Scorer
 from owcd.errors import OwcdError
+from owcd.fileio.configs import flatten
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
 from owcd.structures import UNLABELLED, Config, Task
@@ -42,6 +44,8 @@ def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
     split, scorer = _load_data(cfg, reporter)
     if checkpoint is None:
         algorithm, notes = _start_algorithm(cfg, split, reporter)
+        if cfg["first_stage"]:
+            hand_over(cfg, algorithm, split)
     else:
         algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
         _report_changes(cfg, checkpoint, reporter)
@@ -89,6 +93,7 @@ def evaluate(
 
 def _open(cfg: Config, reporter: Reporter | None) -> tuple[Config, Reporter]:
     join_processes(cfg["launcher"], cfg["env_cfg"]["dist_cfg"].get("backend"))
+    cfg = adopt_first_stage(cfg) if cfg["first_stage"] else cfg
     cfg = smoke.shrink(cfg) if cfg["smoke"] else cfg
     cfg = {**cfg, "work_dir": str(cfg["work_dir"] or run_folder.default_folder(cfg))}
     return cfg, (reporter or Reporter()) if rank() == 0 else SilentReporter()
@@ -150,7 +155,7 @@ def _start_algorithm(
 
 
 def _features_to_count(cfg: Config, algorithm: Algorithm, split: Split) -> torch.Tensor:
-    """Return the pre-trained backbone's features [N,D], or else the inputs, which beat random ones."""
+    """Return the pre-trained backbone's features [N,D], or else the inputs themselves."""
 
     def measure(rows: torch.Tensor, _ids: torch.Tensor) -> dict[str, torch.Tensor]:
         if starts_from_scratch(cfg):

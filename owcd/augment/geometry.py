@@ -61,6 +61,18 @@ class RandomCrop:
 
 @TRANSFORMS.register_module()
 @dataclass
+class Resize:
+    size: int
+
+    def __call__(self, images: Tensor) -> Tensor:
+        shape = (self.size, self.size)
+        if images.shape[2:] == shape:
+            return images
+        return functional.interpolate(images, shape, mode="bicubic", antialias=True).clamp_(0, 1)
+
+
+@TRANSFORMS.register_module()
+@dataclass
 class CenterCrop:
     size: int
 

@@ -5,6 +5,9 @@ import http.client
 import io
 import sys
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from rich.console import Console
@@ -13,9 +16,23 @@ from rich.progress import wrap_file
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
 
+_allowed = ContextVar("downloads are allowed", default=True)
+
+
+@contextmanager
+def no_downloads() -> Iterator[None]:
+    """Within this block, missing data is an error at once."""
+    token = _allowed.set(False)
+    try:
+        yield
+    finally:
+        _allowed.reset(token)
+
 
 def download(url: str, target: Path, md5: str, layout: str) -> None:
     """Put ``url`` at ``target`` whole and verified, or explain how to supply it by hand."""
+    if not _allowed.get():
+        raise OwcdError(f"Found no data in {target.parent}.")
     print(f"Downloading {url}", file=sys.stderr)
     try:
         with urllib.request.urlopen(url, timeout=30) as response:

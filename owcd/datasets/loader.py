@@ -107,7 +107,7 @@ class BatchLoader:
         return map(Batch, inputs, ids, labels)
 
 
-def read_rows(inputs: Inputs, batches: list[Tensor], num_workers: int = 2) -> Iterator[Tensor]:
+def read_rows(inputs: Inputs, batches: list[Tensor], num_workers: int) -> Iterator[Tensor]:
     """Yield ``inputs[rows]`` for each batch. Workers only decode, and draw no random numbers."""
     if isinstance(inputs, Tensor) or not num_workers:
         yield from (inputs[rows] for rows in batches)

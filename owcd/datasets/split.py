@@ -46,6 +46,7 @@ class Split:
     labelled_indices: Tensor  # [Nl] positions in the dataset
     fingerprint: str
     classes_complete: bool  # False if some rows' classes are unknown even to the answer key
+    official_size: bool = True  # False for a cut-down copy of a benchmark
 
     def sizes(self) -> dict[str, int]:
         return {

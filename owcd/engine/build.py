@@ -9,6 +9,7 @@ from mmengine.registry import OPTIMIZERS
 from torch import Tensor
 
 from owcd.algorithms import Algorithm
+from owcd.compat import muted_logging
 from owcd.datasets import Split, SplitRule
 from owcd.datasets.loader import BatchLoader
 from owcd.engine import smoke
@@ -24,11 +25,12 @@ WRAPPER_KEYS = ("type", "optimizer", "paramwise_cfg", "clip_grad", "accumulative
 def build_split(cfg: Config) -> Split:
     rule: SplitRule = construct(SplitRule, cfg["split"], dict(seed=cfg["randomness"]["seed"]))
     loader_settings(cfg)  # a misspelt key should not wait for the data to load
-    corpus = DATASETS.build(cfg["train_dataloader"].get("dataset")).load()
+    dataset = DATASETS.build(cfg["train_dataloader"].get("dataset"))
+    corpus = dataset.load()
     if cfg["smoke"]:
         limit = smoke.images_per_class(len(corpus.class_names))
         rule = dataclasses.replace(rule, max_per_class=limit)
-    return rule.apply(corpus)
+    return dataclasses.replace(rule.apply(corpus), official_size=dataset.official_size)
 
 
 def loader_settings(cfg: Config) -> Config:
@@ -82,6 +84,7 @@ def build_optimiser(cfg: Config, algorithm: Algorithm) -> OptimWrapper | None:
     if constructor in (torch.optim.Adam, torch.optim.AdamW) and "foreach" not in optimiser:
         optimiser.setdefault("fused", True)
     try:
-        return build_optim_wrapper(algorithm, wrapper)
+        with muted_logging():  # it reports on every tensor that has settings of its own
+            return build_optim_wrapper(algorithm, wrapper)
     except (AssertionError, TypeError, ValueError) as error:
         raise OwcdError(f"Cannot build the optimiser {optimiser}: {error}") from error

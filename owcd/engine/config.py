@@ -10,10 +10,10 @@ from typing import Any
 
 from mmengine.registry import OPTIMIZERS
 
-import owcd
 from owcd import registry
 from owcd.engine.workarounds import INHERITED, merge, read_config_file
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.configs import shipped_folder
 from owcd.registry import check_keys, parameters_of, registered
 from owcd.structures import Config
 
@@ -23,6 +23,7 @@ DEFAULTS: Config = dict(
     split={},
     pretrained=None,
     load_from=None,
+    first_stage=None,
     optim_wrapper=None,
     param_scheduler=None,
     train_cfg=dict(by_epoch=True, max_epochs=1, val_interval=1, kmeans_start=False),
@@ -48,12 +49,6 @@ DEFAULTS: Config = dict(
 )
 # The sections that hold no settings beyond their defaults.
 CLOSED_SECTIONS = ("train_cfg", "default_hooks", "custom_imports", "randomness", "env_cfg")
-
-
-def shipped_folder() -> Path:
-    """Return the folder of shipped configs: inside an installed wheel, or beside the package."""
-    package = Path(owcd.__file__).parent
-    return package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
 
 
 def shipped_names() -> list[str]:
@@ -161,11 +156,3 @@ def as_json(cfg: Config) -> Config:
         )
 
     return json.loads(json.dumps(cfg, default=plain))
-
-
-def flatten(part: Any, prefix: str = "") -> dict[str, Any]:
-    """Return a config's values under their dotted keys."""
-    if not isinstance(part, dict) or not part:
-        return {prefix: part}
-    pairs = (flatten(value, f"{prefix}.{key}" if prefix else key) for key, value in part.items())
-    return {key: value for pair in pairs for key, value in pair.items()}

@@ -54,6 +54,7 @@ def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, A
             "smoke": settings["smoke"],
             "num_classes": task.num_classes,
             "sizes": scorer.split.sizes(),
+            "official_size": scorer.split.official_size,
             "scores": scorer.scores,
             "diagnostics": scorer.diagnostics,
             # A few steps are not expected to spread over the classes.

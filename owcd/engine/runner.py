@@ -52,6 +52,7 @@ class OpenWorldRunner(MendedRunner):
         self.data = move_data(data, self.device)
         self.history: list[dict[str, Any]] = []
         loader = build_loader(settings, self.data)
+        algorithm.num_workers = loader.num_workers
         optimiser = build_optimiser(settings, algorithm)
         _check_backends(settings["visualizer"]["vis_backends"])
         hooks = [*settings["default_hooks"].values(), *settings["custom_hooks"]]

@@ -29,6 +29,7 @@ def merge(child: Mapping[str, Any], base: Any, allow_list_keys: bool = False) ->
     for key, value in child.items():
         place: Any = int(key) if isinstance(base, list) and key.isdigit() else key
         old = base[place] if isinstance(base, list) else base.get(place)
+        old = list(old) if isinstance(old, tuple) else old
         if isinstance(value, str) and isinstance(old, dict) and "type" in old and key != "prior":
             value = {"type": value}
         if isinstance(value, Mapping):

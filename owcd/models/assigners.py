@@ -1,4 +1,4 @@
-"""Assigners: (logits [B,K], prior [K] or None) -> soft labels [B,K] in float32, with no gradient."""
+"""Assigners: (logits [B,K], prior [K] or None) -> soft labels [B,K] in float32, no gradient."""
 
 import torch
 from torch import Tensor, nn

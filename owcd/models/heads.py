@@ -21,7 +21,8 @@ class Head(nn.Module, ABC):
         """One unit vector for each class, [K,D]."""
 
     def forward(self, features: Tensor) -> Tensor:
-        return normalize(features) @ self.prototypes.T
+        # Dividing the [B,K] logits by the lengths is cheaper than dividing the [B,D] features.
+        return features @ self.prototypes.T / features.norm(dim=1, keepdim=True).clamp_min(1e-12)
 
     def start_from(self, centres: Tensor) -> None:
         """Begin as close to the unit vectors ``centres`` [K,D] as this head can."""
@@ -144,8 +145,7 @@ class HierarchicalHead(Head):
         return self._level(self.target_level).prototypes
 
     def level_logits(self, features: Tensor) -> list[Tensor]:
-        """Return logits [B,K_level] for every level, coarse to fine."""
-        features = normalize(features)
+        """Return the logits [B,K_level] of unit ``features`` at every level, coarse to fine."""
         pairs = zip(self.levels, self.projectors, strict=True)
         return [head(projector(features)) for head, projector in pairs]
 

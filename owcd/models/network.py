@@ -1,11 +1,10 @@
 """The trainable network of any method: backbone, neck, head and projector."""
 
-import logging
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from owcd.compat import muted_logging
 from owcd.errors import OwcdError
 from owcd.models.heads import Head
 from owcd.registry import HEADS, MODELS
@@ -81,9 +80,5 @@ def _initialise(backbone: nn.Module) -> None:
     """Run mmpretrain's initialisation now, so that nothing can later overwrite loaded weights."""
     initialise = getattr(backbone, "init_weights", None)
     if initialise is not None:
-        disabled = logging.root.manager.disable
-        logging.disable(logging.INFO)  # it reports on every tensor
-        try:
+        with muted_logging():  # it reports on every tensor
             initialise()
-        finally:
-            logging.disable(disabled)

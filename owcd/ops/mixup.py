@@ -4,9 +4,13 @@ import torch
 from torch import Tensor
 
 
-def draw_mixing_weight(alpha: float) -> float:
-    """Draw from Beta(alpha, alpha), on the host so that no device has to be asked for it."""
-    return torch.distributions.Beta(alpha, alpha).sample().item() if alpha > 0 else 1.0
+def draw_mixing_weight(alpha: float, folded: bool = False) -> float:
+    """Draw from Beta(alpha, alpha), on the host so that no device has to be asked for it.
+
+    ``folded`` keeps the weight at 0.5 or more. An ``alpha`` of 0 gives 1: no mixing.
+    """
+    weight = torch.distributions.Beta(float(alpha), float(alpha)).sample().item() if alpha else 1.0
+    return max(weight, 1 - weight) if folded else weight
 
 
 def mix(tensor: Tensor, partners: Tensor, weight: float) -> Tensor:

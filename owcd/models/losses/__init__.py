@@ -10,6 +10,7 @@ from owcd.models.losses.classification import (
     DistillationLoss,
     MeanEntropyLoss,
     PairLoss,
+    SquaredErrorLoss,
 )
 from owcd.models.losses.contrastive import InfoNCELoss, NeighbourContrastiveLoss, SupConLoss
 from owcd.registry import LOSSES
@@ -22,6 +23,7 @@ __all__ = [
     "MeanEntropyLoss",
     "NeighbourContrastiveLoss",
     "PairLoss",
+    "SquaredErrorLoss",
     "SupConLoss",
     "build_loss",
 ]

@@ -25,6 +25,20 @@ class CrossEntropyLoss:
 
 @LOSSES.register_module()
 @dataclass
+class SquaredErrorLoss:
+    """MixMatch's loss on probabilities, averaged over rows and over classes."""
+
+    temperature: float = 1.0
+    weight: float = 1.0
+
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """``logits`` and soft ``targets``, both [B,K]."""
+        errors = (logits / self.temperature).softmax(1) - targets
+        return self.weight * weighted_mean(errors.square().mean(1))
+
+
+@LOSSES.register_module()
+@dataclass
 class MeanEntropyLoss:
     """KL(mean prediction || prior). With the uniform prior, that is log K minus its entropy."""
 

@@ -1,0 +1,16 @@
+_base_ = ["../methods/tida.py", "common.py"]
+
+model = dict(
+    _base_._adapter,
+    augmenter=dict(_base_._adapter.augmenter, weak_neighbour_probability=0.5),
+    head=dict(projector_widths=(64,)),
+    assigner=dict(prior="balanced"),
+    # One linear layer serves all levels, so the others must not outweigh the target level.
+    taxonomy_loss=dict(weight=0.1),
+    alignment_loss=dict(weight=0.1),
+    strong_view_loss=None,
+    uncertainty_views=0,
+    ema_momentum=0.95,
+)
+train_dataloader = _base_._batches
+val_evaluator = dict(protocol="gcd", scored_on="unlabelled")

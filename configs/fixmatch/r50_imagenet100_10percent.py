@@ -1,0 +1,16 @@
+_base_ = [
+    "../_base_/datasets/imagenet100.py",
+    "../_base_/backbones/r50.py",
+    "../_base_/views/large.py",
+    "../_base_/methods/fixmatch.py",
+    "../_base_/schedules/openldn.py",
+]
+
+model = dict(
+    backbone=_base_._backbone,
+    augmenter=dict(_base_._crop_views, strong=_base_._trssl_views.strong),
+)
+train_dataloader = dict(batch_size=1024, steps_per_epoch=1024)
+train_cfg = dict(max_epochs=200)
+split = dict(labelled_fraction=0.1)
+val_evaluator = dict(protocol="orca")

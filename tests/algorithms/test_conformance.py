@@ -1,0 +1,127 @@
+"""The suite that every registered algorithm passes."""
+
+import csv
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from owcd.apis.inference import load_algorithm
+from owcd.apis.train import evaluate, train
+from owcd.engine.build import build_split
+from tests.algorithms.child_runs import VARIANTS, shared_operations, variant_config
+from tests.tiny import ALGORITHMS, ROOT, assert_same_state, final_state, tiny_config
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning"),
+]
+every_variant = pytest.mark.parametrize("variant", VARIANTS)
+
+
+def run_child(mode, folder, *launcher):
+    command = [sys.executable, *launcher, "-m", "tests.algorithms.child_runs", mode, folder]
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    root = tmp_path_factory.mktemp("unbroken")
+
+    def folder_of(variant):
+        if not (root / variant).exists():
+            train(variant_config(variant, root / variant))
+        return root / variant
+
+    return folder_of
+
+
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory):
+    return run_child("killed", tmp_path_factory.mktemp("killed"))
+
+
+@pytest.fixture(scope="module")
+def two_ranks(tmp_path_factory):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2", f"--master_port={port}"]
+    return run_child("two_ranks", tmp_path_factory.mktemp("ranks"), *launcher)
+
+
+@every_variant
+def test_hidden_labels_do_not_reach_the_weights(variant, unbroken, tmp_path):
+    options = {"train_dataloader.dataset.scramble_hidden_labels": True}
+    scrambled = variant_config(variant, tmp_path, options)
+    keys = [
+        build_split(cfg).answers["unlabelled"] for cfg in (scrambled, variant_config(variant, ""))
+    ]
+    assert (keys[0].labels != keys[1].labels).float().mean() > 0.7
+    train(scrambled)
+    assert_same_state(final_state(tmp_path), final_state(unbroken(variant)))
+
+
+@every_variant
+def test_killed_moved_and_resumed_equals_unbroken(variant, killed, unbroken, tmp_path):
+    moved = shutil.move(killed / variant, tmp_path / "moved")
+    assert not (moved / "epoch_3.pth").exists()
+    train(variant_config(variant, moved, {"resume": True}))
+    assert_same_state(final_state(moved), final_state(unbroken(variant)))
+    for name in ("predictions.csv", "predictions_test.csv"):
+        assert (moved / name).read_bytes() == (unbroken(variant) / name).read_bytes()
+
+
+@every_variant
+def test_two_ranks_end_equal_and_resume_on_one(variant, two_ranks):
+    folder = two_ranks / variant
+    first, second = (torch.load(folder / f"rank_{rank}.pt", weights_only=True) for rank in (0, 1))
+    assert_same_state(first, second)
+    assert_same_state(first, final_state(folder))
+    assert json.loads((folder / "metrics.json").read_text())["processes"] == 2
+    if first["pseudo_labels"].max() >= 0:
+        assert first["pseudo_labels"].min() >= 0, "each rank must hear of the other's rows"
+    longer = variant_config(variant, folder, {"resume": True, "train_cfg.max_epochs": 4})
+    assert train(longer)["epoch"] == 4
+
+
+def test_two_ranks_match_one_process(two_ranks):
+    whole = shared_operations(slice(None))
+    ranks = [torch.load(two_ranks / f"ops_{rank}.pt", weights_only=True) for rank in (0, 1)]
+    torch.testing.assert_close(torch.cat([each["plan"] for each in ranks]), whole["plan"])
+    for each in ranks:
+        for name in ("loss", "gradient", "bank"):
+            torch.testing.assert_close(each[name], whole[name])
+
+
+@every_variant
+def test_checkpoint_alone_gives_the_runs_predictions(variant, unbroken, tmp_path):
+    folder, cfg = unbroken(variant), variant_config(variant, tmp_path)
+    torch.load(folder / "epoch_3.pth", weights_only=True)
+    metrics = json.loads((folder / "metrics.json").read_text())
+    assert evaluate(cfg, folder / "epoch_3.pth")["scores"] == metrics["scores"]
+
+    probabilities = load_algorithm(folder).predict(build_split(cfg).test_inputs)
+    torch.testing.assert_close(probabilities.sum(1), torch.ones(40))
+    with (folder / "predictions_test.csv").open() as stream:
+        written = [int(row["predicted"]) for row in csv.DictReader(stream)]
+    assert probabilities.argmax(1).tolist() == written
+
+
+@pytest.mark.parametrize("method", ALGORITHMS)
+@pytest.mark.parametrize("known_classes", [0, 10])
+def test_trains_with_no_known_or_no_novel_class(method, known_classes, tmp_path):
+    options = {
+        "train_dataloader.dataset": dict(type="Digits"),
+        "split": dict(known_classes=known_classes, max_per_class=6),
+    }
+    metrics = train(tiny_config(method, tmp_path, options))
+    assert metrics["novel" if known_classes == 0 else "known"] is not None
+    assert metrics["known" if known_classes == 0 else "novel"] is None

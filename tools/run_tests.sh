@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# Install, lint, type-check and test. Takes pytest's options.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+bash tools/install.sh dev
+.venv/bin/ruff check .
+.venv/bin/ruff format --check .
+.venv/bin/mypy
+.venv/bin/lint-imports
+exec .venv/bin/python -m pytest --numprocesses 2 --dist loadfile "$@"
