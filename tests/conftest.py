@@ -12,8 +12,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+@pytest.fixture(autouse=True)
+def gpu_only_where_marked(request, monkeypatch):
+    """Unmarked tests compare bit for bit, which holds on the CPU alone."""
+    if not request.node.get_closest_marker("cuda"):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    elif not torch.cuda.is_available():
         pytest.skip("needs a GPU")
 
 

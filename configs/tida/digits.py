@@ -9,11 +9,15 @@ model = dict(
     backbone=_base_._backbone,
     augmenter=_base_._views,
     neck=dict(type="BatchNormNeck"),
-    assigner=dict(prior="balanced"),
+    head=dict(ratios=(0.4, 1, 2)),
+    # Softer targets than the paper's, so that a short run does not fix its first guesses.
+    assigner=dict(prior="balanced", epsilon=0.1, num_iters=10),
+    hardening_threshold=0.9,
+    temperature=0.2,
     max_temperature=0.3,
     uncertainty_views=4,
     ema_momentum=0.95,
 )
 train_dataloader = dict(batch_size=128, labelled_share=0.25)
-train_cfg = dict(max_epochs=50)
+optim_wrapper = dict(optimizer=dict(lr=1e-2))
 val_evaluator = dict(scored_on="unlabelled")

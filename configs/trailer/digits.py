@@ -8,7 +8,7 @@ _base_ = [
 model = dict(
     backbone=_base_._backbone,
     augmenter=_base_._views,
-    assigner=dict(prior="balanced"),
+    assigner=dict(prior="balanced", num_iters=10),
     assign_labelled_rows=False,
     refiner=dict(hidden_widths=(128,)),
     self_contrastive_loss=dict(temperature=0.2),

@@ -1,6 +1,5 @@
 """Train or test from a config."""
 
-import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import torch
 
 from owcd.algorithms import Algorithm
+from owcd.apis.benchmark import seconds_per_row
 from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
 from owcd.apis.second_stage import adopt_first_stage, hand_over
 from owcd.clustering import DEFAULT_COUNTER
@@ -16,7 +16,7 @@ from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser, build_split
 from owcd.engine.checkpoint import Checkpoint, load_state, read_checkpoint, stored_task
 from owcd.engine.config import as_json, load_config, shipped_names
-from owcd.engine.launch import join_processes, pick_device
+from owcd.engine.launch import join_processes, keep_freed_memory, pick_device
 from owcd.engine.reporter import SilentReporter
 from owcd.engine.results import finish_run
 from owcd.engine.scoring import Scorer
@@ -28,7 +28,7 @@ from owcd.structures import UNLABELLED, Config, Task
 
 __all__ = ["evaluate", "load_config", "train"]
 
-SLOW_RUN_SECONDS = 2 * 3600
+SLOW_RUN_HOURS = 2
 NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range")
 
 
@@ -93,6 +93,7 @@ def evaluate(
 
 def _open(cfg: Config, reporter: Reporter | None) -> tuple[Config, Reporter]:
     join_processes(cfg["launcher"], cfg["env_cfg"]["dist_cfg"].get("backend"))
+    keep_freed_memory()
     cfg = adopt_first_stage(cfg) if cfg["first_stage"] else cfg
     cfg = smoke.shrink(cfg) if cfg["smoke"] else cfg
     cfg = {**cfg, "work_dir": str(cfg["work_dir"] or run_folder.default_folder(cfg))}
@@ -198,20 +199,13 @@ def _report_changes(cfg: Config, checkpoint: Checkpoint, reporter: Reporter) -> 
 
 
 def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter) -> None:
-    """Time a small forward pass, and say so if the whole run would take hours on this CPU."""
+    """Say so if the whole run would take hours on this CPU."""
     loader = build_loader(cfg, split.data)
     if pick_device().type != "cpu" or cfg["smoke"] or len(algorithm.task.input_shape) == 1:
         return
-    images = torch.zeros(8, *algorithm.task.input_shape)
-    timings = []
-    for _ in range(3):
-        started = time.perf_counter()
-        algorithm.infer_all(images)
-        timings.append((time.perf_counter() - started) / len(images))
-    # Two views of each row, and a backward pass that costs two forward ones.
-    passes = 2 * 3 * loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"]
-    hours = passes * min(timings) / world_size() / 3600
-    if hours * 3600 > SLOW_RUN_SECONDS:
+    rows = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"]
+    hours = rows * seconds_per_row(algorithm) / world_size() / 3600
+    if hours > SLOW_RUN_HOURS:
         own = f"{str(cfg['name']).partition('/')[0]}/digits"
         reporter.warn(
             f"On this CPU the run will take roughly "

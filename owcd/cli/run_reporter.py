@@ -22,9 +22,9 @@ SECONDS_BETWEEN_PLAIN_LINES = 60
 
 
 class TerminalReporter(Reporter):
-    def __init__(self) -> None:
+    def __init__(self, stderr: bool = False) -> None:
         # No markup, so that a class called "[red]" stays text.
-        self.console = Console(markup=False, highlight=False, emoji=False)
+        self.console = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
         self.bar: Progress | None = None
 
     def say(self, message: str) -> None:
@@ -129,9 +129,9 @@ def _draw_tree(branch: Tree, nodes: list[dict[str, Any]]) -> Tree:
 
 
 @contextmanager
-def terminal_reporter() -> Iterator[Reporter]:
+def terminal_reporter(stderr: bool = False) -> Iterator[Reporter]:
     """Yield a reporter that also shows our warnings as plain sentences."""
-    reporter, show = TerminalReporter(), warnings.showwarning
+    reporter, show = TerminalReporter(stderr), warnings.showwarning
 
     def show_plainly(message: Any, category: type[Warning], *details: Any) -> None:
         if not issubclass(category, OwcdWarning):

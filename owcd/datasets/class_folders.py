@@ -27,18 +27,33 @@ def list_class_folders(
     return paths, torch.tensor([index[owner] for owner in owners]), names
 
 
+class SmallImages:
+    """Image files of one size. A split decodes those that it uses, once, and keeps the pixels."""
+
+    def __init__(self, folder: Path, paths: list[str], size: int, layout: str) -> None:
+        self.folder, self.paths, self.layout = folder, paths, layout
+        self.shape = (len(paths), 3, size, size)
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, rows: torch.Tensor) -> torch.Tensor:
+        images = np.empty((len(rows), *self.shape[1:]), np.uint8)
+        for place, row in enumerate(rows.tolist()):
+            path = self.folder / self.paths[row]
+            try:
+                image = read_image(path)
+            except UnreadableImage as error:
+                raise OwcdError(f"Cannot read {path}: {error.reason}. {self.layout}") from error
+            if image.size != self.shape[2:]:
+                raise OwcdError(f"{path} is {image.width} x {image.height} pixels. {self.layout}")
+            images[place] = np.asarray(image).transpose(2, 0, 1)
+        return torch.from_numpy(images)
+
+
 def read_class_folders(
     folder: Path, size: int, layout: str, class_names: Sequence[str] | None = None
 ) -> tuple[Samples, list[str]]:
-    """Return uint8 images [N,3,size,size] with their labels, and the class names."""
+    """Return images [N,3,size,size] with their labels, and the class names."""
     paths, labels, names = list_class_folders(folder, layout, class_names)
-    images = np.empty((len(paths), 3, size, size), np.uint8)
-    for row, path in enumerate(paths):
-        try:
-            image = read_image(folder / path)
-        except UnreadableImage as error:
-            raise OwcdError(f"Cannot read {folder / path}: {error.reason}. {layout}") from error
-        if image.size != (size, size):
-            raise OwcdError(f"{folder / path} is {image.width} x {image.height} pixels. {layout}")
-        images[row] = np.asarray(image).transpose(2, 0, 1)
-    return Samples(torch.from_numpy(images), labels, paths=paths), names
+    return Samples(SmallImages(folder, paths, size, layout), labels, paths=paths), names

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from owcd.datasets.class_folders import SmallImages
 from owcd.errors import OwcdError, suggest
 from owcd.structures import UNLABELLED, AnswerKey, Corpus, Inputs, Samples, TrainingData
 
@@ -32,7 +33,7 @@ class Rows:
 
 
 def take(inputs: Inputs, rows: Tensor) -> Inputs:
-    return inputs[rows] if isinstance(inputs, Tensor) else Rows(inputs, rows)
+    return inputs[rows] if isinstance(inputs, Tensor | SmallImages) else Rows(inputs, rows)
 
 
 @dataclass(frozen=True)

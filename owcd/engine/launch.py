@@ -1,6 +1,8 @@
 """Join the process group, and pick the device."""
 
+import ctypes
 import os
+import platform
 
 import torch
 import torch.distributed as dist
@@ -36,6 +38,19 @@ def pick_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", torch.cuda.current_device())
     return torch.device("cpu")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, for the rest of this process.
+
+    By default it returns each one to the system, so that every step on a CPU pays to have the
+    pages of all its activations mapped and zeroed anew.
+    """
+    if platform.libc_ver()[0] == "glibc" and not torch.cuda.is_available():
+        trim_threshold, mmap_max = -1, -4
+        library = ctypes.CDLL(None)
+        library.mallopt(mmap_max, 0)
+        library.mallopt(trim_threshold, -1)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

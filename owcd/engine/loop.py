@@ -109,6 +109,9 @@ class TrainLoop(EpochBasedTrainLoop):
         runner = self.runner
         batch = Batch(*(part.to(runner.device, non_blocking=True) for part in batch))
         runner.call_hook("before_train_iter", batch_idx=index, data_batch=batch)
+        if runner.settings["compile"]:
+            # With CUDA graphs, the outputs of a step's several passes must outlive each other.
+            torch.compiler.cudagraph_mark_step_begin()
         with runner.optim_wrapper.optim_context(runner.model):
             # A loss that is switched off is the number 0.
             terms = {

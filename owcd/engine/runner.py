@@ -104,8 +104,12 @@ class OpenWorldRunner(MendedRunner):
             self.algorithm.network.use_bfloat16 = has_fast_bfloat16(self.device)
             if not self.algorithm.network.use_bfloat16:
                 self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
+        self.compile_backbone(self.algorithm.network.backbone)
+
+    def compile_backbone(self, backbone: torch.nn.Module) -> None:
+        """Apply the config's ``compile``: True, or the arguments of ``torch.compile``."""
         if options := self.settings["compile"]:
-            self.algorithm.network.backbone.compile(**(options if options is not True else {}))
+            backbone.compile(**(options if options is not True else {}))
 
     def reseed(self, epoch: int, purpose: int = TRAINING) -> None:
         """Make all that is drawn next depend on the seed, the epoch and the process alone."""

@@ -1,8 +1,9 @@
-"""Everything that bends mmengine. Each piece has a test that fails without it."""
+"""The changes to mmengine's config loader and runner."""
 
 import logging
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -80,6 +81,9 @@ class MendedRunner(Runner):
         logger = super().build_logger(log_level, log_file)
         # The reporter owns the terminal.
         files = [each for each in logger.handlers if isinstance(each, logging.FileHandler)]
+        for handler in files:
+            # A full disk is reported by the next save, not by a traceback for each line.
+            vars(handler)["handleError"] = lambda record: None
         logger.handlers = [*files, logging.NullHandler()]
         return logger
 
@@ -110,6 +114,7 @@ class MendedRunner(Runner):
         """Close the log, and drop this runner from mmengine's global tables."""
         self.visualizer.close()
         for handler in self.logger.handlers:
-            handler.close()
+            with suppress(OSError):
+                handler.close()
         for manager in (MMLogger, MessageHub, Visualizer):
             manager._instance_dict.pop(self.experiment_name, None)

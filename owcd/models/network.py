@@ -1,5 +1,7 @@
 """The trainable network of any method: backbone, neck, head and projector."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -46,11 +48,14 @@ class Network(nn.Module):
             self.head: Head = HEADS.build(head, default_args=offered)
         self.train()
 
+    def precision(self, device: torch.device) -> AbstractContextManager[object]:
+        return torch.autocast(device.type, torch.bfloat16) if self.use_bfloat16 else nullcontext()
+
     def pool(self, inputs: Tensor) -> Tensor:
         """Return the backbone's feature [B,D] in float32. Only the backbone runs in bfloat16."""
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
-        with torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.use_bfloat16):
+        with self.precision(inputs.device):
             output = self.backbone(inputs)
         # mmpretrain's backbones return a tuple of unpooled maps.
         output = (output[-1] if isinstance(output, tuple) else output).float()

@@ -59,7 +59,6 @@ def test_a_long_cpu_run_names_a_quicker_config(monkeypatch, capsys):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(train_api, "load_starting_weights", interrupt)
-    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     assert main(["train", "tida/digits", "--cfg-options", "train_cfg.max_epochs=1000000000"]) == 130
     assert re.search(r"days.*tida/digits trains in", capsys.readouterr().out)
 

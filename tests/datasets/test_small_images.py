@@ -14,7 +14,7 @@ import torch
 import torchvision
 from PIL import Image
 
-from owcd.datasets import CIFAR10, CIFAR100, FashionMNIST, Features, fashion_mnist
+from owcd.datasets import CIFAR10, CIFAR100, FashionMNIST, Features, SplitRule, fashion_mnist
 from owcd.errors import OwcdError, OwcdWarning
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
@@ -73,12 +73,16 @@ def test_class_folders(tmp_path):
         (tmp_path / f"train/{label}").mkdir(parents=True)
         Image.new("RGB", (32, 32), (label, 0, 9)).save(tmp_path / f"train/{label}/a.png")
     train = CIFAR10(tmp_path).load().train
-    assert train.inputs[:, 0, 0, 0].tolist() == train.labels.tolist() == list(range(10))
+    assert (
+        train.inputs[torch.arange(10)][:, 0, 0, 0].tolist()
+        == train.labels.tolist()
+        == list(range(10))
+    )
     with pytest.raises(OwcdError, match="Found 10 classes .* not 100"):
         CIFAR100(tmp_path).load()
     (tmp_path / "train/3/b.png").write_bytes(b"not a picture")
     with pytest.raises(OwcdError, match=r"(?s)b\.png.*train/<class>"):
-        CIFAR10(tmp_path).load()
+        SplitRule().apply(CIFAR10(tmp_path).load())
 
 
 def test_download_on_first_use(tmp_path, monkeypatch):

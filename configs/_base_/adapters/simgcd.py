@@ -6,8 +6,10 @@ model = dict(
     projector=None,
     self_contrastive_loss=None,
     supervised_contrastive_loss=None,
-    entropy_loss=dict(weight=2.6),
-    teacher_ramp_epochs=5,
+    distillation_loss=dict(teacher_temperatures=(0.09, 0.06)),
+    entropy_loss=dict(weight=4.0),
+    teacher_ramp_epochs=15,
 )
+train_cfg = dict(max_epochs=30)
 train_dataloader = _base_._batches
 val_evaluator = dict(protocol="gcd", scored_on="unlabelled")

@@ -1,0 +1,42 @@
+"""Time a training step beside the bare network."""
+
+import argparse
+import json
+
+from owcd.cli.run_options import add_config_arguments, config_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON alone on standard output")
+    parser.add_argument("--amp", action="store_const", const=True, help="as for train")
+    parser.add_argument("--repeats", type=int, default=5, help="timings to take the median of")
+    parser.add_argument("--full-batch", action="store_true", help="keep the batch on a CPU too")
+    parser.add_argument(
+        "--pool-factor", type=int, default=1, metavar="N", help="repeat the unlabelled rows N times"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.apis.benchmark import benchmark
+    from owcd.cli.run_reporter import terminal_reporter
+    from owcd.engine.config import load_config
+
+    cfg = load_config(arguments.config, config_options(arguments, amp=arguments.amp))
+    with terminal_reporter(stderr=True) as reporter:
+        found = benchmark(
+            cfg, reporter, arguments.repeats, arguments.full_batch, arguments.pool_factor
+        )
+    if arguments.json:
+        print(json.dumps(found, indent=2))
+        return
+    print(
+        f"{found['config']}, batch {found['batch_size']}, {found['unlabelled_rows']:,} unlabelled "
+        f"rows, on {found['device']} with {found['threads']} threads\n"
+        f"step          {found['step_seconds']:.4f} s ({found['overhead_percent']:+.1f}%)\n"
+        f"bare network  {found['bare_network_seconds']:.4f} s ({found['bare_network_layout']})\n"
+        f"peak memory   {found['peak_memory_mb']:,.0f} MB"
+    )
+    for name, share in found["shares_percent"].items():
+        if share >= 0.05:
+            print(f"{share:6.1f}%  {name}")

@@ -1,0 +1,86 @@
+"""Every algorithm away from the CPU: on the meta device always, on a GPU if there is one."""
+
+import copy
+
+import pytest
+import torch
+
+from owcd.apis.train import train
+from owcd.engine.build import build_algorithm, build_loader, build_split
+from owcd.structures import Batch, Clock, Task
+from tests.algorithms.child_runs import VARIANTS, variant_config
+
+pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
+trainable = pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "KMeans"])
+
+
+def algorithm_and_batch(variant, options=None):
+    cfg = variant_config(variant, "unused", options)
+    data = build_split(cfg).data
+    return build_algorithm(cfg, Task.of(data, 10)), next(iter(build_loader(cfg, data)))
+
+
+def take_step(algorithm, batch, epoch, device):
+    algorithm.to(device).clock = Clock(epoch, 3)
+    terms = algorithm.loss(Batch(*(part.to(device) for part in batch)))
+    total = sum(value for name, value in terms.items() if name.startswith("loss_"))
+    total.backward()
+    algorithm.after_step()
+    return total
+
+
+@trainable
+def test_a_step_never_reads_a_value_back(variant):
+    """Meta tensors hold no values, so `.item()` and any data-dependent shape would raise."""
+    algorithm, batch = algorithm_and_batch(variant)
+    for epoch in (1, 2):
+        assert take_step(algorithm, batch, epoch, "meta").device.type == "meta"
+
+
+@pytest.fixture
+def host_draws(monkeypatch):
+    """Draw all random numbers on the CPU, so that both devices see the same ones."""
+
+    def on_host(draw):
+        return lambda *arguments, device=None, **more: draw(*arguments, **more).to(device)
+
+    monkeypatch.setattr(torch, "randperm", on_host(torch.randperm))
+    monkeypatch.setattr(torch, "randint", on_host(torch.randint))
+    monkeypatch.setattr(torch, "rand_like", lambda like: torch.rand(like.shape).to(like))
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+@trainable
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_agrees_with_the_cpu_in_float32(variant, device, host_draws):
+    crop = [dict(type="RandomCrop", padding=2)]
+    reference, batch = algorithm_and_batch(variant, {"model.augmenter.strong": crop})
+    other, losses = copy.deepcopy(reference), []
+    for algorithm, place in ((reference, "cpu"), (other, device)):
+        getattr(algorithm, "selected", torch.empty(0)).fill_(1)
+        torch.manual_seed(0)
+        losses.append(take_step(algorithm, batch, 2, place).item())
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)
+    for ours, theirs in zip(reference.parameters(), other.parameters(), strict=True):
+        if ours.grad is not None:
+            torch.testing.assert_close(theirs.grad.cpu(), ours.grad, atol=2e-3, rtol=2e-2)
+
+
+@trainable
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_steps_in_bfloat16_keep_their_losses_in_float32(variant, device):
+    algorithm, batch = algorithm_and_batch(variant)
+    algorithm.network.use_bfloat16, seen = True, set()
+    algorithm.network.backbone.register_forward_hook(lambda *call: seen.add(call[2].dtype))
+    for epoch in range(3):
+        loss = take_step(algorithm, batch, epoch, device)
+        assert loss.dtype == torch.float32 and loss.isfinite()
+    assert seen == {torch.bfloat16}
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_whole_run_on_the_gpu_resumes(variant, tmp_path):
+    assert train(variant_config(variant, tmp_path, {"amp": True}))["device"] == "cuda"
+    longer = {"amp": True, "resume": True, "train_cfg.max_epochs": 4}
+    assert train(variant_config(variant, tmp_path, longer))["epoch"] == 4
