@@ -2,18 +2,22 @@
 
 For each seed, some classes are drawn as known and a share of their photos goes into a sheet. The
 command runs on that sheet with the count estimated, and is scored on the unlabelled photos under
-one Hungarian matching. Further options, such as --preset fast, are passed on to it.
+one Hungarian matching. "flagged" is the share marked unsure, and "unflagged" the accuracy on the
+rest. Further options, such as --preset fast, are passed on to the command.
 """
 
 import argparse
 import csv
 import json
-import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from owcd.cli.main import main as run_command
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.scan import find_images
 from owcd.fileio.tables import unescape_cell, write_csv
@@ -37,7 +41,12 @@ def score(folder: Path, truth: dict[str, str], known: set[str]) -> dict[str, flo
     )
     y_pred = np.unique([row["label"] for row in rows], return_inverse=True)[1]
     known_ids = [index for index, name in enumerate(names) if name in known]
-    return open_world_accuracy(y_true, y_pred, known_ids, protocol="gcd")
+    sure = np.array([row["unsure"] == "false" for row in rows])
+    return {
+        **open_world_accuracy(y_true, y_pred, known_ids, protocol="gcd"),
+        "flagged": 100 * (1 - sure.mean()),
+        "unflagged": open_world_accuracy(y_true[sure], y_pred[sure], known_ids, "gcd")["all"],
+    }
 
 
 def main() -> None:
@@ -59,11 +68,16 @@ def main() -> None:
         labels = draw_labels(truth, arguments.known, arguments.share, seed)
         write_csv(sheet, ("path", "label"), labels.items())
         command = ["discover", arguments.images, "--labels", sheet, "-o", folder, *passed_on]
-        subprocess.run([sys.executable, "-m", "owcd", *command], check=True, stdout=sys.stderr)
+        with redirect_stdout(sys.stderr):
+            if status := run_command([str(word) for word in command]):
+                sys.exit(status)
         figures = score(folder, truth, set(labels.values()))
-        count = json.loads((folder / "summary.json").read_text())["num_classes"]
+        summary = json.loads((folder / "summary.json").read_text())
+        for check in ("held_out", "hidden_classes"):
+            if found := (summary["trust"] or {}).get(check):
+                figures[check] = found["accuracy"]
         listed = ", ".join(f"{name} {value:.1f}" for name, value in figures.items())
-        print(f"seed {seed}: {listed}, {count} classes", flush=True)
+        print(f"seed {seed}: {listed}, {summary['num_classes']} classes", flush=True)
         totals.append(figures["all"])
     print(f"mean: all {np.mean(totals):.1f}")
 
