@@ -35,7 +35,7 @@ class ClassCount(NamedTuple):
 class Discovery(NamedTuple):
     membership: Tensor  # [N, K]; the known classes come first
     classifier: CosineClassifier
-    count: ClassCount
+    count: ClassCount  # type: ignore[assignment]
 
 
 @torch.no_grad()

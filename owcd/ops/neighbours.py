@@ -48,7 +48,8 @@ def _search_index(unit: Tensor, count: int) -> Tensor:
 
     points = unit.cpu().contiguous().numpy()
     cells = round(3 * math.sqrt(len(points)))
-    index = faiss.index_factory(points.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    centres = faiss.IndexFlatIP(points.shape[1])
+    index = faiss.IndexIVFFlat(centres, points.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
     index.cp.min_points_per_centroid = 1  # silences its advice on stderr
     index.cp.max_points_per_centroid = 40
     index.nprobe = PROBED_CELLS
