@@ -1,0 +1,161 @@
+"""Every shipped config builds and steps; those that the model zoo says so of also train."""
+
+import copy
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+from torch import nn
+
+from owcd.apis.train import train
+from owcd.datasets import SplitRule
+from owcd.engine.build import build_algorithm, build_loader, build_optimiser
+from owcd.engine.config import load_config, shipped_names
+from owcd.engine.reporter import SilentReporter
+from owcd.evaluation.published import published_rows, published_sweeps
+from owcd.models import Network
+from owcd.models.backbones.vit import ARCHITECTURES
+from owcd.registry import DATASETS, EVALUATORS
+from owcd.structures import Clock, Corpus, Samples, Task
+from tests.datasets import miniatures
+from tools import model_zoo
+
+pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
+
+SMALL_SHAPES = {"Digits": (1, 8, 8), "FashionMNIST": (1, 28, 28), "Features": (128,)}
+# The generic second stages take their data and their network from a finished run.
+COMPLETE = [name for name in shipped_names() if not name.endswith("/second_stage")]
+config_of = cache(load_config)
+
+
+class StandIn(nn.Linear):
+    """As wide as a large backbone. Each of those is built once, in a test of its own."""
+
+    def forward(self, images):
+        return super().forward(nn.functional.adaptive_avg_pool2d(images, 2).flatten(1))
+
+
+def width_of(backbone):
+    if backbone["type"] == "ViT":
+        return ARCHITECTURES[backbone["arch"]]["width"]
+    return {18: 512, 50: 2048}[backbone["depth"]]
+
+
+def is_large(backbone):
+    return backbone["type"] == "ViT" or backbone["type"].startswith("mmpretrain.")
+
+
+@pytest.mark.parametrize("name", COMPLETE)
+def test_every_config_builds_and_takes_a_step(name):
+    cfg = copy.deepcopy(config_of(name))
+    EVALUATORS.build(cfg["val_evaluator"])
+    dataset = DATASETS.build(cfg["train_dataloader"]["dataset"])
+    side = getattr(dataset, "image_size", 32)
+    shape = SMALL_SHAPES.get(type(dataset).__name__, (3, side, side))
+    num_classes = getattr(dataset, "num_classes", 100 if len(shape) == 1 else 10)
+    labels = torch.arange(num_classes).repeat(2)
+    corpus = Corpus(Samples(labels[:, None], labels), None, list(map(str, range(num_classes))))
+    split = SplitRule(**cfg["split"]).apply(corpus)
+    image = torch.randint(256, (1, *shape), generator=torch.Generator().manual_seed(0))
+    image = image.float() if len(shape) == 1 else image.byte()
+    data = split.data._replace(inputs=image.expand(len(split.data.inputs), *shape))
+
+    if is_large(backbone := cfg["model"]["backbone"]):
+        assert cfg["pretrained"] or not {"frozen_stages", "trainable_blocks"} & set(backbone)
+        cfg["model"]["backbone"] = dict(
+            type=StandIn, in_features=12, out_features=width_of(backbone)
+        )
+    if stage := (cfg["pretrained"] or {}).get("stage"):
+        assert config_of(stage)["model"]["backbone"].items() <= backbone.items()
+    count = cfg["model"].get("num_classes") or len(split.class_names)
+    algorithm = build_algorithm(cfg, Task.of(data, count))
+    assert algorithm.predict(data.inputs[:2]).shape == (2, count)
+    if (optimiser := build_optimiser(cfg, algorithm)) is None:
+        return
+    cfg["train_dataloader"].update(batch_size=4, labelled_share=0.5, steps_per_epoch=1)
+    algorithm.augmenter.bind(data)
+    algorithm.clock = Clock(epoch=20, max_epochs=40)
+    terms = algorithm.loss(next(iter(build_loader(cfg, data))))
+    loss = sum(term for key, term in terms.items() if key.startswith("loss_"))
+    optimiser.backward(loss)
+    assert loss.isfinite()
+    assert all(each.grad.isfinite().all() for each in algorithm.network.backbone.parameters())
+
+
+def test_every_large_backbone_takes_a_step_at_its_full_size():
+    backbones = [config_of(name)["model"]["backbone"] for name in COMPLETE]
+    distinct = {json.dumps(each, sort_keys=True): each for each in backbones if is_large(each)}
+    for backbone in distinct.values():
+        side = 28 if "dinov2" in backbone.get("arch", "") else 32
+        images = torch.randn(2, 3, side, side)
+        network = Network(images[:1], 2, backbone)
+        assert network.width == width_of(backbone)
+        network.pool(images)[0, :8].sum().backward()
+        moved = {key for key, each in network.named_parameters() if each.grad is not None}
+        last = "layers.11." if backbone["type"] == "ViT" else "layer4."
+        frozen = backbone["type"] == "ViT" or "frozen_stages" in backbone
+        assert moved and all(last in key for key in moved) == frozen, backbone
+
+
+def narrowed(backbone):
+    if backbone["type"] == "ViT":
+        return dict(arch=dict(ARCHITECTURES[backbone["arch"]], width=16, depth=2, num_heads=2))
+    return dict(base_channels=16, stem_channels=16)
+
+
+def write_miniature(dataset, root):
+    if dataset["type"] in miniatures.LAYOUTS:
+        miniatures.LAYOUTS[dataset["type"]][0](root)
+    elif dataset["type"] == "PhotoFolder":
+        miniatures.class_folders(root)
+        (root / "class3").rename(root / "unlabelled")
+    else:
+        for label in range(int(dataset["type"].removeprefix("CIFAR"))):
+            (root / f"train/{label:03}").mkdir(parents=True)
+            for number in range(3):
+                noise = Image.effect_noise((32, 32), 20 + label).convert("RGB")
+                noise.save(root / f"train/{label:03}/{number}.png")
+    return str(root)
+
+
+@pytest.mark.parametrize("name", model_zoo.read_statuses()["miniature"])
+def test_a_narrowed_network_trains_on_a_miniature(name, tmp_path):
+    shipped = config_of(name)
+    options = {
+        "smoke": True,
+        "work_dir": str(tmp_path / "run"),
+        "model.backbone": narrowed(shipped["model"]["backbone"]),
+        "model.num_classes": 4,
+        "train_dataloader.num_workers": 0,
+        "train_dataloader.dataset.data_root": write_miniature(
+            shipped["train_dataloader"]["dataset"], tmp_path / "data"
+        ),
+        "split": dict(known_classes=2, novel_classes=[2, 3]),
+    }
+    if shipped["pretrained"]:
+        options["pretrained.weights"] = "random"
+    metrics = train(load_config(name, options), SilentReporter())
+    assert metrics["epoch"] == 3 and metrics["protocol"] == shipped["val_evaluator"]["protocol"]
+    epochs = json.loads(Path(options["work_dir"], "history.json").read_text())["epochs"]
+    assert shipped["optim_wrapper"] is None or len({each["loss"] for each in epochs}) == 3
+    assert len(Path(options["work_dir"], "predictions.csv").read_text().splitlines()) > 1
+
+
+def test_a_swapped_refiner_keeps_its_own_defaults():
+    for name in ("trailer/r18_cifar10_distpu", "trailer/r18_cifar100_nnpu"):
+        assert "mixup_weight" not in config_of(name)["model"]["refiner"]
+
+
+def test_every_published_row_names_a_config_that_is_scored_as_it_was():
+    rows = published_rows()
+    assert set(rows) <= set(shipped_names())
+    for name, row in [*rows.items(), *((each["config"], each) for each in published_sweeps())]:
+        cfg = config_of(name)
+        if cfg["first_stage"]:  # a second stage is scored as its first was
+            cfg = config_of(Path(cfg["first_stage"]).parent.relative_to("work_dirs").as_posix())
+        assert [row[key] for key in ("protocol", "scored_on")] == [
+            cfg["val_evaluator"][key] for key in ("protocol", "scored_on")
+        ], name
