@@ -41,7 +41,7 @@ class AveragedAlgorithm(Algorithm):
         super().after_step()
         weights = zip(self.averaged.parameters(), self.network.parameters(), strict=True)
         buffers = zip(self.averaged.buffers(), self.network.buffers(), strict=True)
-        pairs = [pair for pair in weights if pair[1].requires_grad]
+        pairs: list[tuple[torch.Tensor, ...]] = [pair for pair in weights if pair[1].requires_grad]
         for average, current in buffers:
             if current.is_floating_point():
                 pairs.append((average, current))

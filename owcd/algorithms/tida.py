@@ -59,11 +59,11 @@ class TIDA(TRSSL):
         )
         hierarchy = _hierarchy(self.network)
         # One assigner for each level, since a prior may keep an estimate of that level's shares.
-        self.level_assigners = nn.ModuleDict(
-            (str(level), ASSIGNERS.build(assigner, default_args=dict(task=task, num_classes=size)))
-            for level, size in enumerate(hierarchy.sizes)
-            if level != hierarchy.target_level
-        )
+        self.level_assigners = nn.ModuleDict()
+        for level, size in enumerate(hierarchy.sizes):
+            if level != hierarchy.target_level:
+                offered = dict(task=task, num_classes=size)
+                self.level_assigners[str(level)] = ASSIGNERS.build(assigner, default_args=offered)
         self.taxonomy_loss = build_loss(taxonomy_loss)
         self.alignment_loss = build_loss(alignment_loss)
         self.strong_view_loss = build_loss(strong_view_loss)

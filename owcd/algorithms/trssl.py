@@ -111,7 +111,7 @@ class TRSSL(AveragedAlgorithm):
         super().after_step()
         if self.weight_shrink:
             weights = [weight for weight in self.network.parameters() if weight.requires_grad]
-            torch._foreach_mul_(weights, 1 - self.weight_shrink)
+            torch._foreach_mul_(tuple(weights), 1 - self.weight_shrink)
 
     def end_epoch(self, data: TrainingData) -> None:
         if self.uncertainty_views < 2:

@@ -178,7 +178,7 @@ def _record_passes(algorithm: Algorithm, step: Callable[[], None]) -> list[Pass]
 def _bare_step(
     runner: OpenWorldRunner, passes: list[Pass], layout: torch.memory_format
 ) -> Callable[[], None]:
-    """Return the step's backbone passes alone: no data, augmentation, heads, losses or optimiser."""
+    """Return the step's backbone passes alone, with no data, heads, losses or optimiser."""
     network = runner.algorithm.network
     backbone = copy.deepcopy(network.backbone).to(memory_format=layout)
     runner.compile_backbone(backbone)

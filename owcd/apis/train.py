@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.functional import adaptive_avg_pool2d
 
 from owcd.algorithms import Algorithm
 from owcd.apis.benchmark import seconds_per_row
@@ -14,7 +15,13 @@ from owcd.clustering import DEFAULT_COUNTER
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser, build_split
-from owcd.engine.checkpoint import Checkpoint, load_state, read_checkpoint, stored_task
+from owcd.engine.checkpoint import (
+    Checkpoint,
+    list_checkpoints,
+    load_state,
+    read_checkpoint,
+    stored_task,
+)
 from owcd.engine.config import as_json, load_config, shipped_names
 from owcd.engine.launch import join_processes, keep_freed_memory, pick_device
 from owcd.engine.reporter import SilentReporter
@@ -24,11 +31,12 @@ from owcd.errors import OwcdError
 from owcd.fileio.configs import flatten
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
-from owcd.structures import UNLABELLED, Config, Task
+from owcd.structures import UNLABELLED, Config, Task, TrainingData
 
 __all__ = ["evaluate", "load_config", "train"]
 
 SLOW_RUN_HOURS = 2
+COUNTED_PIXELS = 16  # the side to which images shrink when their pixels stand in for features
 NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range")
 
 
@@ -78,6 +86,9 @@ def evaluate(
     trained = {key: meta["config"][key] for key in ("randomness", "smoke")}
     cfg, reporter = _open({**cfg, **trained, "work_dir": cfg["work_dir"] or str(beside)}, reporter)
     folder = Path(cfg["work_dir"])
+    own = list_checkpoints(folder)
+    if own and path.resolve() not in (folder.resolve(), own[-1].resolve()):
+        raise OwcdError(f"That would overwrite the results in {folder}. Choose another --work-dir.")
     run_folder.check_writable(folder)
     split, scorer = _load_data(cfg, reporter)
     algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
@@ -134,16 +145,13 @@ def _start_algorithm(
     build_optimiser(cfg, algorithm)  # a fault in it must show before any pre-training
     _warn_if_slow(cfg, algorithm, split, reporter)
     weights = load_starting_weights(cfg, algorithm, split, reporter)
-    if (
-        any(True for _ in algorithm.network.backbone.parameters())
-        and len(split.data.inputs.shape) > 2
-    ):
+    if len(algorithm.task.input_shape) > 1:
         reporter.say(f"Starting weights: {weights}")
     notes: dict[str, Any] = dict(split_fingerprint=split.fingerprint, starting_weights=weights)
     if count != "auto":
         return algorithm, notes
 
-    features = _features_to_count(cfg, algorithm, split)
+    features = _features_to_count(cfg, algorithm, split.data)
     labels = torch.full((len(features),), UNLABELLED)
     labels[: len(split.data.labels)] = split.data.labels
     estimate = torch.tensor(counter(features, labels, cfg["randomness"]["seed"])[:3])
@@ -155,15 +163,17 @@ def _start_algorithm(
     return counted, {**notes, "class_count_range": [low, high]}
 
 
-def _features_to_count(cfg: Config, algorithm: Algorithm, split: Split) -> torch.Tensor:
+def _features_to_count(cfg: Config, algorithm: Algorithm, data: TrainingData) -> torch.Tensor:
     """Return the pre-trained backbone's features [N,D], or else the inputs themselves."""
 
     def measure(rows: torch.Tensor, _ids: torch.Tensor) -> dict[str, torch.Tensor]:
         if starts_from_scratch(cfg):
+            if rows.ndim == 4 and max(rows.shape[2:]) > COUNTED_PIXELS:
+                rows = adaptive_avg_pool2d(rows.float(), COUNTED_PIXELS)
             return {"features": rows.flatten(1).float()}
         return {"features": algorithm.network.pool(algorithm.augmenter.plain(rows))}
 
-    return algorithm.sweep(split.data.inputs, measure)["features"].cpu()
+    return algorithm.sweep(data.inputs, measure)["features"].cpu()
 
 
 def _restore_algorithm(

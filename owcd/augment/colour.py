@@ -91,7 +91,9 @@ class ColorJitter:
     probability: float = 1.0
 
     def __call__(self, images: Tensor) -> Tensor:
-        changed = images
+        return sometimes(self.probability, self._jitter, images)
+
+    def _jitter(self, images: Tensor) -> Tensor:
         for adjust, neutral, strength in (
             (adjust_brightness, 1, self.brightness),
             (adjust_contrast, 1, self.contrast),
@@ -99,8 +101,8 @@ class ColorJitter:
             (adjust_hue, 0, self.hue),
         ):
             if strength:
-                changed = adjust(changed, neutral + uniform(images, -strength, strength))
-        return sometimes(self.probability, changed, images)
+                images = adjust(images, neutral + uniform(images, -strength, strength))
+        return images
 
 
 @TRANSFORMS.register_module()
@@ -109,7 +111,7 @@ class RandomGrayscale:
     probability: float = 0.2
 
     def __call__(self, images: Tensor) -> Tensor:
-        return sometimes(self.probability, to_grey(images).expand_as(images), images)
+        return sometimes(self.probability, lambda drawn: to_grey(drawn).expand_as(drawn), images)
 
 
 @TRANSFORMS.register_module()
@@ -118,7 +120,7 @@ class RandomSolarize:
     probability: float = 0.1
 
     def __call__(self, images: Tensor) -> Tensor:
-        return sometimes(self.probability, torch.minimum(images, 1 - images), images)
+        return sometimes(self.probability, lambda drawn: torch.minimum(drawn, 1 - drawn), images)
 
 
 @TRANSFORMS.register_module()
@@ -127,7 +129,7 @@ class RandomEqualize:
     probability: float = 0.1
 
     def __call__(self, images: Tensor) -> Tensor:
-        return sometimes(self.probability, equalise(images), images)
+        return sometimes(self.probability, equalise, images)
 
 
 @TRANSFORMS.register_module()
@@ -138,6 +140,9 @@ class GaussianBlur:
     probability: float = 0.2
 
     def __call__(self, images: Tensor) -> Tensor:
+        return sometimes(self.probability, self._blur, images)
+
+    def _blur(self, images: Tensor) -> Tensor:
         offsets = torch.arange(-self.radius, self.radius + 1, device=images.device)
         kernels = (-0.5 * (offsets / uniform(images, *self.sigma)[:, None]) ** 2).softmax(1)
         # Each channel of each image becomes a group of one convolution.
@@ -145,7 +150,7 @@ class GaussianBlur:
         planes = functional.pad(images, [self.radius] * 4, "reflect").flatten(0, 1)[None]
         for kernel in (kernels, kernels.transpose(2, 3)):
             planes = functional.conv2d(planes, kernel, groups=len(kernels))
-        return sometimes(self.probability, planes.reshape(images.shape).clamp(0, 1), images)
+        return planes.reshape(images.shape).clamp(0, 1)
 
 
 @TRANSFORMS.register_module()

@@ -18,10 +18,19 @@ def per_image(values: Tensor) -> Tensor:
     return values[:, None, None, None]
 
 
-def sometimes(probability: float, changed: Tensor, images: Tensor) -> Tensor:
-    if probability >= 1:
-        return changed
+def either(probability: float, changed: Tensor, images: Tensor) -> Tensor:
+    """Take each image from ``changed`` with the given probability."""
     return torch.where(per_image(uniform(images, 0, 1) < probability), changed, images)
+
+
+def sometimes(probability: float, transform: Transform, images: Tensor) -> Tensor:
+    """Apply ``transform`` to each image with the given probability."""
+    if probability >= 1:
+        return transform(images)
+    if images.device.type != "cpu":  # a GPU would have to tell the host how many were drawn
+        return either(probability, transform(images), images)
+    rows = (uniform(images, 0, 1) < probability).nonzero()[:, 0]
+    return images.index_copy(0, rows, transform(images[rows])) if len(rows) else images
 
 
 def one_of(transforms: Sequence[Transform], images: Tensor) -> Tensor:

@@ -36,7 +36,7 @@ class RandomFlip:
     probability: float = 0.5
 
     def __call__(self, images: Tensor) -> Tensor:
-        return sometimes(self.probability, images.flip(3), images)
+        return sometimes(self.probability, lambda drawn: drawn.flip(3), images)
 
 
 @TRANSFORMS.register_module()

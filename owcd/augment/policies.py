@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from owcd.augment import colour
-from owcd.augment.draws import one_of, sometimes, uniform
+from owcd.augment.draws import either, one_of, uniform
 from owcd.augment.geometry import warp
 from owcd.registry import TRANSFORMS
 from owcd.structures import Config
@@ -71,7 +71,7 @@ class RandAugment:
 
         transforms = [partial(apply, operation) for operation in FIXMATCH_POOL.values()]
         for _ in range(self.num_operations):
-            images = sometimes(self.probability, one_of(transforms, images), images)
+            images = either(self.probability, one_of(transforms, images), images)
         return images
 
 

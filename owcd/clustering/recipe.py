@@ -15,8 +15,10 @@ from owcd.clustering.mixture import CosineClassifier, Whitening, fit_mixture
 from owcd.clustering.pieces import Pieces
 from owcd.clustering.settings import Settings
 from owcd.clustering.tree import ward_tree
+from owcd.errors import OwcdError
 from owcd.ops.kmeans import nearest_centre, semi_supervised_kmeans
 
+MAX_COLUMNS = 8192  # a covariance matrix takes the square of this
 DRAFT_DEPTH = 1.5  # how far below the chosen height the draft classes are cut
 DRAFT_ROUNDS = 8
 DRAFT_ALLOWANCE = 0.2  # refined classes lie farther apart than those the height was chosen on
@@ -50,6 +52,11 @@ def discover_classes(
 
     ``labels [N]`` holds -1 or 0 to K_o - 1, and every known class has a labelled row.
     """
+    if features.shape[1] > MAX_COLUMNS:
+        raise OwcdError(
+            f"The features have {features.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Reduce them first, with PCA for example."
+        )
     least = num_classes or int(labels.max()) + 1
     graph = NeighbourGraph.build(features)
     smooth = graph.smooth(features, settings.smoothing)

@@ -105,7 +105,7 @@ class TrainLoop(EpochBasedTrainLoop):
         runner.call_hook("after_train_epoch")
         self._epoch += 1
 
-    def run_iter(self, index: int, batch: Batch) -> None:  # type: ignore[override]
+    def run_iter(self, index: int, batch: Batch) -> None:
         runner = self.runner
         batch = Batch(*(part.to(runner.device, non_blocking=True) for part in batch))
         runner.call_hook("before_train_iter", batch_idx=index, data_batch=batch)

@@ -67,7 +67,7 @@ class OpenWorldRunner(MendedRunner):
                 mp_cfg=settings["env_cfg"]["mp_cfg"],
             ),
             visualizer=settings["visualizer"],
-            default_scope=None,  # type: ignore[arg-type]
+            default_scope=None,
             randomness=settings["randomness"],
             experiment_name="owcd",
         )

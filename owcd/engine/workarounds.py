@@ -75,6 +75,8 @@ class MendedRunner(Runner):
     config text that it finds in a checkpoint. See `owcd.engine.checkpoint`.
     """
 
+    _experiment_name: str
+
     def build_logger(self, log_level: Any = "INFO", log_file: Any = None, **_: Any) -> MMLogger:
         # Runners made within one second would otherwise share their logger and message hub.
         self._experiment_name = f"{self._experiment_name}_{uuid.uuid4().hex[:8]}"

@@ -40,6 +40,10 @@ def test_each_image_draws_its_own_parameters(name, channels):
     assert changed.shape == images.shape and changed.min() >= 0 and changed.max() <= 1 + 1e-6
     assert len(changed.flatten(1).unique(dim=0)) > 1
     assert torch.equal(images, before)
+    # Meta tensors hold no values, so a data-dependent shape would raise.
+    assert (
+        TRANSFORMS.build(dict(type=name, **RANDOM[name]))(images.to("meta")).shape == images.shape
+    )
 
 
 @pytest.mark.parametrize("name", ["brightness", "contrast", "saturation", "sharpness", "hue"])

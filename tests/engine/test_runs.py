@@ -13,13 +13,16 @@ import torch
 from mmengine.logging import MessageHub, MMLogger
 
 from owcd.apis.inference import load_algorithm
-from owcd.apis.train import load_config, train
+from owcd.apis.train import _features_to_count, evaluate, load_config, train
+from owcd.clustering import MergeTreeCounter
 from owcd.compat import require_opencv
 from owcd.engine import Reporter
+from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import list_checkpoints, read_checkpoint, save_checkpoint
 from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.registry import LOSSES
+from owcd.structures import Task, TrainingData
 from tests.tiny import assert_same_state, final_state, tiny_config
 
 
@@ -113,6 +116,8 @@ def test_resuming_faults(tmp_path):
         with pytest.raises(OwcdError, match=message):
             run(tmp_path, {"resume": True, **options})
     assert run(tmp_path, {"resume": True})[0] == metrics
+    with pytest.raises(OwcdError, match="would overwrite"):
+        evaluate(tiny_config("TRAILER", tmp_path), tmp_path / "epoch_2.pth")
 
     last = tmp_path / "epoch_3.pth"
     last.write_bytes(last.read_bytes()[:5000])
@@ -212,6 +217,15 @@ def test_class_count_from_the_data(tmp_path):
     assert f"Estimated {metrics['num_classes']} classes" in heard
     assert len(final_state(tmp_path)["centres"]) == metrics["num_classes"]
     assert run(tmp_path, {**options, "resume": True})[0] == metrics
+
+
+def test_large_images_shrink_before_their_pixels_are_counted(tmp_path):
+    cfg = tiny_config("TRAILER", tmp_path)
+    data = TrainingData(torch.zeros(3, 3, 112, 112).byte(), torch.zeros(1).long(), 1)
+    algorithm = build_algorithm(cfg, Task.of(data, 2))
+    assert _features_to_count(cfg, algorithm, data).shape == (3, 3 * 16 * 16)
+    with pytest.raises(OwcdError, match="the limit is 8,192"):
+        MergeTreeCounter()(torch.rand(3, 9000), torch.zeros(3))
 
 
 def test_taxonomy_files(tmp_path):
