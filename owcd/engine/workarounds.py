@@ -2,6 +2,7 @@
 
 import logging
 import uuid
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -100,7 +101,17 @@ class MendedRunner(Runner):
         # mmengine's wrapper insists on device ids. Buffers are kept equal by the algorithms.
         if not self.distributed:
             return model
-        return DistributedDataParallel(model, broadcast_buffers=False, find_unused_parameters=True)
+        with warnings.catch_warnings():
+            # The name that replaces it is missing from the older versions of torch.
+            warnings.filterwarnings("ignore", message="`broadcast_buffers` is deprecated")
+            return DistributedDataParallel(
+                model, broadcast_buffers=False, find_unused_parameters=True
+            )
+
+    def setup_env(self, env_cfg: dict) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message="Setting .*_NUM_THREADS")
+            super().setup_env(env_cfg)
 
     @staticmethod
     def build_dataloader(dataloader: Any, seed: Any = None, diff_rank_seed: bool = False) -> Any:
