@@ -76,7 +76,8 @@ def tsne(subject: Subject) -> Iterator[Plot]:
     )
     axes, palette = figure.add_subplot(), colours(len(names))
     for marker, rows in (("o", labels < run.num_known), ("^", labels >= run.num_known)):
-        axes.scatter(*points[rows].T, c=palette[labels[rows]], s=14, marker=marker, lw=0, alpha=0.8)
+        x, y = points[rows].T
+        axes.scatter(x, y, c=palette[labels[rows]], s=14, marker=marker, lw=0, alpha=0.8)
     axes.set_axis_off()
     _name_clusters(axes, points, labels, names, side)
     true_names = [run.class_names[label] if label >= 0 else "" for label in truth]
@@ -102,7 +103,8 @@ def _name_clusters(
             if not any((abs(place - other) < half + reach).all() for other, reach in taken):
                 taken.append((place, half))
                 outline = [withStroke(linewidth=2, foreground="white")]
-                axes.text(*place, text, size=size, ha="center", va="center", path_effects=outline)
+                x, y = place
+                axes.text(x, y, text, size=size, ha="center", va="center", path_effects=outline)
                 break
 
 

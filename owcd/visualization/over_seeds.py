@@ -142,7 +142,7 @@ class Sweep(NamedTuple):
 def _scalars(group: RunGroup) -> dict[str, Any]:
     """Return the group's settings with lists taken apart, so that one entry can be an axis."""
     settings = {"model.num_classes": group.runs[0].metrics.get("num_classes"), **group.settings}
-    scalars = {}
+    scalars: dict[str, Any] = {}
     for key, value in settings.items():
         if isinstance(value, list) and value:
             scalars |= {f"{key}[{place}]": entry for place, entry in enumerate(value)}

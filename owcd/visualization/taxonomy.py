@@ -119,7 +119,7 @@ def tree(subject: Subject, examples: Examples | None) -> Iterator[Plot]:
         for place, path in enumerate(paths):
             members = _members(path, outputs)
             commonest, share = _commonest(outputs["truth"][members], subject.run.class_names)
-            remarks.append(f": {shorten(commonest, 20)} {share:.0%}" if commonest else "")
+            remarks.append(f": {share:.0%} ‘{shorten(commonest, 20)}’" if commonest else "")
             shown = members[:EXAMPLES_PER_LEAF].tolist()
             if examples and shown:
                 left, top = width - strip, (place + 0.04) * step
