@@ -28,7 +28,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--encoder", metavar="NAME", help="dinov2-small (default), dinov2-base, or a local path")
     size = parser.add_mutually_exclusive_group().add_argument
-    size("--preset", choices=PRESETS, help="the faster ones are a little less accurate")
+    size("--preset", choices=PRESETS, help="the faster ones are less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
     add = parser.add_argument_group("where the labels leave room for doubt").add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")

@@ -15,6 +15,7 @@ from owcd.errors import OwcdError
 from owcd.models import losses, priors
 from owcd.models.refiners import PUBatch
 from owcd.models.refiners.class_prior import best_bin_estimate
+from owcd.ops.pooling import largest_in_rows
 from owcd.ops.sinkhorn import sinkhorn
 from owcd.structures import Task
 
@@ -106,6 +107,12 @@ def test_neighbour_loss_and_its_gradient():
     loss = losses.NeighbourContrastiveLoss(5)(anchors, bank)
     assert_close(loss, expected)
     assert_close(torch.autograd.grad(loss, anchors), torch.autograd.grad(expected, anchors))
+
+
+@given(length=st.integers(5, 3000), count=st.integers(1, 5))
+def test_folded_selection_equals_topk(length, count):
+    values = torch.rand(3, length).argsort(1).float()
+    assert_close(tuple(largest_in_rows(values, count)), tuple(values.topk(count, dim=1)))
 
 
 def identity_refiner(kind, **settings):
