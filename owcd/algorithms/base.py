@@ -22,6 +22,10 @@ Outputs = dict[str, Tensor]
 VALUES_PER_SWEEP_BATCH = 1 << 19
 
 
+def _sweep_batch_size(inputs: Inputs) -> int:
+    return max(VALUES_PER_SWEEP_BATCH // math.prod(inputs.shape[1:]), 32)
+
+
 class Algorithm(nn.Module):
     """A method: a `loss` for each step, one step between epochs, and `predict`.
 
@@ -136,7 +140,7 @@ class Algorithm(nn.Module):
         count, device = len(inputs) - first_row, self.pseudo_labels.device
         share = math.ceil(count / world_size())
         ids = first_row + torch.arange(rank() * share, (rank() + 1) * share) % count
-        batches = list(ids.split(max(VALUES_PER_SWEEP_BATCH // math.prod(inputs.shape[1:]), 32)))
+        batches = list(ids.split(_sweep_batch_size(inputs)))
         was_training = self.training
         self.eval()
         parts = [
@@ -167,7 +171,7 @@ class Algorithm(nn.Module):
     @torch.no_grad()
     def start_from_kmeans(self, data: TrainingData) -> None:
         """Put the prototypes at the semi-supervised k-means centres of the untrained features."""
-        size = max(VALUES_PER_SWEEP_BATCH // math.prod(data.inputs.shape[1:]), 32)
+        size = _sweep_batch_size(data.inputs)
         rows = data.inputs[torch.randperm(len(data.inputs))[:size]].to(self.pseudo_labels.device)
         pooled = self.network.pool(self.augmenter.plain(rows))
         for _ in range(100):  # until the neck's running statistics have forgotten their start

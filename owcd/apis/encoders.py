@@ -1,10 +1,10 @@
 """What is known about an encoder without loading it. This module imports no torch."""
 
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from owcd.errors import OwcdError
+from owcd.fileio.checkpoints import list_checkpoints
 from owcd.fileio.hub import HUB_NAMES, download_advice, fetch_weights, local_weights
 
 __all__ = [
@@ -76,6 +76,5 @@ def _facts(encoder: str) -> EncoderFacts | None:
 def _last_checkpoint(folder: str) -> Path | None:
     if folder in ENCODERS:  # A run's folder may well be named after its backbone.
         return None
-    names = (re.fullmatch(r"epoch_(\d+)\.pth", each.name) for each in Path(folder).glob("*.pth"))
-    last = max(filter(None, names), key=lambda name: int(name[1]), default=None)
-    return Path(folder, last[0]) if last else None
+    paths = list_checkpoints(Path(folder))
+    return paths[-1] if paths else None

@@ -1,7 +1,6 @@
 """Checkpoints: tensors and plain values only, written atomically, and free of absolute paths."""
 
 import io
-import re
 import zipfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ from torch import Tensor, nn
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
+from owcd.fileio.checkpoints import list_checkpoints
 from owcd.structures import Task
 
 FORMAT_VERSION = 1
@@ -28,12 +28,6 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     torch.save({"format_version": FORMAT_VERSION, **checkpoint}, content)
     with atomic_write(path) as stream:
         stream.write(content.getbuffer())
-
-
-def list_checkpoints(folder: Path) -> list[Path]:
-    """Return a run's ``epoch_N.pth`` files, oldest first."""
-    found = ((re.fullmatch(r"epoch_(\d+)\.pth", path.name), path) for path in folder.glob("*.pth"))
-    return [path for _, path in sorted((int(match[1]), path) for match, path in found if match)]
 
 
 def read_checkpoint(path: str | Path, warn: Callable[[str], None] | None = None) -> Checkpoint:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from owcd.errors import OwcdError
+from owcd.ops import pooling
 
 TOLERANCE = 1e-4
 CHUNK_ELEMENTS = 2**22
@@ -13,8 +14,7 @@ CHUNK_ELEMENTS = 2**22
 
 def class_sums(features: Tensor, labels: Tensor, num_classes: int) -> tuple[Tensor, Tensor]:
     """Return each class's sum ``[K, D]`` and size ``[K]``. Rows labelled -1 count for none."""
-    sums = features.new_zeros(num_classes + 1, features.shape[1])
-    sums.index_add_(0, labels + 1, features)
+    sums = pooling.class_sums(features, labels + 1, num_classes + 1)
     return sums[1:], torch.bincount(labels + 1, minlength=num_classes + 1)[1:]
 
 
