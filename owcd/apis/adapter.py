@@ -17,11 +17,12 @@ from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
 from owcd.engine.launch import pick_device
 from owcd.engine.reporter import SilentReporter
-from owcd.errors import OwcdError
 from owcd.fileio.configs import shipped_folder
+from owcd.fileio.formats import Format
 from owcd.structures import Config, Task, TrainingData
 
-FORMAT_VERSION = 1
+FORMAT = Format("adapter")
+FORMAT_VERSION = FORMAT.version
 ROWS_PER_BATCH = 4096
 PASSES_AT_SCALE = 5
 
@@ -49,9 +50,9 @@ class FittedAdapter:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "FittedAdapter":
+        version = json.loads(str(arrays["header"]))["format_version"]
+        arrays = FORMAT.upgrade(arrays, version, "This model")
         header = json.loads(str(arrays["header"]))
-        if header["format_version"] > FORMAT_VERSION:
-            raise OwcdError("This model was saved by a newer owcd. Upgrade owcd to read it.")
         state = {
             key.removeprefix("state."): arrays[key] for key in arrays if key.startswith("state.")
         }

@@ -17,10 +17,13 @@ from owcd.clustering.recipe import discover_classes
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.clustering.typicality import Typicality
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.formats import Format
 from owcd.registry import COUNTERS
 
 METHODS = ("auto", "trailer", "tida", "trssl", "simgcd", "orca", "opencon", "gcd", "kmeans")
-FORMAT_VERSION = 1
+# An upgrade gets the arrays of `to_arrays`, which a pickle holds too.
+FORMAT = Format("estimator")
+FORMAT_VERSION = FORMAT.version
 BATCH_ROWS = 8192
 SETTINGS = ("n_classes", "random_state")  # stored only where they are numbers
 
@@ -117,27 +120,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the fitted model as plain arrays, which ``np.savez`` stores without pickle."""
         check_is_fitted(self)
-        arrays = dict(
-            version=FORMAT_VERSION,
-            method=self.method,
-            classes=self.classes_.tolist(),
-            n_known_classes=self.n_known_classes_,
-            n_classes_range=self.n_classes_range_,
-            membership=self.membership_,
-            columns=self._columns,
-        )
-        for name in SETTINGS:
-            if isinstance(getattr(self, name), Integral):
-                arrays[name] = getattr(self, name)
-        if hasattr(self, "feature_names_in_"):
-            arrays["feature_names"] = self.feature_names_in_.tolist()
-        for part, content in (
-            ("sphere", self._sphere._asdict()),
-            ("typicality", self._typicality._asdict()),
-            ("classifier", self._classifier.to_arrays()),
-        ):
-            arrays.update({f"{part}.{name}": value for name, value in content.items()})
-        return {name: np.asarray(value) for name, value in arrays.items()}
+        return _arrays_of(vars(self), FORMAT.version)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
@@ -148,11 +131,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             return {key.removeprefix(f"{name}."): arrays[key] for key in keys}
 
         try:
-            if int(arrays["version"]) > FORMAT_VERSION:
-                raise OwcdError(
-                    f"The model has format {int(arrays['version'])}, and this owcd reads up to "
-                    f"{FORMAT_VERSION}. Upgrade owcd."
-                )
+            arrays = FORMAT.upgrade(arrays, arrays["version"], "This model")
             settings = [int(arrays[k]) if k in arrays else None for k in SETTINGS]
             model = cls(str(arrays["method"]), *settings)
             model._sphere = Sphere(**part("sphere"))
@@ -172,6 +151,23 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         if "feature_names" in arrays:
             model.feature_names_in_ = arrays["feature_names"].astype(object)
         return model
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle a fitted model as its arrays, so that no pickle depends on our inner classes."""
+        state = super().__getstate__()
+        if not self.__sklearn_is_fitted__():
+            return state
+        public = {name: value for name, value in state.items() if not name.startswith("_")}
+        return {**public, "_arrays": self.to_arrays()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if "_sphere" in state:  # the first release pickled the inner objects themselves
+            state["_arrays"] = _arrays_of(state, version=1)
+        arrays = state.pop("_arrays", None)
+        fitted = {} if arrays is None else vars(CategoryDiscovery.from_arrays(arrays))
+        public = {name: value for name, value in state.items() if not name.startswith("_")}
+        vars(self).update({**vars(CategoryDiscovery()), **fitted, **public})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")
@@ -262,3 +258,26 @@ def _classifier_type(method: str) -> Any:
     from owcd.apis.adapter import FittedAdapter
 
     return FittedAdapter
+
+
+def _arrays_of(state: Mapping[str, Any], version: int) -> dict[str, np.ndarray]:
+    """Turn the attributes of a fitted estimator into plain arrays."""
+    arrays = dict(
+        version=version,
+        method=state["method"],
+        classes=state["classes_"].tolist(),
+        n_known_classes=state["n_known_classes_"],
+        n_classes_range=state["n_classes_range_"],
+        membership=state["membership_"],
+        columns=state["_columns"],
+    )
+    arrays.update({name: state[name] for name in SETTINGS if isinstance(state[name], Integral)})
+    if "feature_names_in_" in state:
+        arrays["feature_names"] = state["feature_names_in_"].tolist()
+    for part, content in (
+        ("sphere", state["_sphere"]._asdict()),
+        ("typicality", state["_typicality"]._asdict()),
+        ("classifier", state["_classifier"].to_arrays()),
+    ):
+        arrays.update({f"{part}.{name}": value for name, value in content.items()})
+    return {name: np.asarray(value) for name, value in arrays.items()}

@@ -1,6 +1,5 @@
 """Train a closed-world method on a finished run's pseudo-labels."""
 
-import json
 import zipfile
 from pathlib import Path
 
@@ -12,17 +11,16 @@ from owcd.algorithms.self_training import SelfTraining
 from owcd.apis.inference import refuse_code
 from owcd.datasets import Split
 from owcd.errors import OwcdError
+from owcd.fileio.runs import read_record
 from owcd.structures import UNLABELLED, Config
 
 
 def _read(cfg: Config, name: str) -> Config:
     path = Path(cfg["first_stage"], name)
     try:
-        return json.loads(path.read_text())
-    except (OSError, ValueError) as error:
-        raise OwcdError(
-            f"first_stage must be the folder of a finished run, but {path} cannot be read."
-        ) from error
+        return read_record(path)
+    except (OSError, OwcdError) as error:
+        raise OwcdError(f"first_stage must be the folder of a finished run. {error}") from error
 
 
 def adopt_first_stage(cfg: Config) -> Config:

@@ -13,9 +13,10 @@ from torch import Tensor
 
 from owcd.datasets.class_folders import SmallImages
 from owcd.errors import OwcdError, suggest
+from owcd.fileio import runs
 from owcd.structures import UNLABELLED, AnswerKey, Corpus, Inputs, Samples, TrainingData
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = runs.FORMAT.version
 
 
 class Rows:

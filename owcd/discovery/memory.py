@@ -13,8 +13,10 @@ import numpy as np
 from owcd.discovery.decisions import Decision
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
+from owcd.fileio.formats import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format("discovery folder")
+FORMAT_VERSION = FORMAT.version
 MEMORY_FILE = "model.npz"
 _RECORDED = (
     *("identity", "members", "encoder", "image_size", "encoder_id", "images", "fingerprint"),
@@ -72,8 +74,7 @@ class Memory:
         try:
             with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
                 record = json.loads(arrays["record"].tobytes())
-                if record["version"] > FORMAT_VERSION:
-                    raise OwcdError(f"{path} was written by a newer owcd. Upgrade owcd.")
+                record = FORMAT.upgrade(record, record["version"], path)
                 names = [name for name in arrays if name.startswith("model.")]
                 return cls(
                     history=[

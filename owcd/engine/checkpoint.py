@@ -12,9 +12,11 @@ from torch import Tensor, nn
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
 from owcd.fileio.checkpoints import list_checkpoints
+from owcd.fileio.formats import Format
 from owcd.structures import Task
 
-FORMAT_VERSION = 1
+FORMAT = Format("checkpoint")
+FORMAT_VERSION = FORMAT.version
 Checkpoint = dict[str, Any]
 
 
@@ -63,9 +65,7 @@ def _read_file(path: Path) -> Checkpoint:
         raise OwcdError(
             f"{path} is not an owcd checkpoint. A backbone's weights go in 'pretrained.weights'."
         )
-    if checkpoint["format_version"] > FORMAT_VERSION:
-        raise OwcdError(f"{path} was written by a newer owcd. Upgrade owcd to read it.")
-    return checkpoint
+    return FORMAT.upgrade(checkpoint, checkpoint["format_version"], path)
 
 
 def load_state(module: nn.Module, state: dict[str, Tensor]) -> None:

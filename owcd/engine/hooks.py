@@ -7,6 +7,7 @@ from mmengine.hooks import Hook
 
 from owcd.engine.checkpoint import list_checkpoints, save_checkpoint
 from owcd.errors import OwcdError
+from owcd.fileio import runs
 from owcd.fileio.atomic import write_json
 from owcd.ops.distributed import rank
 from owcd.registry import HOOKS
@@ -14,7 +15,7 @@ from owcd.registry import HOOKS
 if TYPE_CHECKING:
     from owcd.engine.runner import OpenWorldRunner
 
-HISTORY_FORMAT_VERSION = 1
+HISTORY_FORMAT_VERSION = runs.FORMAT.version
 
 
 @HOOKS.register_module()

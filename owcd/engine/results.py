@@ -9,13 +9,14 @@ from owcd.engine.runner import OpenWorldRunner
 from owcd.engine.scoring import Scorer
 from owcd.evaluation.diagnostics import describe_collapse
 from owcd.evaluation.taxonomy import build_taxonomy, level_names
+from owcd.fileio import runs
 from owcd.fileio.atomic import atomic_write, without_nan, write_json
 from owcd.fileio.tables import write_csv
 from owcd.models import HierarchicalHead
 from owcd.ops.distributed import rank, world_size
 from owcd.ops.matching import match_clusters
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = runs.FORMAT.version
 
 
 def finish_run(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, Any]:

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-FORMAT_VERSION = 1
+from owcd.fileio import runs
+
+FORMAT_VERSION = runs.FORMAT.version
 
 
 def level_names(num_levels: int, target_level: int) -> list[str]:

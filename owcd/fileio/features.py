@@ -10,8 +10,10 @@ import numpy as np
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
+from owcd.fileio.formats import Format
 
-FORMAT_VERSION = 1
+FORMAT = Format("feature file")
+FORMAT_VERSION = FORMAT.version
 LAYOUT = (
     "Expected an .npz file with 'features' [N,D] and, optionally, 'labels' [N] (whole numbers, "
     "-1 for none), 'classes', 'paths', 'labelled' [N] and 'views' [N,V,D]. `owcd embed` makes one."
@@ -57,8 +59,7 @@ def read_features(path: str | Path) -> FeatureFile:
             arrays = {key: archive[key] for key in archive.files}
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise OwcdError(f"Cannot read {path}: {error}. {LAYOUT}") from error
-    if arrays.get("format_version", 1) > FORMAT_VERSION:
-        raise OwcdError(f"{path} was written by a newer owcd. Upgrade owcd to read it.")
+    arrays = FORMAT.upgrade(arrays, arrays.get("format_version", 1), path)
 
     require("features" in arrays, f"it holds only {sorted(arrays)}")
     features = arrays["features"]

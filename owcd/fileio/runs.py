@@ -13,8 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from owcd.errors import OwcdError
+from owcd.fileio.formats import Format
 
-FORMAT_VERSION = 1
+# An upgrade gets one of the folder's files at a time, as {file name: content}.
+FORMAT = Format("run folder")
+FORMAT_VERSION = FORMAT.version
 SWEEP_FILE = "sweep.json"
 # What a run folder keeps of outdated results, and of later scorings of its own checkpoints.
 SIDE_FOLDERS = ("earlier_", "test_epoch_")
@@ -31,15 +34,14 @@ def read_record(path: Path, *required: str) -> dict[str, Any]:
         raise OwcdError(f"{path} is damaged: {error}.") from error
     if not isinstance(content, dict):
         raise OwcdError(f"{path} is damaged: it is not a JSON object.")
-    _check_version(path, content.get("format_version", FORMAT_VERSION))
+    content = _upgrade(path, content)
     if missing := [key for key in required if key not in content]:
         raise OwcdError(f"{path} is damaged: it lacks {', '.join(missing)}.")
     return content
 
 
-def _check_version(path: Path, version: Any) -> None:
-    if version != FORMAT_VERSION:
-        raise OwcdError(f"{path} was written by a newer owcd. Upgrade owcd to read it.")
+def _upgrade(path: Path, content: Any) -> Any:
+    return FORMAT.upgrade({path.name: content}, content.get("format_version", 1), path)[path.name]
 
 
 @dataclass
@@ -99,9 +101,9 @@ class Run:
         """Return ``prototypes`` and the arrays of one scored set: by default, the headline's."""
         path, prefix = self.folder / "outputs.npz", f"{part or self.metrics['scored_on']}_"
         try:
-            with np.load(path, allow_pickle=False) as archive:
-                _check_version(path, archive["format_version"])
-                keys = [key for key in archive.files if key.startswith(prefix)]
+            with np.load(path, allow_pickle=False) as stored:
+                archive = _upgrade(path, stored)
+                keys = [key for key in archive if key.startswith(prefix)]
                 needed = ["prototypes", f"{prefix}truth", f"{prefix}predicted"]
                 return {key.removeprefix(prefix): archive[key] for key in {*keys, *needed}}
         except OwcdError:

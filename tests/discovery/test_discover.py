@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from owcd.discovery import memory, pipeline
+from owcd.discovery import pipeline
 from owcd.fileio.tables import write_csv
 
 
@@ -184,8 +184,8 @@ def test_bad_input_stops_before_embedding(survey, monkeypatch, capsys, options, 
     assert message in capsys.readouterr().err
 
 
-def test_a_newer_or_damaged_folder_is_refused(survey, monkeypatch, capsys):
-    monkeypatch.setattr(memory, "FORMAT_VERSION", 0)
+def test_a_newer_or_damaged_folder_is_refused(survey, capsys):
+    np.savez(survey.output / "model.npz", record=np.frombuffer(b'{"version": 99}', np.uint8))
     assert survey.run(*survey.command()) == 1
     assert "newer owcd" in capsys.readouterr().err
     np.savez(survey.output / "model.npz", record=np.array([print], dtype=object))

@@ -10,8 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from owcd.errors import OwcdError
+from owcd.fileio.formats import Format
 
-FORMAT_VERSION = 1
+# An upgrade gets the open database, and must set its user_version.
+FORMAT = Format("embedding cache")
+FORMAT_VERSION = FORMAT.version
 FILE_NAME = "embeddings.sqlite"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS features (
@@ -91,11 +94,7 @@ def open_cache(folder: Path) -> Iterator[Cache]:
     try:
         with closing(sqlite3.connect(path, timeout=120)) as database:
             [(version,)] = database.execute("PRAGMA user_version")
-            if version > FORMAT_VERSION:
-                raise OwcdError(
-                    f"The cache {path} was written by a newer owcd. "
-                    "Upgrade owcd, or set OWCD_CACHE to another folder."
-                )
+            FORMAT.upgrade(database, version or FORMAT.version, f"The cache {path}")
             if not version:
                 database.executescript(_SCHEMA)
             cache = Cache(database)

@@ -1,0 +1,176 @@
+"""What an earlier owcd stored still opens, and gives what it gave. See make_stored.py."""
+
+import csv
+import importlib
+import json
+import pickle
+import pkgutil
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import owcd
+from owcd import CategoryDiscovery
+from owcd.cli.main import main
+from owcd.engine.checkpoint import read_checkpoint
+from owcd.errors import OwcdError
+from owcd.fileio.features import read_features
+from owcd.fileio.formats import Format
+from owcd.fileio.runs import Run
+from tests.released.conftest import STORED
+
+ENCODER = "--encoder", "encoder.safetensors"
+
+
+def run(*words):
+    assert main(list(words)) == 0
+
+
+def table(path):
+    with open(path, encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_every_version_of_every_format_has_a_sample():
+    modules = [each.name for each in pkgutil.walk_packages(owcd.__path__, "owcd.")]
+    names = [name for name in modules if not name.startswith("owcd.configs")]
+    things = [thing for name in names for thing in vars(importlib.import_module(name)).values()]
+    formats = {thing for thing in things if isinstance(thing, Format)}
+    # An adapter is stored only inside an estimator, so that sample's version covers it.
+    wanted = {
+        f"{each.name.replace(' ', '-')}-{version}"
+        for each in formats
+        if each.name != "adapter" or each.version > 1
+        for version in range(1, each.version + 1)
+    }
+    assert wanted == {path.stem for path in STORED.glob("*.zip")}
+
+
+def test_a_format_applies_the_upgrades_that_the_content_lacks():
+    chain = Format("note", upgrades=(lambda text: text + "2", lambda text: text + "3"))
+    assert [chain.upgrade("", version, "it") for version in (1, np.array(2), 3)] == ["23", "3", ""]
+    with pytest.raises(OwcdError, match="newer owcd: it has version 4 of the note format"):
+        chain.upgrade("", 4, "it")
+    for nonsense in (0, "1", None, np.array([1, 2])):
+        with pytest.raises(OwcdError, match="it is damaged"):
+            chain.upgrade("", nonsense, "it")
+
+
+@pytest.mark.stored("checkpoint")
+@pytest.mark.parametrize("method", ["trailer", "tida"])
+def test_a_checkpoint_scores_and_resumes_as_it_did(sample, method):
+    folder = Path("runs", method)
+    config, last = str(folder / "config.py"), str(folder / "epoch_2.pth")
+    run("test", config, last, "--work-dir", "scored")
+    run("train", config, "--work-dir", "resumed", "--resume", str(folder / "epoch_1.pth"))
+    before = json.loads((folder / "metrics.json").read_text())
+    for again in ("scored", "resumed"):
+        now = Run(Path(again)).metrics
+        assert now["split_fingerprint"] == before["split_fingerprint"]
+        # Another processor rounds differently, which moves a few of the 1,345 rows.
+        assert now["all"] == pytest.approx(before["all"], abs=1)
+    resumed, unbroken = (read_checkpoint(path)["state_dict"] for path in ("resumed", last))
+    key = "network.backbone.0.weight"
+    torch.testing.assert_close(resumed[key], unbroken[key], atol=1e-3, rtol=0)
+
+
+@pytest.mark.stored("run-folder")
+def test_a_run_folder_is_compared_and_plotted(sample, capsys):
+    before = json.loads(Path("runs/tida/metrics.json").read_text())
+    run("compare", "runs/tida", "--json")
+    assert str(before["all"]) in capsys.readouterr().out
+    stored = Run(Path("runs/tida"))
+    rows = {int(row["index"]): int(row["predicted"]) for row in table("runs/tida/predictions.csv")}
+    outputs = stored.outputs()
+    assert rows == dict(zip(outputs["indices"], outputs["predicted"], strict=True))
+    assert len(stored.history) == 2 and stored.taxonomy["levels"]["target"] == 10
+    run("plot", "runs/trailer", "-o", "figures")
+    assert list(Path("figures").glob("*.png"))
+
+
+@pytest.mark.stored("run-folder")
+def test_a_new_run_writes_the_columns_and_keys_of_the_stored_one(sample):
+    run("train", "runs/tida/config.py", "--work-dir", "again")
+    for name in ("predictions.csv", "taxonomy.csv"):
+        assert list(table(f"again/{name}")[0]) == list(table(f"runs/tida/{name}")[0])
+    before, now = Run(Path("runs/tida")), Run(Path("again"))
+    assert before.metrics.keys() <= now.metrics.keys() and before.split.keys() <= now.split.keys()
+    assert now.metrics["all"] == pytest.approx(before.metrics["all"], abs=1)
+
+
+def embed_again(cache):
+    options = "--image-size", "8", "--views", "1", "--cache-dir", cache
+    run("embed", "sorted", "-o", "again.npz", *options, *ENCODER)
+    return np.load("features.npz"), np.load("again.npz")
+
+
+@pytest.mark.stored("feature-file")
+def test_a_feature_file_opens_and_is_made_again(sample):
+    stored = read_features("features.npz")
+    assert (stored.classes, stored.labels.tolist()) == (["deer", "fox"], [0, 0, 1, 1, -1, -1])
+    before, now = embed_again("empty-cache")
+    for name in before:
+        if name in ("features", "views"):
+            np.testing.assert_allclose(now[name], before[name], atol=1e-4)
+        elif name != "format_version":
+            np.testing.assert_array_equal(now[name], before[name])
+
+
+@pytest.mark.stored("embedding-cache")
+def test_a_cache_still_spares_the_embedding(sample, capsys):
+    for _ in range(2):
+        before, now = embed_again("cache")
+        assert "Newly embedded: 0." in capsys.readouterr().out
+        np.testing.assert_array_equal(now["features"], before["features"])
+        np.testing.assert_array_equal(now["views"], before["views"])
+
+
+@pytest.mark.stored("estimator")
+@pytest.mark.parametrize("method", ["auto", "kmeans", "simgcd"])
+def test_an_estimator_predicts_as_it_did(sample, method):
+    folder = Path("estimators", method)
+    results = np.load(folder / "results.npz")
+    from_arrays = CategoryDiscovery.from_arrays(np.load(folder / "arrays.npz"))
+    unpickled = pickle.loads((folder / "model.pickle").read_bytes())
+    saved_again = [
+        CategoryDiscovery.from_arrays(unpickled.to_arrays()),
+        pickle.loads(pickle.dumps(from_arrays)),
+    ]
+    for model in (from_arrays, unpickled, *saved_again):
+        assert model.get_params() == CategoryDiscovery(method, n_classes=4).get_params()
+        np.testing.assert_array_equal(model.labels_, results["labels"])
+        later = results["later"]
+        np.testing.assert_allclose(model.predict_proba(later), results["probabilities"], atol=1e-5)
+        np.testing.assert_allclose(model.score_samples(later), results["scores"], atol=1e-5)
+    assert unpickled.fit(results["features"]).n_classes_ == 4
+
+
+def rerun(*options):
+    words = "photos", "--labels", "labels.csv", "-o", "results", "--classes", "6"
+    run("discover", *words, *ENCODER, *options)
+    return json.loads(Path("results/summary.json").read_text())
+
+
+@pytest.mark.stored("discovery-folder")
+def test_a_discovery_folder_predicts_and_exports_as_it_did(sample):
+    before = {path: path.read_bytes() for path in Path("results").iterdir()}
+    run("predict", "results", "photos", "-o", "again.csv", *ENCODER)
+    assert table("again.csv") == table("predicted.csv")
+    run("export", "results", "-o", "sorted")
+    sizes = {path.name: len(list(path.iterdir())) for path in Path("sorted").glob("[!.]*")}
+    assert sizes == {"fox": 14, "deer": 14, "Dächs": 14, "hare": 28}
+    assert {path: path.read_bytes() for path in Path("results").iterdir()} == before
+
+
+@pytest.mark.stored("discovery-folder")
+def test_a_discovery_folder_reruns_to_the_same_tables(sample):
+    shutil.copytree("results", "before")
+    for options in ((), ("--groups", "older-groups.csv")):
+        summary = rerun(*options)
+        assert not summary["refitted"]
+        for name in ("predictions.csv", "groups.csv"):
+            assert table(f"results/{name}") == table(f"before/{name}")
+    assert json.loads(Path("before/summary.json").read_text()).keys() <= summary.keys()
