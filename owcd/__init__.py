@@ -2,11 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
+from owcd import moved
+
 if TYPE_CHECKING:
     from owcd.apis.estimator import CategoryDiscovery
 
 __version__ = "0.1.0"
 __all__ = ["CategoryDiscovery", "__version__"]
+
+moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -15,9 +15,9 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from owcd.apis.embed import embed_files, network
-from owcd.apis.encoders import DEFAULT_ENCODER, encoder_file
-from owcd.fileio.scan import find_images
+from owcd.encoders import embed_files, network
+from owcd.encoders.names import DEFAULT_ENCODER, encoder_file
+from owcd.photos.scan import find_images
 
 SIZE = (4000, 3000)
 

@@ -19,8 +19,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd.cli.main import main as run_command
 from owcd.evaluation import open_world_accuracy
-from owcd.fileio.scan import find_images
 from owcd.fileio.tables import unescape_cell, write_csv
+from owcd.photos.scan import find_images
 
 
 def draw_labels(truth: dict[str, str], known: int, share: float, seed: int) -> dict[str, str]:

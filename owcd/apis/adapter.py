@@ -11,10 +11,10 @@ from contextlib import closing, contextmanager
 import numpy as np
 import torch
 
-from owcd.apis.inference import restore_algorithm
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
+from owcd.engine.inference import restore_algorithm
 from owcd.engine.launch import pick_device
 from owcd.engine.reporter import SilentReporter
 from owcd.fileio.configs import shipped_folder

@@ -167,7 +167,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         arrays = state.pop("_arrays", None)
         fitted = {} if arrays is None else vars(CategoryDiscovery.from_arrays(arrays))
         public = {name: value for name, value in state.items() if not name.startswith("_")}
-        vars(self).update({**vars(CategoryDiscovery()), **fitted, **public})
+        self.__dict__.update({**vars(CategoryDiscovery()), **fitted, **public})
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "labels_")

@@ -8,8 +8,8 @@ import torch
 
 from owcd.algorithms import Algorithm
 from owcd.algorithms.self_training import SelfTraining
-from owcd.apis.inference import refuse_code
 from owcd.datasets import Split
+from owcd.engine.inference import refuse_code
 from owcd.errors import OwcdError
 from owcd.fileio.runs import read_record
 from owcd.structures import UNLABELLED, Config

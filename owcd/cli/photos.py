@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from owcd.apis.encoders import DEFAULT_ENCODER, PRESETS, check_image_size
+from owcd.encoders.names import DEFAULT_ENCODER, PRESETS, check_image_size
 from owcd.fileio.problems import Problem, count_of
 
 if TYPE_CHECKING:
-    from owcd.fileio.labels import PhotoSet
+    from owcd.photos.labels import PhotoSet
 
 _MOST_CLASSES_LISTED = 40
 
@@ -30,23 +30,43 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     size = parser.add_mutually_exclusive_group().add_argument
     size("--preset", choices=PRESETS, help="the faster ones are less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
-    add = parser.add_argument_group("where the labels leave room for doubt").add_argument
+    doubt = parser.add_argument_group("where the labels leave room for doubt")
+    add = doubt.add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
     add("--label-column", metavar="NAME", help="the column of labels, by name or number from 1")
     add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
-    add("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or Windows-1252; e.g. cp1251")
+    add_encoding_argument(doubt)
+    add_class_folder_arguments(doubt)
+
+
+def add_encoding_argument(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="of sheets and groups.csv, if not UTF-8, UTF-16 or Windows-1252; e.g. cp1251 or gbk",
+    )
+
+
+def add_class_folder_arguments(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
     add("--unlabelled", metavar="FOLDER", help="the sub-folder beside the class folders, or .")
     add("--keep-case", action="store_true", help="keep Fox and fox as two classes")
 
 
 def read_photos(arguments: argparse.Namespace) -> "PhotoSet":
-    from owcd.fileio.labels import SheetOptions, read_photo_set
+    from owcd.discovery import check
+    from owcd.photos.labels import SheetOptions, read_photo_set
 
     options = SheetOptions(
         arguments.path_column, arguments.label_column, arguments.worksheet, arguments.encoding
     )
     return read_photo_set(
-        arguments.images, arguments.labels, options, arguments.unlabelled, arguments.keep_case
+        arguments.images,
+        arguments.labels,
+        options,
+        unlabelled=arguments.unlabelled,
+        keep_case=arguments.keep_case,
+        limit=check.MAX_PHOTOS,
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from owcd.errors import OwcdError
-from owcd.fileio.images import UnreadableImage, read_image
-from owcd.fileio.scan import find_images
+from owcd.photos.images import UnreadableImage, read_image
+from owcd.photos.scan import find_images
 from owcd.structures import Samples
 
 

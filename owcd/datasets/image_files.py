@@ -13,7 +13,7 @@ from torch import Tensor
 from owcd.datasets.base import Dataset
 from owcd.datasets.class_folders import list_class_folders
 from owcd.errors import OwcdError
-from owcd.fileio.images import read_image, resize_and_crop
+from owcd.photos.images import read_image, resize_and_crop
 from owcd.structures import Corpus, Inputs, Samples
 
 MAX_IMAGE_SIZE = 2048

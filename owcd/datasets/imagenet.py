@@ -14,7 +14,7 @@ from owcd.datasets.image_files import (
     read_pairs,
 )
 from owcd.datasets.matlab import read_variable
-from owcd.fileio.scan import find_images
+from owcd.photos.scan import find_images
 from owcd.registry import DATASETS
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from owcd.datasets.class_folders import list_class_folders
 from owcd.datasets.image_files import FileDataset, Listing, list_train_and_test
 from owcd.errors import OwcdError, OwcdWarning
-from owcd.fileio.class_names import name_key
-from owcd.fileio.images import probe_image
-from owcd.fileio.label_columns import SheetOptions
-from owcd.fileio.labels import UNLABELLED_FOLDERS, read_photo_set
+from owcd.photos.class_folders import UNLABELLED_FOLDERS
+from owcd.photos.class_names import name_key
+from owcd.photos.images import probe_image
+from owcd.photos.label_columns import SheetOptions
+from owcd.photos.labels import read_photo_set
 from owcd.registry import DATASETS
 from owcd.structures import UNLABELLED, Corpus
 

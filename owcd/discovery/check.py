@@ -3,9 +3,10 @@
 from dataclasses import asdict
 from typing import Any
 
-from owcd.apis.encoders import check_image_size, images_per_second
+from owcd.encoders.names import check_image_size, images_per_second
 from owcd.errors import OwcdError
-from owcd.fileio.labels import PhotoSet
+from owcd.photos.labels import PhotoSet
+from owcd.photos.scan import TooManyPhotos
 
 MAX_PHOTOS = 500_000
 MAX_CLASSES = 2000
@@ -39,10 +40,7 @@ def require_usable(photos: PhotoSet) -> None:
     if len(photos.paths) < 2:
         raise OwcdError(f"Discovery needs at least two readable photos in {photos.root}.")
     if len(photos.paths) > MAX_PHOTOS:
-        raise OwcdError(
-            f"{photos.root} has over {MAX_PHOTOS:,} photos, which is the limit. Run discovery on a "
-            "part of them, and `owcd predict` on the rest."
-        )
+        raise TooManyPhotos(photos.root, MAX_PHOTOS)
     if photos.source and not photos.labels:
         raise OwcdError(
             f"No readable photo in {photos.root} gets a label from {photos.source}. "

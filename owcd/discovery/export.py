@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from owcd.discovery.catalogue import recognise
 from owcd.discovery.folders import check_folder, claim_folder
-from owcd.discovery.groups_file import NO, apply_edits
+from owcd.discovery.groups_file import NO, apply_edits, own_file
 from owcd.discovery.memory import Memory
+from owcd.discovery.predictions import read_predictions
+from owcd.discovery.seen import Seen, read_seen
+from owcd.discovery.storage import not_finished, read_state
 from owcd.errors import OwcdError
-from owcd.fileio.atomic import atomic_write
+from owcd.fileio.atomic import atomic_write, remove_leftovers
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.scan import find_images
-from owcd.fileio.sheets import header_words, name_key, read_sheets, tidy
+from owcd.fileio.sheets import name_key, tidy
+from owcd.photos.scan import find_images
 
 UNSURE_FOLDER = "unsure"
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -29,39 +33,37 @@ class Plan(NamedTuple):
     problems: list[Problem]
 
 
-def plan_export(source: Path, images: Path | None, unsure: str = "include") -> Plan:
+def plan_export(
+    source: Path, images: Path | None, unsure: str = "include", encoding: str | None = None
+) -> Plan:
     """Plan the export of a discovery folder, or of a file that `owcd predict` wrote.
 
-    Unsure photos are included, skipped, or put apart in a sub-folder of their class.
+    Unsure photos are included, skipped, or put apart in a sub-folder of their class. A photo that
+    is no longer the one that was labelled is left out.
     """
     if source.is_dir():
-        memory, table = Memory.load(source), source / "predictions.csv"
-        edited = [path for path in [source / "groups.csv"] if path.exists()]
-        if apply_edits(edited, memory, memory.known)[0] != memory.decisions:
-            raise OwcdError(
-                f"{edited[0]} has edits that are not in the predictions yet. "
-                "Run `owcd discover` again first; it embeds nothing twice."
-            )
-        images = images or next(
-            (source / at for at in memory.images if (source / at).is_dir()), None
-        )
-        if images is None:
-            raise OwcdError(f"The photos are no longer in {memory.images[-1]}. Give --images.")
+        memory, table = _read_folder(source, encoding), source / "predictions.csv"
+        images, encoding = images or memory.find_images(source), encoding or memory.encoding
+        seen: Seen | None = Seen(memory.files, memory.encoder_choice())
     elif not source.exists():
         raise OwcdError(f"{source} does not exist.")
     elif images is None:
         raise OwcdError(f"Say with --images which folder the paths in {source} start from.")
     else:
-        table = source
+        table, seen = source, read_seen(source)
 
     # Only photos that a scan finds are read, whatever the table says.
     found = {path.encode(errors="backslashreplace").decode(): path for path in find_images(images)}
     found = {**{path.lstrip(): real for path, real in found.items()}, **found}
     rows = [
-        row for row in _read_table(table, found) if row[1] and not (row[2] and unsure == "skip")
+        (row["path"], tidy(row["label"]), name_key(row["unsure"]) not in NO)
+        for row in read_predictions(table, found.__contains__, encoding)
     ]
+    rows = [row for row in rows if row[1] and not (row[2] and unsure == "skip")]
     missing = [path for path, _, _ in rows if path not in found]
     rows = sorted({(found[path], label, doubt) for path, label, doubt in rows if path in found})
+    replaced = _replaced({path for path, _, _ in rows}, seen, images) if seen else set()
+    rows = [row for row in rows if row[0] not in replaced]
     if not rows:
         raise OwcdError(f"None of the photos to export from {table} is in {images}.")
     labels = sorted({label for _, label, _ in rows})
@@ -78,6 +80,8 @@ def plan_export(source: Path, images: Path | None, unsure: str = "include") -> P
         f"{place}/{safe_name(name)}" for place, name in zip(places, names, strict=True)
     )
     problems = summarise("missing_photo", f"Photos that are no longer in {images}", missing)
+    headline = "Photos left out, since they have been replaced or edited since they were labelled"
+    problems += summarise("replaced_photo", headline, sorted(replaced))
     return Plan(images, dict(zip(paths, targets, strict=True)), problems)
 
 
@@ -101,6 +105,7 @@ def run_export(
         if not inside or os.path.lexists(folder / target):
             raise OwcdError(f"Something is in the way of {folder / target}. Choose a new folder.")
     claim_folder(folder, plan.images, "export")
+    remove_leftovers(folder.rglob(".*.partial"), even_if_running=True)
     needed = 0 if link else sum(sources[target].stat().st_size for target in pending)
     if needed > shutil.disk_usage(folder).free:
         raise OwcdError(f"The copies need {needed / 1e9:.1f} GB, which {folder} lacks. Try --link.")
@@ -132,20 +137,26 @@ def _distinct(paths: Iterable[str]) -> list[str]:
     return result
 
 
-def _read_table(path: Path, found: dict[str, str]) -> list[tuple[str, str, bool]]:
-    """Return each row's path, label and doubt. The user may have corrected it in a spreadsheet."""
-    for sheet in read_sheets(path, found.__contains__):
-        header = (
-            ["_".join(header_words(cell)) for cell in sheet.rows[0].cells] if sheet.rows else []
+def _read_folder(folder: Path, encoding: str | None) -> Memory:
+    """Read a discovery folder, and refuse it if predictions.csv lags behind what the user said."""
+    memory, said, is_finished = read_state(folder)
+    advice = "Run `owcd discover` again first; it embeds nothing twice."
+    if not memory.images:
+        raise not_finished(folder)
+    if not is_finished:
+        raise OwcdError(
+            f"The predictions in {folder} are out of date: the last work on it was interrupted, "
+            f"or is still going on. {advice}"
         )
-        if "path" in header and "label" in header:
-            photo, label = header.index("path"), header.index("label")
-            unsure = header.index("unsure") if "unsure" in header else None
-            return [
-                (row.cell(photo), tidy(row.cell(label)), name_key(row.cell(unsure)) not in NO)
-                for row in sheet.rows[1:]
-            ]
-    raise OwcdError(f"{path} does not begin with the columns 'path' and 'label'.")
+    edited, known = own_file(folder), said.class_names(memory.photo_keys, memory.keep_case)
+    if apply_edits(edited, memory, known, encoding or memory.encoding)[0] != memory.decisions:
+        raise OwcdError(f"{edited[0]} has edits that are not in the predictions yet. {advice}")
+    return memory
+
+
+def _replaced(paths: set[str], seen: Seen, images: Path) -> set[str]:
+    listed = [photo for photo in seen.photos if photo.path in paths]
+    return {photo.path for photo in listed} - recognise(listed, images, seen.encoder).keys()
 
 
 def _is_same(source: Path, target: Path) -> bool:
@@ -153,7 +164,7 @@ def _is_same(source: Path, target: Path) -> bool:
 
 
 def _copy(source: Path, target: Path) -> None:
-    with source.open("rb") as original, atomic_write(target) as stream:
+    with source.open("rb") as original, atomic_write(target, tidy=False) as stream:
         shutil.copyfileobj(original, stream)
     status = source.stat()
     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))

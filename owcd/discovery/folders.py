@@ -3,9 +3,33 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from owcd.errors import OwcdError
-from owcd.fileio.atomic import write_text
-from owcd.fileio.scan import OUTPUT_MARKER, find_images
+from owcd.fileio.atomic import cannot_write, remove_leftovers, write_text
+from owcd.photos.scan import OUTPUT_MARKER, find_images
+
+LOCK_FILE = ".owcd-lock"
+
+
+def lock_folder(folder: Path) -> BaseFileLock:
+    """Become the one writer of ``folder``, and clear away what a killed one left unfinished.
+
+    The operating system holds the lock, so it ends with the process, however that ends.
+    """
+    lock = FileLock(folder / LOCK_FILE, thread_local=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise OwcdError(
+            f"{folder} is in use: another owcd command or program has it open, and two writers "
+            "would lose each other's work. Wait until that one has finished, or stop it."
+        ) from error
+    except OSError as error:
+        raise cannot_write(folder, error) from error
+    remove_leftovers(folder.glob(".*.partial"), even_if_running=True)
+    return lock
 
 
 def claim_folder(folder: Path, images: Path, purpose: str, names: Iterable[str] = ()) -> None:

@@ -1,26 +1,28 @@
 """Fit the estimator so that groups keep their ids, and settled groups their photos."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from owcd.apis.estimator import CategoryDiscovery
-from owcd.discovery.decisions import outcomes, settled_groups
+from owcd.discovery.decisions import outcomes
 from owcd.discovery.groups_file import group_id
 from owcd.discovery.memory import Memory
 
 
 class Rows(NamedTuple):
-    """The readable photos, ordered by content, so that their names and places do not matter."""
+    """The readable photos, ordered by id, so that their names and places do not matter."""
 
     paths: list[str]
-    hashes: list[str]
+    hashes: list[str]  # their ids
     features: np.ndarray  # [N,D], as the encoder gave them
     known: list[str]
     given: np.ndarray  # [N], an index into `known`, or -1
+    pinned: Mapping[str, list[int]] = MappingProxyType({})  # the rows whose label is a group's id
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -34,10 +36,12 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
     it is, and all of them would leave no mistake open to correction.
     """
     # A group that lives on has the first claim on photos that an earlier one held too.
-    groups = sorted(settled_groups(memory.decisions), key=lambda group: group not in memory.groups)
+    groups = sorted(memory.settled, key=lambda group: group not in memory.groups)
     labels = outcomes(rows.known, groups, memory.decisions)[len(rows.known) :]
     hashes, unit = np.array(rows.hashes), unit_length(rows.features)
     free = rows.given < 0
+    for pinned in rows.pinned.values():
+        free[pinned] = False
     anchors = {}
     for group, outcome in zip(groups, labels, strict=True):
         inside = np.isin(hashes, memory.members[group])
@@ -49,9 +53,10 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
                 if rows.known[label] != outcome.label:
                     rival = unit_length(unit[rows.given == label].mean(axis=0))
                     chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
-        if len(chosen):
-            anchors[group] = chosen[::2] if len(chosen) >= 10 else chosen
-            free[chosen] = False
+        free[chosen] = False
+        half = chosen[::2] if len(chosen) >= 10 else chosen
+        if len(half) or group in rows.pinned:
+            anchors[group] = np.union1d(half, rows.pinned.get(group, half))
     return anchors
 
 
@@ -64,9 +69,7 @@ def fit_groups(
     seed: int,
 ) -> None:
     """Fit, and put the model, its groups' ids and their members into ``memory``."""
-    targets = rows.given.copy()
-    for index, anchored in enumerate(anchors.values(), len(rows.known)):
-        targets[anchored] = index
+    targets = _targets(rows, anchors.values())
     num_fixed = len(rows.known) + len(anchors)
     if classes is not None:
         # Merged and discarded groups stay apart in the model, so that the user can change his mind.
@@ -74,15 +77,37 @@ def fit_groups(
         classes = num_fixed + int(np.clip(classes - len(named - {""}), 0, (targets < 0).sum()))
     model = CategoryDiscovery(method, classes, seed).fit(rows.features, targets)
 
-    assigned, hashes = model.membership_.argmax(axis=1), np.array(rows.hashes)
-    members = [set(hashes[assigned == index].tolist()) for index in range(model.n_classes_)]
+    members = _members(model, rows)
     groups = [*anchors, *inherit_ids(members[num_fixed:], memory, rows.hashes, rows.known)]
     present = set(rows.hashes)
     for group, photos in zip(groups, members[len(rows.known) :], strict=True):
         absent = set(memory.members.get(group, ())) - present  # they may come back
         memory.members[group] = sorted(photos | absent)
     memory.known, memory.groups, memory.photos = rows.known, groups, rows.hashes
-    memory.model = model.to_arrays()
+    memory.anchors = {group: anchored.tolist() for group, anchored in anchors.items()}
+    memory.fitted_count, memory.model = classes, model.to_arrays()
+
+
+def fit_again(rows: Rows, memory: Memory) -> None:
+    """Repeat the last fit, whose model has been deleted. Keep it only if it has the same groups."""
+    targets = _targets(rows, memory.anchors.values())
+    model = CategoryDiscovery(memory.method, memory.fitted_count, memory.seed)
+    found = _members(model.fit(rows.features, targets), rows)[len(rows.known) :]
+    present = set(rows.hashes)
+    if found == [present.intersection(memory.members[group]) for group in memory.groups]:
+        memory.known, memory.photos, memory.model = rows.known, rows.hashes, model.to_arrays()
+
+
+def _targets(rows: Rows, anchors: Iterable[np.ndarray | list[int]]) -> np.ndarray:
+    targets = rows.given.copy()
+    for index, anchored in enumerate(anchors, len(rows.known)):
+        targets[anchored] = index
+    return targets
+
+
+def _members(model: CategoryDiscovery, rows: Rows) -> list[set[str]]:
+    assigned, hashes = model.membership_.argmax(axis=1), np.array(rows.hashes)
+    return [set(hashes[assigned == index].tolist()) for index in range(model.n_classes_)]
 
 
 def inherit_ids(
@@ -93,7 +118,7 @@ def inherit_ids(
     An id passes on only if the smaller of the two lies mostly within the other, and is never reused
     for other photos.
     """
-    settled, present = set(settled_groups(memory.decisions)), set(present)
+    settled, present = set(memory.settled), set(present)
     earlier = [group for group in memory.members if group not in settled]
     seen = set(memory.photos).union(*memory.members.values())
     found = [photos & seen for photos in found]

@@ -10,6 +10,7 @@ from owcd.errors import OwcdError, suggest
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.sheets import Row, header_words, is_error_cell, name_key, read_sheets, tidy
 
+GROUPS_FILE = "groups.csv"
 COLUMNS = ("group", "name", "merge_into", "discard", "photos", "nearest_known", "example", "run")
 _GROUP = re.compile(r"new[-_ ]?0*(\d+)", re.IGNORECASE)
 # Excel translates TRUE and FALSE into the user's language.
@@ -22,8 +23,35 @@ def group_id(number: int) -> str:
     return f"new-{number:02d}"
 
 
+def looks_like_group(text: str) -> bool:
+    return bool(_as_group(text))
+
+
+def own_file(folder: Path) -> list[Path]:
+    """Return a discovery folder's groups.csv, or nothing if it has none."""
+    return [folder / GROUPS_FILE] if (folder / GROUPS_FILE).exists() else []
+
+
+def decide(
+    group: str, decision: Decision, memory: Memory, known: Sequence[str]
+) -> dict[str, Decision]:
+    """Return the stored decisions with one more, which is checked as a row of the file is."""
+    where = f"Cannot change {group}"
+    if group not in memory.members:
+        raise OwcdError(f"There is no group '{group}'. {suggest(group, memory.members)}")
+    cells = {
+        "name": tidy(decision.name),
+        "merge_into": tidy(decision.merge_into),
+        "discard": "yes" if decision.discard else "",
+    }
+    names = [*known, *(each.name for each in memory.decisions.values() if each.name)]
+    decisions = {**memory.decisions, group: _decision(cells, group, memory, names, where)}
+    _check(where, decisions)
+    return decisions
+
+
 def apply_edits(
-    files: Sequence[Path], memory: Memory, known: Sequence[str]
+    files: Sequence[Path], memory: Memory, known: Sequence[str], encoding: str | None = None
 ) -> tuple[dict[str, Decision], list[Problem]]:
     """Return the stored decisions with each file's edits applied in turn.
 
@@ -32,9 +60,9 @@ def apply_edits(
     """
     decisions, outdated = dict(memory.decisions), []
     for path in files:
-        for group, (revision, entry) in _read(path, memory, known).items():
+        for group, (revision, entry) in _read(path, memory, known, encoding).items():
             base, *later = (past.get(group, UNDECIDED) for past in memory.history[revision:])
-            entry = entry._replace(name=_undo_spreadsheet(entry.name, base.name))
+            entry = entry._replace(name=_undo_spreadsheet(entry.name, base.name, encoding))
             if entry != base and entry not in later:
                 decisions[group] = entry
             elif later and entry != later[-1]:
@@ -45,9 +73,23 @@ def apply_edits(
     return decisions, summarise("older_groups_file", headline, outdated)
 
 
-def has_own_columns(path: Path) -> bool:
+def needs_keeping(path: Path, encoding: str | None) -> str:
+    """Say what would be lost if the file were written again, or return ""."""
+    if has_own_columns(path, encoding):
+        return "it has columns of your own"
+    header, rows, read_as = _table(path, encoding)
+    names = (row.cell(header.index("name")) for row in rows)
+    if read_as == "cp1252" and not encoding and not all(name.isascii() for name in names):
+        return (
+            "it was read as Windows-1252. If its names come out garbled, run again with --groups "
+            "and that file, and with --encoding and a name such as cp1251 or gbk"
+        )
+    return ""
+
+
+def has_own_columns(path: Path, encoding: str | None = None) -> bool:
     """Tell whether the user has added columns, which writing the file again would lose."""
-    header, rows = _table(path)
+    header, rows, _ = _table(path, encoding)
     ours = {at for at, name in enumerate(header) if name in COLUMNS}
     return any(cell.strip() for row in rows for at, cell in enumerate(row.cells) if at not in ours)
 
@@ -57,24 +99,28 @@ def _as_group(cell: str) -> str:
     return group_id(int(found[1][:9])) if found else ""
 
 
-def _table(path: Path) -> tuple[list[str], list[Row]]:
+def _table(path: Path, encoding: str | None) -> tuple[list[str], list[Row], str]:
+    """Return the header, the rows below it, and the encoding that they were read in."""
+
     def is_key(cell: str) -> bool:
         return bool(_as_group(cell)) or name_key(cell) == "group"
 
-    for sheet in read_sheets(path, is_key):
+    for sheet in read_sheets(path, is_key, encoding):
         for at, row in enumerate(sheet.rows):
             header = ["_".join(header_words(cell)) for cell in row.cells]
             if "group" in header and "name" in header:
-                return header, sheet.rows[at + 1 :]
+                return header, sheet.rows[at + 1 :], sheet.encoding
     raise OwcdError(
         f"{path} has no header with the columns 'group' and 'name'. Put it back, or delete the "
         "file: earlier decisions are remembered."
     )
 
 
-def _read(path: Path, memory: Memory, known: Sequence[str]) -> dict[str, tuple[int, Decision]]:
+def _read(
+    path: Path, memory: Memory, known: Sequence[str], encoding: str | None
+) -> dict[str, tuple[int, Decision]]:
     """Return each listed group's decision, and the revision that its row was written at."""
-    header, rows = _table(path)
+    header, rows, _ = _table(path, encoding)
     table = [
         (row.number, {name: tidy(row.cell(header.index(name))) for name in header}) for row in rows
     ]
@@ -83,9 +129,9 @@ def _read(path: Path, memory: Memory, known: Sequence[str]) -> dict[str, tuple[i
     for number, cells in table:
         where = f"{path}, row {number}"
         group = _as_group(cells["group"])
-        if not group and not any(cells.get(name) for name in Decision._fields):
+        revision = _revision(cells.get("run", ""), memory, path) if group else 0
+        if group not in memory.members and not any(map(cells.get, Decision._fields)):
             continue  # a remark or a total
-        revision = _revision(cells.get("run", ""), memory, path)
         if group not in memory.members:
             hint = suggest(cells["group"], memory.members)
             raise OwcdError(f"{where}: there is no group '{cells['group']}'. {hint}")
@@ -135,14 +181,14 @@ def _decision(
     return Decision(name, target, discard in YES)
 
 
-def _undo_spreadsheet(name: str, before: str) -> str:
-    """Saving in Excel turns 007 into 7, and letters that Windows-1252 lacks into ?."""
-    damaged = [before.encode("cp1252", "replace").decode("cp1252")]
+def _undo_spreadsheet(name: str, before: str, encoding: str | None) -> str:
+    """Saving in Excel turns 007 into 7, and letters that the file's encoding lacks into ?."""
+    damaged = [before.encode(each, "replace").decode(each) for each in ("cp1252", encoding) if each]
     damaged += [before.lstrip("0")] if before.isdecimal() else []
     return before if name and name in damaged else name
 
 
-def _check(path: Path, decisions: Decisions) -> None:
+def _check(path: Path | str, decisions: Decisions) -> None:
     for group, decision in decisions.items():
         try:
             final = final_group(group, decisions)

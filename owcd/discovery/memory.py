@@ -1,32 +1,32 @@
-"""What a discovery folder remembers between runs. It is one file, model.npz, without pickle."""
+"""What is known about a discovery folder, as the steps of discovery hand it to each other."""
 
-import json
 import os
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from owcd.discovery.decisions import Decision
+from owcd.discovery.catalogue import EncoderChoice, Photo
+from owcd.discovery.decisions import Decision, settled_groups
+from owcd.discovery.edits import PhotoKey
+from owcd.discovery.version_1 import upgrade_version_1
 from owcd.errors import OwcdError
-from owcd.fileio.atomic import atomic_write
 from owcd.fileio.formats import Format
 
-FORMAT = Format("discovery folder")
+# An upgrade gets the `Stored` content of the whole folder.
+FORMAT = Format("discovery folder", upgrades=(upgrade_version_1,))
 FORMAT_VERSION = FORMAT.version
 MEMORY_FILE = "model.npz"
-_RECORDED = (
-    *("identity", "members", "encoder", "image_size", "encoder_id", "images", "fingerprint"),
-    *("known", "groups", "photos", "trust"),
-)
 
 
 @dataclass
 class Memory:
-    """Photos are known by a hash of their content, so moving or renaming them changes nothing."""
+    """Each field comes from one of three files, and `owcd.discovery.storage` says from which.
+
+    ``identity``, ``history`` and ``labelled_groups`` are a copy of what the log says. A field that
+    a stored folder lacks keeps its default.
+    """
 
     identity: str = ""  # tells this folder's groups.csv from another's
     members: dict[str, list[str]] = field(default_factory=dict)  # of every group there ever was
@@ -42,56 +42,76 @@ class Memory:
     groups: list[str] = field(default_factory=list)  # these
     photos: list[str] = field(default_factory=list)  # the model's rows
     trust: dict[str, Any] | None = None
-    model: dict[str, np.ndarray] = field(default_factory=dict)
+    model: dict[str, np.ndarray] = field(default_factory=dict)  # empty if it has to be rebuilt
     positions: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # on the map
+    map_fingerprint: str = ""
+
+    # The rest of what the last fit was given, so that it can be made again.
+    taught: list[tuple[str, str]] = field(default_factory=list)  # a photo's id, and its label
+    anchors: dict[str, list[int]] = field(default_factory=dict)
+    fitted_count: int | None = None
+
+    files: list[Photo] = field(default_factory=list)  # the readable photos
+    away: list[Photo] = field(default_factory=list)  # those that have gone, and may come back
+    unreadable: dict[str, str] = field(default_factory=dict)  # path to cause
+    labelled_groups: list[str] = field(default_factory=list)  # whose id is some photo's label
+
+    # The last run's choices and findings.
+    method: str = "auto"
+    classes: int | None = None
+    seed: int = 0
+    trust_checks: bool = True
+    keep_case: bool = False
+    encoding: str | None = None
+    command: str = ""
+    labels_from: str = ""
+    problems: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def decisions(self) -> dict[str, Decision]:
         return self.history[-1]
 
     @property
+    def settled(self) -> list[str]:
+        """The groups that a later fit must keep, since the user has spoken of them."""
+        return sorted({*settled_groups(self.decisions), *self.labelled_groups})
+
+    @property
     def run(self) -> str:
         """The stamp in each row of groups.csv."""
         return f"{self.identity}-{len(self.history) - 1}"
+
+    @property
+    def photo_keys(self) -> list[PhotoKey]:
+        return [(photo.path, photo.id) for photo in self.files]
+
+    def encoder_choice(self, name: str | None = None) -> EncoderChoice:
+        """Return the folder's encoder. ``name`` says where its weights are now, if they moved."""
+        return EncoderChoice(name or self.encoder, self.image_size, self.encoder_id)
+
+    def find_images(self, folder: Path) -> Path:
+        """Return the folder of photos that belongs to the discovery ``folder``."""
+        for link in self.images:
+            if (folder / link).is_dir():
+                return folder / link
+        raise OwcdError(f"The photos are no longer in {self.images[-1]}. Give --images.")
 
     def decide(self, decisions: dict[str, Decision]) -> None:
         if decisions != self.decisions:
             self.history.append(decisions)
 
     def save(self, folder: Path) -> None:
-        record = {name: getattr(self, name) for name in (*_RECORDED, "history")}
-        text = json.dumps({"version": FORMAT_VERSION, **record})
-        arrays: dict[str, Any] = {f"model.{name}": value for name, value in self.model.items()}
-        arrays.update(record=np.frombuffer(text.encode(), np.uint8), positions=self.positions)
-        with atomic_write(folder / MEMORY_FILE) as stream:
-            np.savez_compressed(stream, **arrays)
+        """Store this in ``folder``, decisions included. `Project` is the usual way to do so."""
+        from owcd.discovery.storage import save_with_decisions
+
+        save_with_decisions(self, folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Memory":
-        path = folder / MEMORY_FILE
-        if not path.is_file():
-            raise OwcdError(f"{folder} is not a finished `owcd discover` folder: no {MEMORY_FILE}.")
-        try:
-            with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
-                record = json.loads(arrays["record"].tobytes())
-                record = FORMAT.upgrade(record, record["version"], path)
-                names = [name for name in arrays if name.startswith("model.")]
-                return cls(
-                    history=[
-                        {group: Decision(*entry) for group, entry in past.items()}
-                        for past in record["history"]
-                    ],
-                    model={name.removeprefix("model."): arrays[name] for name in names},
-                    positions=arrays["positions"],
-                    **{name: record[name] for name in _RECORDED},
-                )
-        except OwcdError:
-            raise
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise OwcdError(
-                f"{path} is damaged. Restore it, or run `owcd discover` into a new folder: the "
-                "photos need not be embedded again."
-            ) from error
+        """Read a folder that has a model, without locking or changing it."""
+        from owcd.discovery.storage import read_finished
+
+        return read_finished(folder)
 
 
 def link_to(target: Path, folder: Path) -> str:

@@ -1,17 +1,38 @@
 """The rows of predictions.csv."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from owcd.discovery.decisions import Outcome
+from owcd.errors import OwcdError
+from owcd.fileio.sheets import header_words, read_sheets
 from owcd.fileio.tables import write_csv
+from owcd.photos.label_columns import looks_like_photo
 
 SURE_CONFIDENCE = 0.7
 LEAST_TYPICALITY = 0.02
 FITS_NO_CLASS = "fits no class"
+
+
+class Note(str):
+    """The words of a note, together with the facts behind them. Logic reads only the facts."""
+
+    fits_no_class = False
+    rival: str | None = None  # the label that comes a close second; empty if that is discarded
+
+    @classmethod
+    def of(cls, is_discarded: bool, fits_no_class: bool, rival: str | None) -> "Note":
+        parts = ["discarded"] if is_discarded else []
+        if fits_no_class:
+            parts.append(FITS_NO_CLASS)
+        elif rival is not None:
+            parts.append(f"could be {rival or 'in a discarded group'}")
+        note = cls("; ".join(parts))
+        note.fits_no_class, note.rival = fits_no_class, rival
+        return note
 
 
 class Prediction(NamedTuple):
@@ -22,6 +43,14 @@ class Prediction(NamedTuple):
     unsure: bool
     group: str = ""
     note: str = ""
+
+    @property
+    def fits_no_class(self) -> bool:
+        return isinstance(self.note, Note) and self.note.fits_no_class
+
+    @property
+    def rival(self) -> str | None:
+        return self.note.rival if isinstance(self.note, Note) else None
 
 
 def label_shares(membership: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:
@@ -43,17 +72,18 @@ def predict_rows(
         paths, membership, label_shares(membership, outcomes), typicality, strict=True
     ):
         best = int(own.argmax())
-        outcome, doubt = outcomes[best], ""
-        if typical < LEAST_TYPICALITY:
-            doubt = FITS_NO_CLASS
-        elif shares[best] < SURE_CONFIDENCE:
+        outcome, fits_no_class, rival = outcomes[best], bool(typical < LEAST_TYPICALITY), None
+        if not fits_no_class and shares[best] < SURE_CONFIDENCE:
             rival = labels[np.where(labels == outcome.label, -1, shares).argmax()]
-            doubt = f"could be {rival or 'in a discarded group'}"
-        note = "; ".join(filter(None, ["" if outcome.label else "discarded", doubt]))
-        confidence = round(float(shares[best]), 3)
         rows.append(
             Prediction(
-                path, outcome.label, outcome.kind, confidence, bool(doubt), outcome.group, note
+                path=path,
+                label=outcome.label,
+                kind=outcome.kind,
+                confidence=round(float(shares[best]), 3),
+                unsure=fits_no_class or rival is not None,
+                group=outcome.group,
+                note=Note.of(not outcome.label, fits_no_class, rival),
             )
         )
     return rows
@@ -66,3 +96,18 @@ def unreadable_rows(causes: Mapping[str, str]) -> list[Prediction]:
 def write_predictions(path: Path, rows: Iterable[Prediction]) -> None:
     cells = ((*row[:4], str(row.unsure).lower(), *row[5:]) for row in sorted(rows))
     write_csv(path, Prediction._fields, cells)
+
+
+def read_predictions(
+    path: Path, is_photo: Callable[[str], bool] = looks_like_photo, encoding: str | None = None
+) -> list[dict[str, str]]:
+    """Return each row's cells by column. The user may have corrected it in a spreadsheet."""
+    for sheet in read_sheets(path, is_photo, encoding):
+        header = ["_".join(header_words(cell)) for row in sheet.rows[:1] for cell in row.cells]
+        if "path" in header and "label" in header:
+            places = {name: header.index(name) for name in header}
+            return [
+                {name: row.cell(places.get(name)) for name in Prediction._fields}
+                for row in sheet.rows[1:]
+            ]
+    raise OwcdError(f"{path} does not begin with the columns 'path' and 'label'.")

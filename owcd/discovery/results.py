@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 import owcd
 from owcd.apis.estimator import CategoryDiscovery
-from owcd.discovery.decisions import UNDECIDED, Outcome, outcomes, settled_groups
+from owcd.discovery.decisions import UNDECIDED, Outcome, outcomes
 from owcd.discovery.grouping import Rows
 from owcd.discovery.memory import Memory
 from owcd.discovery.predictions import Prediction, predict_rows
@@ -34,35 +35,60 @@ class Results:
     count_range: tuple[int, int]
 
 
+def labels_of(rows: Rows, memory: Memory) -> list[str]:
+    """Return each row's label, without the rest of the results."""
+    classes = outcomes(rows.known, memory.groups, memory.decisions)
+    return [classes[index].label for index in _membership(rows, memory).argmax(axis=1)]
+
+
+def _membership(rows: Rows, memory: Memory) -> np.ndarray:
+    """Return ``[N,K]`` over today's known classes and the groups, with every given label in force.
+
+    The model may be older than some labels, and so lack their classes.
+    """
+    fitted, num_known = memory.model["membership"], len(rows.known)
+    place = {name: at for at, name in enumerate(rows.known)}
+    groups = {group: at for at, group in enumerate(memory.groups, num_known)}
+    membership = np.zeros((len(fitted), num_known + len(groups)), fitted.dtype)
+    membership[:, [*(place[name] for name in memory.known), *groups.values()]] = fitted
+    fixed = rows.given.copy()
+    for group, pinned in rows.pinned.items():
+        fixed[pinned] = groups[group]
+    membership[fixed >= 0] = 0
+    membership[fixed >= 0, fixed[fixed >= 0]] = 1
+    return membership
+
+
 def gather_results(rows: Rows, memory: Memory) -> Results:
     model = CategoryDiscovery.from_arrays(memory.model)
-    classes = outcomes(memory.known, memory.groups, memory.decisions)
-    assigned = model.membership_.argmax(axis=1)
+    classes = outcomes(rows.known, memory.groups, memory.decisions)
+    membership = _membership(rows, memory)
+    assigned = membership.argmax(axis=1)
     typicality = model.score_samples(rows.features)
-    predictions = predict_rows(rows.paths, model.membership_, typicality, classes)
-    for row in np.flatnonzero(rows.given >= 0).tolist():
-        predictions[row] = Prediction(
-            rows.paths[row], rows.known[rows.given[row]], "given", 1, False
-        )
+    predictions = predict_rows(rows.paths, membership, typicality, classes)
+    for row in chain(np.flatnonzero(rows.given >= 0).tolist(), *rows.pinned.values()):
+        label, _, group = classes[assigned[row]]
+        if label:
+            predictions[row] = Prediction(rows.paths[row], label, "given", 1, False, group)
     suspects = suspect_labels(rows, assigned, classes)
     for row, rival, _ in suspects:
         note = f"looks like {classes[rival].label or 'a discarded group'}"
         predictions[row] = predictions[row]._replace(unsure=True, note=note)
     each = int(np.clip(CONTACT_PHOTOS // len(classes), 2, 16))
-    profiles = profile_classes(rows, model.membership_, (each + 1) // 2, each // 2)
+    profiles = profile_classes(rows, membership, (each + 1) // 2, each // 2)
     to_label = worth_labelling(rows, predictions, profiles, classes)
-    span = model.n_classes_range_
+    low, high = model.n_classes_range_
+    added = len(rows.known) - len(memory.known)
+    span = low + added, high + added
     return Results(rows, assigned, predictions, classes, profiles, suspects, to_label, span)
 
 
 def group_rows(results: Results, memory: Memory) -> list[list[Any]]:
     """Return the rows of groups.csv. A settled group stays listed when its photos are away."""
-    profiles = dict(zip(memory.groups, results.profiles[len(memory.known) :], strict=True))
+    profiles = dict(zip(memory.groups, results.profiles[len(results.rows.known) :], strict=True))
     listed = {group for group, profile in profiles.items() if profile.photos}
     table = []
-    for group in sorted(
-        listed.union(settled_groups(memory.decisions)), key=lambda id: (len(id), id)
-    ):
+    for group in sorted(listed.union(memory.settled), key=lambda id: (len(id), id)):
         name, merge_into, discard = memory.decisions.get(group, UNDECIDED)
         details: list[Any] = [0, "", ""]
         if group in listed:
@@ -81,12 +107,13 @@ def summarise_results(
 ) -> dict[str, Any]:
     """Return the content of summary.json; ``facts`` are about the run and not its result."""
     predictions, paths = results.predictions, results.rows.paths
+    num_known = len(results.rows.known)
     kinds = Counter(row.kind for row in predictions)
     counts = Counter(row.label for row in predictions)
     discarded = counts.pop("", 0)
     # Merging and discarding move the estimate's range along with the count.
     shift = len(counts) - len(results.outcomes)
-    low, high = (max(end + shift, len(memory.known)) for end in results.count_range)
+    low, high = (max(end + shift, num_known) for end in results.count_range)
     return {
         "version": SUMMARY_VERSION,
         "owcd": owcd.__version__,
@@ -99,8 +126,8 @@ def summarise_results(
         "unsure": sum(row.unsure for row in predictions),
         "num_classes": len(counts),
         "num_classes_range": [low, high],
-        "num_known_classes": len(memory.known),
-        "num_new_classes": len(counts) - len(memory.known),
+        "num_known_classes": num_known,
+        "num_new_classes": len(counts) - num_known,
         "classes": dict(counts.most_common()),
         "trust": memory.trust,
         "suspect_labels": [

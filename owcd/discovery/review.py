@@ -122,10 +122,10 @@ def worth_labelling(
     for row in sorted(range(len(predictions)), key=lambda row: predictions[row].confidence):
         prediction = predictions[row]
         if prediction.unsure and prediction.label and prediction.kind != "given":
-            if prediction.note == FITS_NO_CLASS:
+            if prediction.fits_no_class:
                 odd.append((row, FITS_NO_CLASS))
             else:
-                pair = frozenset([prediction.label, prediction.note.removeprefix("could be ")])
+                pair = frozenset([prediction.label, prediction.rival])
                 borders[pair].append((row, f"{prediction.label}, but {prediction.note}"))
     # The borders that most photos lie on come first, one photo from each in turn.
     close = _in_turn(sorted(borders.values(), key=len, reverse=True))

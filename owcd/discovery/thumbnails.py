@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from owcd.fileio.atomic import atomic_write
-from owcd.fileio.images import UnreadableImage, read_image
+from owcd.photos.images import UnreadableImage, read_image
 
 SIDE = 176
 STORE = ".thumbnails-1.zip"  # the number changes with the pictures' format

@@ -11,11 +11,9 @@ from torch import Tensor, nn
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
-from owcd.fileio.checkpoints import list_checkpoints
-from owcd.fileio.formats import Format
+from owcd.fileio.checkpoints import FORMAT, is_checkpoint, list_checkpoints
 from owcd.structures import Task
 
-FORMAT = Format("checkpoint")
 FORMAT_VERSION = FORMAT.version
 Checkpoint = dict[str, Any]
 
@@ -61,7 +59,7 @@ def _read_file(path: Path) -> Checkpoint:
         raise DamagedCheckpoint(
             f"{path} is damaged, or holds more than tensors and plain values."
         ) from error
-    if not isinstance(checkpoint, dict) or not {"format_version", "meta"} <= set(checkpoint):
+    if not is_checkpoint(checkpoint):
         raise OwcdError(
             f"{path} is not an owcd checkpoint. A backbone's weights go in 'pretrained.weights'."
         )

@@ -10,7 +10,7 @@ from owcd.engine.checkpoint import list_checkpoints
 from owcd.engine.config import as_json
 from owcd.engine.reporter import Reporter
 from owcd.errors import OwcdError
-from owcd.fileio.atomic import write_json, write_text
+from owcd.fileio.atomic import remove_leftovers, write_json, write_text
 from owcd.structures import Config
 
 RECORDS = ("config.py", "config.json", "split.json", "history.json")
@@ -40,8 +40,7 @@ def set_aside(folder: Path, reporter: Reporter, continued_from: int | None) -> N
     Args:
         continued_from: The epoch from which this folder's own run goes on, if it does.
     """
-    for leftover in folder.glob(".*.partial"):  # of a save that was killed
-        leftover.unlink()
+    remove_leftovers(folder.glob(".*.partial"), even_if_running=True)
     outdated = _existing(folder, RESULTS) + [
         path
         for path in list_checkpoints(folder)

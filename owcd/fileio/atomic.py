@@ -1,35 +1,56 @@
 """Write a file whole or not at all."""
 
 import errno
+import glob
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+
+import psutil
 
 from owcd.errors import OwcdError
 
 
 @contextmanager
-def atomic_write(path: str | Path) -> Iterator[IO[bytes]]:
-    """Yield a binary stream whose content replaces ``path`` once the block has succeeded."""
+def atomic_write(path: str | Path, tidy: bool = True) -> Iterator[IO[bytes]]:
+    """Yield a binary stream whose content replaces ``path`` once the block has succeeded.
+
+    With ``tidy``, it also deletes what killed processes left of their attempts at ``path``.
+    """
     path = Path(path)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        if tidy:
+            remove_leftovers(path.parent.glob(f".{glob.escape(path.name)}.*.partial"))
         with partial.open("wb") as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
         os.replace(partial, path)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        cause = "the disk is full" if full else (error.strerror or str(error))
-        raise OwcdError(f"Cannot write {path}: {cause}. Earlier files are intact.") from error
+        raise cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def cannot_write(path: Path, error: OSError) -> OwcdError:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    cause = "the disk is full" if full else (error.strerror or str(error))
+    return OwcdError(f"Cannot write {path}: {cause}. Earlier files are intact.")
+
+
+def remove_leftovers(paths: Iterable[Path], even_if_running: bool = False) -> None:
+    """Delete those of ``paths`` that are unfinished files of `atomic_write` in a dead process."""
+    for path in paths:
+        found = re.fullmatch(r"\..+\.(\d{1,9})\.partial", path.name, re.DOTALL)
+        if found and (even_if_running or not psutil.pid_exists(int(found[1]))):
+            path.unlink(missing_ok=True)
 
 
 def write_text(path: str | Path, text: str) -> None:

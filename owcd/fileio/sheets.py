@@ -20,6 +20,7 @@ MAX_UNPACKED_BYTES = 100_000_000
 # Ties go to the earlier one: commas and spaces also occur inside cells.
 _SEPARATORS = "\t;|, "
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u2013\u2014", "''--")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAVE_AGAIN = "Save it as .xlsx or as CSV UTF-8."
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|(REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC)!|NAME\?)")
 
@@ -84,7 +85,7 @@ def is_error_cell(cell: str) -> bool:
 def _decode(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
     from bs4.dammit import UnicodeDammit
 
-    if encoding and not content.startswith(codecs.BOM_UTF8):
+    if encoding and not content.startswith(_BYTE_ORDER_MARKS):
         try:
             return content.decode(encoding).removeprefix("\ufeff"), encoding
         except (LookupError, UnicodeError) as error:
@@ -99,7 +100,7 @@ def _decode(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]
     if not expected or text.count("\0") > len(text) / 10:
         raise OwcdError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. {_SAVE_AGAIN} "
-            "For a sheet of labels, --encoding names another encoding."
+            "Or name its encoding with --encoding."
         )
     return text, found
 

@@ -22,14 +22,22 @@ def unescape_cell(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Write UTF-8 atomically. Strings are escaped; numbers are written as they are."""
+def write_csv(
+    path: str | Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    for_editing: bool = False,
+) -> None:
+    """Write UTF-8 atomically. Strings are escaped; numbers are written as they are.
+
+    A file ``for_editing`` always has a byte-order mark, so that Excel saves it as UTF-8 again.
+    """
     text = io.StringIO()
     writer = csv.writer(text)
     for row in (header, *rows):
         writer.writerow([escape_cell(cell) if isinstance(cell, str) else cell for cell in row])
     content = text.getvalue()
     # Excel needs the byte-order mark to show accents; plain ASCII is spared it for scripts' sake.
-    encoding = "ascii" if content.isascii() else "utf-8-sig"
+    encoding = "ascii" if content.isascii() and not for_editing else "utf-8-sig"
     with atomic_write(path) as stream:
         stream.write(content.encode(encoding, "backslashreplace"))

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 from owcd.errors import OwcdError
-from owcd.fileio.images import read_image, resize_and_crop
 from owcd.fileio.runs import Run
+from owcd.photos.images import read_image, resize_and_crop
 
 SIDE = 64
 # Places in the unlabelled set [M] -> uint8 images [M,SIDE,SIDE,3]

@@ -11,9 +11,9 @@ import sys
 import pytest
 import torch
 
-from owcd.apis.inference import load_algorithm
 from owcd.apis.train import evaluate, train
 from owcd.engine.build import build_split
+from owcd.engine.inference import load_algorithm
 from tests.algorithms.child_runs import VARIANTS, shared_operations, variant_config
 from tests.tiny import ALGORITHMS, ROOT, assert_same_state, final_state, tiny_config
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 from PIL import Image
 
-from owcd.apis.embed import network
 from owcd.cli.main import main
 from owcd.discovery import layout
+from owcd.encoders import network
 from owcd.fileio.tables import unescape_cell, write_csv
 
 SIDE = 4

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from owcd.discovery import pipeline
+from owcd.discovery import intake, project
 from owcd.fileio.tables import write_csv
 
 
@@ -152,13 +152,13 @@ def test_the_users_own_columns_are_not_lost(survey):
 
 
 def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
-    gather = pipeline.gather_results
+    gather = project.gather_results
 
     def edit_meanwhile(*arguments):
         survey.edit(hare={"name": "hare"})
         return gather(*arguments)
 
-    monkeypatch.setattr(pipeline, "gather_results", edit_meanwhile)
+    monkeypatch.setattr(project, "gather_results", edit_meanwhile)
     survey.discover()
     assert "hare" in survey.discover()["classes"]
 
@@ -179,7 +179,7 @@ def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
 def test_bad_input_stops_before_embedding(survey, monkeypatch, capsys, options, message):
     survey.add("fox", 1, "june")
     monkeypatch.chdir(survey.folder)
-    monkeypatch.setattr(pipeline, "embed_files", lambda *_, **__: pytest.fail("too late"))
+    monkeypatch.setattr(intake, "embed_files", lambda *_, **__: pytest.fail("too late"))
     assert survey.run(*survey.command(*options)) == 1
     assert message in capsys.readouterr().err
 

@@ -12,13 +12,13 @@ import pytest
 import torch
 from mmengine.logging import MessageHub, MMLogger
 
-from owcd.apis.inference import load_algorithm
 from owcd.apis.train import _features_to_count, evaluate, load_config, train
 from owcd.clustering import MergeTreeCounter
 from owcd.compat import require_opencv
 from owcd.engine import Reporter
 from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import list_checkpoints, read_checkpoint, save_checkpoint
+from owcd.engine.inference import load_algorithm
 from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.registry import LOSSES

@@ -4,7 +4,7 @@ import huggingface_hub
 import pytest
 from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
-from owcd.apis.encoders import weights_at_hand
+from owcd.encoders.names import weights_at_hand
 from owcd.errors import OwcdError
 from owcd.fileio.hub import fetch_weights
 

@@ -1,10 +1,12 @@
 """Nothing that a program could use in the release has gone."""
 
+import importlib
 import json
 from pathlib import Path
 
 import pytest
 
+from owcd.moved import MOVED
 from tests.released import interface
 
 RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
@@ -47,3 +49,9 @@ def test_the_guard_tells_a_break_from_an_addition(now, faults):
     now.__module__ = "owcd"
     released = ["path", "seed=0", "*", "strict=False"]
     assert interface.broken_calls(released, interface.parameters(now)) == faults
+
+
+@pytest.mark.parametrize(("old", "new"), MOVED.items())
+def test_an_old_path_gives_the_very_module(old, new):
+    assert importlib.import_module(old) is importlib.import_module(new)
+    assert importlib.import_module(old).__spec__.name == new

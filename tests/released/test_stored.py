@@ -15,6 +15,7 @@ import torch
 import owcd
 from owcd import CategoryDiscovery
 from owcd.cli.main import main
+from owcd.discovery import Project
 from owcd.engine.checkpoint import read_checkpoint
 from owcd.errors import OwcdError
 from owcd.fileio.features import read_features
@@ -174,3 +175,41 @@ def test_a_discovery_folder_reruns_to_the_same_tables(sample):
         for name in ("predictions.csv", "groups.csv"):
             assert table(f"results/{name}") == table(f"before/{name}")
     assert json.loads(Path("before/summary.json").read_text()).keys() <= summary.keys()
+
+
+@pytest.mark.stored("discovery-folder")
+@pytest.mark.parametrize("report", ["kept", "sent away"])
+def test_a_discovery_folder_goes_on_with_its_labels_and_names(sample, report):
+    if report == "sent away":
+        Path("results/report.html").unlink()
+    before = {row["path"]: row["label"] for row in table("results/predictions.csv")}
+    with Project.open("results", encoder=ENCODER[1]) as project:
+        assert project.labels() == before
+        project.label("deer_9.png", "deer")
+    Path("results/model.npz").unlink()
+    run("discover", "photos", "-o", "results", "--classes", "4", *ENCODER)
+    rows = table("results/predictions.csv")
+    assert {row["path"]: row["label"] for row in rows} == before
+    assert sum(row["kind"] == "given" for row in rows) == 11
+
+
+@pytest.mark.stored("discovery-folder")
+def test_a_row_that_left_the_sheet_since_the_stored_run_loses_its_label(sample):
+    Path("labels.csv").write_text(Path("labels.csv").read_text().replace("fox_0.png,fox\n", ""))
+    assert rerun()["labelled"] == 9
+
+
+@pytest.mark.stored("discovery-folder")
+def test_photos_that_were_tagged_or_replaced_since_the_stored_run_are_told_apart(sample):
+    run("embed", "photos", "-o", "cached.npz", "--image-size", "8", *ENCODER)  # as that run did
+    for path in Path("photos").glob("badger_*"):
+        path.write_bytes(path.read_bytes() + b"tag")
+    shutil.copy("photos/deer_9.png", "photos/fox_9.png")
+    stored = dict(np.load("results/model.npz"))
+    if "encoder" in (record := json.loads(stored["record"].tobytes())):
+        record["encoder"] = ENCODER[1]  # it names the folder in which the sample was made
+        stored["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
+        np.savez("results/model.npz", **stored)
+    run("export", "results", "-o", "sorted")
+    assert [len(list(Path("sorted", name).iterdir())) for name in ("Dächs", "fox")] == [14, 13]
+    assert rerun()["classes"]["Dächs"] == 14

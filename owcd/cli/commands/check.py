@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.apis.encoders import PRESETS, weights_at_hand
     from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
+    from owcd.encoders.names import PRESETS, weights_at_hand
 
     encoder, image_size = shared.choose_encoder(arguments)
     at_hand = weights_at_hand(encoder)

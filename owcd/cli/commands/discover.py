@@ -1,7 +1,7 @@
 """Sort a folder of photos into the known classes and new groups, and write a report.
 
 Run it again after naming groups, or adding labels or photos: it embeds only what is new, and keeps
-the groups' ids and names. An interrupted run goes on where it stopped.
+your labels and the groups' ids and names. An interrupted run goes on where it stopped.
 """
 
 import argparse
@@ -30,17 +30,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
     add("--seed", metavar="N", type=int, default=0)
     add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
+    add(
+        "--forget-sheets",
+        action="store_true",
+        help="drop the labels of earlier sheets that are not given now (by default they stay)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.memory import MEMORY_FILE, Memory
+    from owcd.discovery.storage import read_state
 
     folder = arguments.output
     for sheet in arguments.labels or ():
         if sheet.resolve() == (folder / "predictions.csv").resolve():
             raise OwcdError(f"This run would overwrite {sheet}. Copy it, and give the copy.")
-    earlier = Memory.load(folder) if (folder / MEMORY_FILE).exists() else Memory()
+    earlier = read_state(folder).memory
     encoder, image_size = shared.choose_encoder(arguments, earlier.encoder, earlier.image_size)
     photos = shared.read_photos(arguments)
     shared.print_photos(photos)
@@ -48,14 +53,17 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.pipeline import Settings, discover
 
     settings = Settings(
-        encoder,
-        image_size,
-        arguments.method or "auto",
-        arguments.classes,
-        arguments.seed,
-        not arguments.no_trust_checks,
-        arguments.groups,
-        _command(argparse.Namespace(**{**vars(arguments), "unlabelled": photos.unlabelled})),
+        encoder=encoder,
+        image_size=image_size,
+        method=arguments.method or "auto",
+        classes=arguments.classes,
+        seed=arguments.seed,
+        trust_checks=not arguments.no_trust_checks,
+        groups_file=arguments.groups,
+        command=_command(
+            argparse.Namespace(**{**vars(arguments), "unlabelled": photos.unlabelled})
+        ),
+        forget_sheets=arguments.forget_sheets,
     )
     summary = discover(photos, folder, settings, shared.say, progress_reporter)
     for problem in summary["problems"][len(photos.problems) :]:

@@ -1,14 +1,15 @@
 """Turn a folder of images, or a dataset, into a file of features.
 
 Features are cached by file content, so a second run embeds only what is new, and an interrupted
-one carries on. Sub-folders name the classes, except one called "unlabelled".
+one carries on. Sub-folders name the classes, except one such as "unlabelled" or "unsorted".
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-from owcd.apis.encoders import DEFAULT_ENCODER, ENCODERS, PRESETS
+from owcd.cli import photos as shared
+from owcd.encoders.names import DEFAULT_ENCODER, ENCODERS, PRESETS
 
 _MOST_PROBLEMS_SHOWN = 20
 
@@ -36,15 +37,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cache-dir", type=Path, metavar="DIR", help="default: $OWCD_CACHE, or the user's cache")
     add("--data-root", metavar="DIR", help="where the dataset lies (default: data)")
     add("--subset", choices=("train", "test"), help="the dataset's part (default: train)")
+    shared.add_class_folder_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.apis.embed.collections import check_output, open_collection, write_collection
-    from owcd.apis.embed.sharing import is_first_process
     from owcd.cli.progress import progress_reporter
+    from owcd.encoders.collections import check_output, open_collection, write_collection
+    from owcd.encoders.sharing import is_first_process
 
     check_output(arguments.output)
-    collection = open_collection(arguments.images, arguments.data_root, arguments.subset)
+    collection = open_collection(
+        arguments.images,
+        arguments.data_root,
+        arguments.subset,
+        unlabelled=arguments.unlabelled,
+        keep_case=arguments.keep_case,
+    )
     size = PRESETS[arguments.preset] if arguments.image_size is None else arguments.image_size
     with progress_reporter("Embedding") as report:
         embeddings = collection.embed(
@@ -53,6 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not is_first_process():
         return
     unreadable = write_collection(arguments.output, collection, embeddings, arguments.encoder)
+    shared.print_problems([*collection.problems, *embeddings.cache_problems])
     for name, reason in list(unreadable.items())[:_MOST_PROBLEMS_SHOWN]:
         print(f"Left out {name}: {reason}.", file=sys.stderr)
     if unreadable:

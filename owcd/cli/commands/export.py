@@ -23,13 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="include",
         help="apart puts unsure photos in a sub-folder of their class (default: include)",
     )
+    shared.add_encoding_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
     from owcd.discovery.export import plan_export, run_export
 
-    plan = plan_export(arguments.source, arguments.images, arguments.unsure)
+    plan = plan_export(arguments.source, arguments.images, arguments.unsure, arguments.encoding)
     shared.print_problems(plan.problems)
     with progress_reporter("Linking" if arguments.link else "Copying") as on_progress:
         run_export(plan, arguments.output, arguments.link, on_progress)

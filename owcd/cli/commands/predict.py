@@ -20,24 +20,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("images", metavar="IMAGES", type=Path, help="the folder of photos to label")
     add("-o", "--output", metavar="FILE.csv", type=Path, required=True)
     add("--encoder", metavar="NAME", help="where the same encoder is now, if it has moved")
+    shared.add_encoding_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.predict import predict_folder
-    from owcd.discovery.predictions import FITS_NO_CLASS, write_predictions
-    from owcd.fileio.labels import describe_unreadable
+    from owcd.discovery.predict import predict_photos
+    from owcd.discovery.predictions import write_predictions
+    from owcd.discovery.seen import write_seen
+    from owcd.photos.labels import describe_unreadable
 
     _check_output(arguments.output, arguments.folder)
     with progress_reporter("Embedding") as on_progress:
-        rows = predict_folder(arguments.folder, arguments.images, arguments.encoder, on_progress)
+        rows, seen = predict_photos(
+            arguments.folder, arguments.images, arguments.encoder, on_progress, arguments.encoding
+        )
     write_predictions(arguments.output, rows)
+    write_seen(arguments.output, seen)
     unreadable = {row.path: row.note for row in rows if row.kind == "unreadable"}
     rows = [row for row in rows if row.path not in unreadable]
     shared.print_problems(describe_unreadable(unreadable))
     shared.say(f"Labelled {count_of(len(rows), 'photo')} in {arguments.output}")
     shared.print_counts(dict(Counter(row.label or "(discarded)" for row in rows).most_common()))
-    misfits = sum(row.note.endswith(FITS_NO_CLASS) for row in rows)
+    misfits = sum(row.fits_no_class for row in rows)
     shared.say(f"Unsure: {sum(row.unsure for row in rows):,}, of which {misfits:,} fit no class.")
     if misfits >= max(5, len(rows) / 20):
         shared.say(

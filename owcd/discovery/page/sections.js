@@ -83,7 +83,7 @@ let savedLabels = String(typedLabels());
 byId("save-labels").onclick = () => {
   const name = `more-labels-${summary.labelled}.csv`;
   download(name, [["path", "label"], ...typedLabels()],
-    "Add its rows to your sheet, or give it as a further sheet from now on:", `${data.command} --labels ${name}`);
+    "Give it as a further sheet once, and its labels are kept from then on:", `${data.command} --labels ${name}`);
   savedLabels = String(typedLabels());
 };
 addEventListener("beforeunload", (event) => {

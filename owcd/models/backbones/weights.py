@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from owcd.errors import OwcdError
+from owcd.fileio.checkpoints import FORMAT, is_checkpoint
 from owcd.fileio.hub import fetch_weights
 
 State = dict[str, Tensor]
@@ -70,13 +71,16 @@ def read_weights_file(path: Path) -> Any:
             return load_file(path)
         # DINO's full checkpoints keep their command line, which is plain data.
         with torch.serialization.safe_globals([Namespace]):
-            return torch.load(path, map_location="cpu", weights_only=True)
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except Exception as error:  # Both readers raise all kinds of errors for damaged data.
         if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
             cause = "it holds Python objects, which could run code. Save its state dict alone"
         else:
             cause = "it is damaged, incomplete or no weights file. Download or copy it again"
         raise OwcdError(f"Cannot read the weights {path}: {cause}.") from error
+    if is_checkpoint(content):
+        return FORMAT.upgrade(content, content["format_version"], path)
+    return content
 
 
 def state_in(content: Any, path: Path) -> State:

@@ -10,9 +10,9 @@ from PIL import Image
 
 from owcd.errors import OwcdError
 from owcd.fileio import sheets
-from owcd.fileio.labels import SheetOptions, read_photo_set
-from owcd.fileio.photo_index import PhotoIndex
 from owcd.fileio.tables import write_csv
+from owcd.photos.labels import SheetOptions, read_photo_set
+from owcd.photos.photo_index import PhotoIndex
 
 LABELS = {"a/one.jpg": "NA", "a/twö.jpg": "007", "b/three 3.JPG": "None", "b/4.png": "Reh, weiß"}
 ROWS = [list(row) for row in LABELS.items()]

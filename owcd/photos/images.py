@@ -15,7 +15,7 @@ from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageEr
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
-from owcd.fileio.scan import RAW_SUFFIXES
+from owcd.photos.scan import RAW_SUFFIXES
 
 #: A larger image is refused from its header alone.
 MAX_PIXELS = 150_000_000
@@ -54,6 +54,24 @@ def content_hash(path: str | Path) -> str:
     """Return the SHA-256 of a file's bytes. Raises `UnreadableImage` if there are none to read."""
     with _open_file(path) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def pixel_digest(image: Image.Image, min_side: int) -> str:
+    """Return what identifies an ``image`` that `read_image` gave for that ``min_side``.
+
+    Unlike `content_hash`, it outlasts the tags that photo managers write into a file.
+    """
+    digest = hashlib.sha256(str(image.size).encode() + image.tobytes())
+    return f"{min_side}:{digest.hexdigest()[:16]}"
+
+
+def has_pixels(path: str | Path, digest: str) -> bool:
+    """Tell whether the file shows the image that has this `pixel_digest`."""
+    min_side = int(digest.partition(":")[0])
+    try:
+        return pixel_digest(read_image(path, min_side), min_side) == digest
+    except UnreadableImage:
+        return False
 
 
 def probe_image(path: str | Path) -> str | None:

@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import operator
 import os
 import shutil
@@ -16,8 +17,8 @@ from safetensors.torch import load_file, save_file
 from sklearn.datasets import load_digits
 
 import owcd
-from owcd.apis.embed import cache, embed_files, network, sources
 from owcd.cli.main import main
+from owcd.encoders import cache, embed_files, network, sources
 from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import save_checkpoint
 from owcd.errors import OwcdError
@@ -274,3 +275,59 @@ def test_torchrun_shares_the_rows_out(vit, encoder, photos, tmp_path):
     assert output.count("Newly embedded: 5.") == 1 and "3 of 3" in output
     expected = expected_features(vit, [photos[5], *photos[1:5]])
     np.testing.assert_allclose(read_features(tmp_path / "out.npz").features, expected, atol=1e-5)
+
+
+DAMAGE = {
+    "a flipped bit": lambda vector: bytes([vector[0] ^ 1]) + vector[1:],
+    "cut short": lambda vector: vector[:-4],
+    "an odd length": lambda vector: vector[:-1],
+    "zeros": lambda vector: bytes(len(vector)),
+    "NaN": lambda vector: b"\xff" * 4 + vector[4:],
+    "noise": lambda vector: np.random.default_rng(0).bytes(len(vector)),
+    "nothing": lambda vector: None,
+    "text": lambda vector: "text",
+}
+
+
+@pytest.mark.parametrize(
+    ("damage", "has_checksums"),
+    [*((name, True) for name in DAMAGE), *((name, False) for name in list(DAMAGE)[1:])],
+)
+def test_a_damaged_row_of_the_cache_is_made_again(encoder, photos, tmp_path, damage, has_checksums):
+    first = embed_files(photos, encoder, SIZE)
+    with closing(sqlite3.connect(tmp_path / "cache" / cache.FILE_NAME)) as database, database:
+        [(vector,)] = database.execute("SELECT vector FROM features WHERE rowid = 1")
+        update = "UPDATE features SET vector = ? WHERE rowid = 1"
+        database.execute(update, (DAMAGE[damage](vector),))
+        if not has_checksums:  # as the first release left it
+            database.execute("DROP TABLE checksums")
+    second = embed_files(photos, encoder, SIZE)
+    np.testing.assert_allclose(second.features, first.features, atol=1e-5)
+    assert second.num_embedded == 1 and "of 1 image," in second.cache_problems[0].message
+    assert embed_files(photos, encoder, SIZE).num_embedded == 0
+
+
+@pytest.mark.parametrize(
+    ("folders", "options"),
+    [
+        (["fox", "Fox ", "Unsorted", "_unknown", "hare/june"], []),
+        (["labelled/fox", "labelled/hare", "unlabelled/june"], []),
+        (["fox", "Fox", "inbox"], ["--unlabelled", "inbox", "--keep-case"]),
+        (["fox", "hare", "."], ["--unlabelled", "."]),
+    ],
+)
+def test_embed_and_discover_read_class_folders_alike(
+    encoder, photos, tmp_path, capsys, folders, options
+):
+    root, output = tmp_path / "sorted", str(tmp_path / "out.npz")
+    for photo, folder in zip(photos, folders, strict=False):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, root / folder)
+    assert main(["check", str(root), "--json", *options]) == 0
+    expected = json.loads(capsys.readouterr().out)["labels"]
+    options += ["--encoder", encoder, "--image-size", str(SIZE)]
+    assert main(["embed", str(root), "-o", output, *options]) == 0
+    written = read_features(output)
+    rows = zip(written.paths, written.labels, strict=True)
+    assert {path: written.classes[label] for path, label in rows if label >= 0} == expected
+    assert len(written.classes) == 2

@@ -6,7 +6,7 @@ import random
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from owcd.fileio.images import resize_and_crop
+from owcd.photos.images import resize_and_crop
 
 
 def make_view(image: Image.Image, size: tuple[int, int], content: str, view: int) -> np.ndarray:

@@ -28,12 +28,21 @@ _SIGNATURE = re.compile(
 )
 
 
-def find_images(root: Path, skip: Sequence[Path] = ()) -> list[str]:
+class TooManyPhotos(OwcdError):
+    def __init__(self, root: Path, limit: int) -> None:
+        super().__init__(
+            f"{root} has over {limit:,} photos, which is the limit. Run discovery on a part of "
+            "them, and `owcd predict` on the rest."
+        )
+
+
+def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None) -> list[str]:
     """Return the images below ``root`` as sorted, relative POSIX paths.
 
     A file counts if its extension or its first bytes are an image's, so damaged files are listed
     too. Links to folders are followed, and each folder is read once, under its real name if it has
     one below ``root``. Hidden and system folders, owcd's own output and ``skip`` are left out.
+    The scan ends with `TooManyPhotos` as soon as it has found more than ``limit``.
     """
     root = Path(root)
     if not root.is_dir():
@@ -50,9 +59,11 @@ def find_images(root: Path, skip: Sequence[Path] = ()) -> list[str]:
             continue
         closed.add(_identity(folder))
         for entry in _entries(folder):
-            if not os.path.isdir(entry):
+            if not _is_folder(entry):
                 if _is_image(entry):
                     found.append(prefix + entry.name)
+                if limit is not None and len(found) > limit:
+                    raise TooManyPhotos(root, limit)
             elif not _is_skipped(entry):
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
                 queue((Path(entry), f"{prefix}{entry.name}/"))
@@ -71,6 +82,11 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
             return sorted(entries, key=lambda entry: entry.name)
     except OSError as error:
         raise OwcdError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    # The listing itself tells, which spares a call to the disk, unless the entry is a link.
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
 
 
 def _is_skipped(folder: os.DirEntry[str]) -> bool:

@@ -1,5 +1,5 @@
 """Turn images into features, through a cache. Torch is imported only if there is work to do."""
 
-from owcd.apis.embed.pipeline import Embeddings, embed_files, embed_pixels
+from owcd.encoders.pipeline import Embeddings, embed_files, embed_pixels
 
 __all__ = ["Embeddings", "embed_files", "embed_pixels"]

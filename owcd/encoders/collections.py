@@ -1,7 +1,6 @@
 """Embed a whole folder or a registered dataset into a feature file."""
 
 import os
-import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.apis.embed.pipeline import Embeddings, embed_files, embed_pixels
+from owcd.encoders.pipeline import Embeddings, embed_files, embed_pixels
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.features import write_features
-from owcd.fileio.scan import find_images
-
-_UNLABELLED_FOLDERS = ("unlabelled", "unlabeled")
+from owcd.fileio.problems import Problem
+from owcd.photos.class_folders import read_class_folders
+from owcd.photos.class_names import unify_names
+from owcd.photos.scan import find_images
 
 
 class Collection(NamedTuple):
@@ -24,12 +24,20 @@ class Collection(NamedTuple):
     paths: Sequence[str] | None
     labels: np.ndarray | None = None  # [N] indices into `classes`, or -1
     classes: Sequence[str] | None = None
+    problems: Sequence[Problem] = ()
 
 
-def open_collection(images: str, data_root: str | None, subset: str | None) -> Collection:
+def open_collection(
+    images: str,
+    data_root: str | None,
+    subset: str | None,
+    unlabelled: str | None = None,
+    keep_case: bool = False,
+) -> Collection:
     """Open the folder ``images``, or else the registered dataset of that name, in any case.
 
-    ``data_root`` or ``subset`` picks the dataset where a folder has the same name.
+    ``data_root`` or ``subset`` picks the dataset where a folder has the same name. A folder's
+    classes follow the rule of `owcd discover`, with its ``unlabelled`` and ``keep_case``.
     """
     folder = Path(images).expanduser()
     is_name = images.replace("-", "_").isidentifier()
@@ -38,7 +46,7 @@ def open_collection(images: str, data_root: str | None, subset: str | None) -> C
         return _open_dataset(images, data_root, subset or "train")
     if wants_dataset and folder.exists():
         raise OwcdError(f"--data-root and --subset go with a dataset's name, not with {folder}.")
-    return _open_folder(folder)
+    return _open_folder(folder, unlabelled, keep_case)
 
 
 def check_output(path: Path) -> None:
@@ -79,17 +87,20 @@ def write_collection(
     return unreadable
 
 
-def _open_folder(folder: Path) -> Collection:
+def _open_folder(folder: Path, unlabelled: str | None, keep_case: bool) -> Collection:
     paths = find_images(folder)
     if not paths:
         raise OwcdError(f"{folder} holds no images.")
     embed = partial(embed_files, [folder / path for path in paths])
-    owners = [unicodedata.normalize("NFC", path[: max(path.find("/"), 0)]) for path in paths]
-    classes = sorted({name for name in owners if name.lower() not in ("", *_UNLABELLED_FOLDERS)})
-    if not classes:
+    # A feature file may be labelled throughout, so it needs no unlabelled folder to have classes.
+    typed = dict(read_class_folders(paths, unlabelled or ".")[0])
+    if not typed:
         return Collection(embed, paths)
+    names, problems = unify_names(typed.values(), keep_case)
+    classes = sorted(set(names.values()))
     index = {name: label for label, name in enumerate(classes)}
-    return Collection(embed, paths, np.array([index.get(name, -1) for name in owners]), classes)
+    labels = [index[names[typed[path]]] if path in typed else -1 for path in paths]
+    return Collection(embed, paths, np.array(labels), classes, problems)
 
 
 def _open_dataset(name: str, data_root: str | None, subset: str) -> Collection:

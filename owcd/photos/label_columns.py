@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from owcd.errors import OwcdError, suggest
-from owcd.fileio.photo_index import PhotoIndex
 from owcd.fileio.sheets import Row, Sheet, header_words, name_key, read_sheets, tidy
+from owcd.photos.photo_index import PhotoIndex
 
 _PHOTO_NAME = re.compile(r"\.(jpe?g|png|gif|bmp|webp|tiff?|hei[cf]|avif)\"?$", re.IGNORECASE)
 _DATE_OR_MEASURE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d|[-+]?\d*[.,]\d+")

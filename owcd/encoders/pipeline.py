@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from owcd.apis.embed.cache import Cache, open_cache
-from owcd.apis.embed.sharing import gather, own_rows
-from owcd.apis.embed.sources import Item, file_items, hash_files, in_threads, pixel_items
-from owcd.apis.embed.views import make_view
-from owcd.apis.encoders import DEFAULT_ENCODER, check_image_size, encoder_file
+from owcd.encoders.cache import Cache, open_cache
+from owcd.encoders.interface import Encoder
+from owcd.encoders.names import DEFAULT_ENCODER, check_image_size, encoder_file
+from owcd.encoders.sharing import gather, own_rows
+from owcd.encoders.sources import Item, file_items, hash_files, in_threads, pixel_items
+from owcd.encoders.views import make_view
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
-from owcd.fileio.images import UnreadableImage
+from owcd.fileio.problems import Problem, count_of
+from owcd.photos.images import UnreadableImage, pixel_digest
 
 if TYPE_CHECKING:
-    from owcd.apis.embed.network import Network
     from owcd.structures import Inputs
 
 #: Raise this whenever decoding, cropping, the views or the normalisation change what is computed.
@@ -38,6 +39,7 @@ class Embeddings:
     hashes: list[str]  # of each row's content, or "" if it has none
     num_embedded: int  # the images that were not in the cache
     encoder_id: str  # the fingerprint of the weights and the preprocessing
+    cache_problems: Sequence[Problem] = ()  # what was wrong in the cache, and has been mended
 
 
 def embed_files(
@@ -52,7 +54,7 @@ def embed_files(
 
     Args:
         paths: The files. An unreadable one is named in ``problems`` and keeps its row.
-        encoder: A name in `owcd.apis.encoders.ENCODERS`, a hub id, a folder or file of DINO or
+        encoder: A name in `owcd.encoders.names.ENCODERS`, a hub id, a folder or file of DINO or
             DINOv2 weights, or an owcd checkpoint or run folder.
         image_size: The side of the central crop. A checkpoint keeps its own.
         views: How many augmented views of each image to embed as well.
@@ -112,7 +114,13 @@ def _embed(
         hashes,
         len(set().union(*(share.embedded for share in shares))),
         job.encoder_id,
+        _describe_damage(len(cache.damaged)),
     )
+
+
+def _describe_damage(count: int) -> list[Problem]:
+    message = f"The cache held damaged features of {count_of(count, 'image')}, now embedded again."
+    return [Problem("damaged_cache", message)] if count else []
 
 
 @dataclass
@@ -156,8 +164,8 @@ class _Job:
         self.copies: list[tuple[int, int]] = []
 
     @cached_property
-    def network(self) -> "Network":
-        from owcd.apis.embed.network import load_network
+    def network(self) -> Encoder:
+        from owcd.encoders.network import load_network
 
         return load_network(self.weights, self.image_size, self.encoder)
 
@@ -218,20 +226,23 @@ class _Job:
         """Yield each crop, and whether it is its image's last."""
         size = self.network.size
 
-        def decode(job: tuple[Item, list[int]]) -> tuple[Item, list[_Crop] | str]:
+        def decode(job: tuple[Item, list[int]]) -> tuple[Item, list[_Crop] | str, str]:
             item, views = job
             try:
                 image = item.read(max(size))
             except UnreadableImage as error:
-                return item, error.reason
-            return item, [_Crop(item, v, make_view(image, size, item.content, v)) for v in views]
+                return item, error.reason, ""
+            crops = [_Crop(item, v, make_view(image, size, item.content, v)) for v in views]
+            # Discovery needs the digest, and now is the only time that it costs next to nothing.
+            return item, crops, pixel_digest(image, max(size))
 
         ahead, overlap = 2 * self.network.batch_size, self.network.leaves_cores_free
-        for item, crops in in_threads(decode, missing, ahead, overlap):
+        for item, crops, digest in in_threads(decode, missing, ahead, overlap):
             if isinstance(crops, str):
                 self.share.problems[item.row] = crops
                 self._advance()
             else:
+                self.cache.add_pixels(item.content, digest)
                 yield from ((crop, crop is crops[-1]) for crop in crops)
 
     def _keep(self, row: int, view: int, vector: np.ndarray) -> None:

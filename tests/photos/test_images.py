@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from owcd.fileio.images import (
+from owcd.photos.images import (
     UnreadableImage,
     content_hash,
     probe_image,

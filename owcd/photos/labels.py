@@ -3,20 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from owcd.errors import OwcdError, suggest
-from owcd.fileio.class_names import unify_names
-from owcd.fileio.images import content_hash, probe_image
-from owcd.fileio.label_columns import Layout, SheetOptions, find_layout
-from owcd.fileio.photo_index import PhotoIndex, split_path
+from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.scan import find_images
-from owcd.fileio.sheets import Row, is_error_cell, name_key, tidy
+from owcd.fileio.sheets import Row, is_error_cell, tidy
+from owcd.photos.class_folders import UNLABELLED_FOLDERS, read_class_folders
+from owcd.photos.class_names import unify_names
+from owcd.photos.images import content_hash, probe_image
+from owcd.photos.label_columns import Layout, SheetOptions, find_layout
+from owcd.photos.photo_index import PhotoIndex, split_path
+from owcd.photos.scan import find_images
 
-UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsorted", "unclassified", "unknown")
-_LABELLED_FOLDERS = ("labelled", "labeled", "sorted", "classified", "known")
+__all__ = ["UNLABELLED_FOLDERS", "PhotoSet", "describe_unreadable", "read_photo_set"]
+
 _ROW_PROBLEMS = {
     "missing_photo": "Rows that match no photo",
     "ambiguous_name": "Rows left out because they fit several photos (add the folder)",
@@ -37,6 +38,10 @@ class PhotoSet:
     problems: list[Problem]
     source: str  # where the labels came from, in words
     unlabelled: str | None  # the folder beside the class folders, if those gave labels
+    #: The photos that each source gave a label: a sheet, or None for the class folders.
+    listed_in: dict[Path | None, list[str]] = field(default_factory=dict)
+    encoding: str | None = None  # that the user named for text files
+    keep_case: bool = False
 
     @property
     def classes(self) -> dict[str, int]:
@@ -50,28 +55,34 @@ def read_photo_set(
     options: SheetOptions | None = None,
     unlabelled: str | None = None,
     keep_case: bool = False,
+    limit: int | None = None,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
     Labels come from ``sheets``; without any, from the class folders beside a folder that is named
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
-    unless ``keep_case``.
+    unless ``keep_case``. More than ``limit`` photos raise `TooManyPhotos` before any is opened.
     """
     root = Path(root)
-    found = find_images(root)
+    options = options or SheetOptions()
+    found = find_images(root, limit=limit)
     if not found:
         raise OwcdError(f"There are no photos in {root} or its sub-folders.")
     sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []
     typed: list[tuple[str, str]] = []
     problems, sources = [], []
+    listed_in: dict[Path | None, list[str]] = {}
     if unlabelled or not sheets:
-        typed, unlabelled = _read_class_folders(found, unlabelled)
-        sources += [f"the class folders beside '{unlabelled}'"] if typed else []
+        typed, unlabelled = read_class_folders(found, unlabelled)
+        if typed:
+            sources.append(f"the class folders beside '{unlabelled}'")
+            listed_in[None] = [path for path, _ in typed]
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
-        layout = find_layout(sheet, index, options or SheetOptions())
+        layout = find_layout(sheet, index, options)
         pairs, faults = _read_rows(layout, index, f"{sheet.name} " if len(sheets) > 1 else "")
         typed += pairs
+        listed_in[sheet] = [path for path, _ in pairs]
         problems += faults
         sources.append(layout.description)
 
@@ -88,34 +99,23 @@ def read_photo_set(
         *_conflicting_copies(root, labels),
     ]
     paths = [path for path in found if path not in unreadable]
-    return PhotoSet(root, paths, labels, unreadable, problems, " and ".join(sources), unlabelled)
+    return PhotoSet(
+        root=root,
+        paths=paths,
+        labels=labels,
+        unreadable=unreadable,
+        problems=problems,
+        source=" and ".join(sources),
+        unlabelled=unlabelled,
+        listed_in=listed_in,
+        encoding=options.encoding,
+        keep_case=keep_case,
+    )
 
 
 def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
     cases = [f"{path}: {cause}" for path, cause in sorted(causes.items())]
     return summarise("unreadable", "Photos that cannot be read", cases)
-
-
-def _read_class_folders(
-    found: list[str], unlabelled: str | None
-) -> tuple[list[tuple[str, str]], str | None]:
-    """Sub-folders alone are no labels, for they may be sites or dates: one must be unlabelled."""
-    folders = sorted({path.split("/")[0] for path in found if "/" in path})
-    named = [each for each in folders if split_path(each) == split_path(unlabelled or "")[-1:]]
-    pool = named + [each for each in folders if name_key(each).strip("_") in UNLABELLED_FOLDERS]
-    if unlabelled and unlabelled != "." and not named:
-        hint = suggest(unlabelled, folders)
-        raise OwcdError(f"--unlabelled: no sub-folder '{unlabelled}' holds photos. {hint}")
-    if not pool and not unlabelled:
-        return [], None
-    pairs = []
-    for path in found:
-        parts = path.split("/")[:-1]
-        if parts and name_key(parts[0]) in _LABELLED_FOLDERS:  # labelled/fox/ beside unlabelled/
-            parts = parts[1:]
-        if parts and parts[0] not in pool and tidy(parts[0]):
-            pairs.append((path, parts[0]))
-    return pairs, (unlabelled or pool[0]) if pairs else None
 
 
 def _read_rows(

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from PIL import Image
 
-from owcd.apis.embed.cache import Cache, file_stamp
-from owcd.fileio.images import UnreadableImage, content_hash, read_image
+from owcd.encoders.cache import Cache, file_stamp
+from owcd.photos.images import UnreadableImage, content_hash, read_image
 
 if TYPE_CHECKING:
     from owcd.structures import Inputs

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from owcd.errors import OwcdError
-from owcd.fileio.scan import OUTPUT_MARKER, find_images
+from owcd.photos.scan import OUTPUT_MARKER, find_images
 
 
 def save(root, *names, format="PNG"):
@@ -23,7 +23,7 @@ def test_paths_are_relative_and_sorted_whatever_the_extension(tmp_path):
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF", "HEIF"])
 def test_an_image_without_an_extension_is_found(tmp_path, format):
-    import owcd.fileio.images  # noqa: F401 (registers HEIF)
+    import owcd.photos.images  # noqa: F401 (registers HEIF)
 
     save(tmp_path, "photo", format=format)
     assert find_images(tmp_path) == ["photo"]

@@ -1,0 +1,68 @@
+"""Take a folder's photos in: recognise the old ones, embed the new ones, and give each its id."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from owcd.discovery.catalogue import Photo, Reporter, identify, recognise
+from owcd.discovery.memory import Memory, link_to
+from owcd.discovery.settings import Settings
+from owcd.encoders import embed_files
+from owcd.errors import OwcdError
+from owcd.fileio.problems import Problem
+from owcd.photos.labels import PhotoSet, describe_unreadable
+
+
+class Intake(NamedTuple):
+    photos: list[Photo]  # the readable ones
+    features: np.ndarray  # [N,D]
+    unreadable: dict[str, str]  # path to cause
+    problems: list[Problem]
+    encoder_id: str
+    num_embedded: int
+
+
+def take_in(photos: PhotoSet, settings: Settings, memory: Memory, progress: Reporter) -> Intake:
+    """Do the long step. It changes nothing but the cache."""
+    in_place = recognise(memory.files, photos.root, memory.encoder_choice(settings.encoder))
+    with progress("Embedding") as on_progress:
+        files = [photos.root / path for path in photos.paths]
+        embedded = embed_files(
+            files, settings.encoder, settings.image_size, on_progress=on_progress
+        )
+    damaged = {photos.paths[row]: cause for row, cause in embedded.problems.items()}
+    rows = [row for row in range(len(files)) if row not in embedded.problems]
+    features = embedded.features[rows]
+    if not rows or (features == features[0]).all():
+        raise OwcdError(
+            f"Discovery needs at least two different, readable photos in {photos.root}."
+        )
+    hashes = {photos.paths[row]: embedded.hashes[row] for row in rows}
+    known = [*memory.away, *memory.files]
+    return Intake(
+        photos=identify(hashes, known, in_place, photos.root, settings.image_size, progress),
+        features=features,
+        unreadable={**photos.unreadable, **damaged},
+        problems=[*photos.problems, *describe_unreadable(damaged), *embedded.cache_problems],
+        encoder_id=embedded.encoder_id,
+        num_embedded=embedded.num_embedded,
+    )
+
+
+def remember(
+    intake: Intake, photos: PhotoSet, settings: Settings, memory: Memory, folder: Path
+) -> None:
+    """Put this run's photos and choices into ``memory``."""
+    present = {photo.id for photo in intake.photos}
+    gone = {photo.id: photo for photo in (*memory.away, *memory.files) if photo.id not in present}
+    memory.files, memory.away = intake.photos, list(gone.values())
+    memory.unreadable = intake.unreadable
+    memory.images = [link_to(photos.root, folder), str(photos.root.resolve())]
+    # A local encoder's path is made absolute, so that `owcd predict` finds it from anywhere.
+    is_local = Path(settings.encoder).exists()
+    memory.encoder = str(Path(settings.encoder).resolve()) if is_local else settings.encoder
+    memory.image_size, memory.encoder_id = settings.image_size, intake.encoder_id
+    memory.method, memory.classes, memory.seed = settings.method, settings.classes, settings.seed
+    memory.trust_checks, memory.command = settings.trust_checks, settings.command
+    memory.keep_case, memory.labels_from = photos.keep_case, photos.source

@@ -1,0 +1,38 @@
+"""Write the files that people read: the two tables, the summary and the report."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from owcd.discovery.groups_file import COLUMNS, GROUPS_FILE, needs_keeping
+from owcd.discovery.memory import Memory
+from owcd.discovery.predictions import unreadable_rows, write_predictions
+from owcd.discovery.report import write_report
+from owcd.discovery.results import Results, group_rows
+from owcd.fileio.atomic import atomic_write, write_json
+from owcd.fileio.tables import write_csv
+
+OUTPUT_FILES = ("predictions.csv", GROUPS_FILE, "summary.json", "report.html")
+
+
+def write_groups(
+    folder: Path, results: Results, memory: Memory, say: Callable[[str], None]
+) -> None:
+    """Write groups.csv, whose edits must be in the log by now."""
+    path = folder / GROUPS_FILE
+    if path.exists() and (reason := needs_keeping(path, memory.encoding)):
+        copy = folder / f"groups-{memory.run}.csv"
+        with path.open("rb") as original, atomic_write(copy) as stream:
+            shutil.copyfileobj(original, stream)
+        say(f"Your groups.csv is kept as {copy}, since {reason}.")
+    write_csv(path, COLUMNS, group_rows(results, memory), for_editing=True)
+
+
+def write_results(
+    folder: Path, results: Results, memory: Memory, summary: dict[str, Any], root: Path
+) -> None:
+    rows = results.predictions + unreadable_rows(memory.unreadable)
+    write_predictions(folder / "predictions.csv", rows)
+    write_json(folder / "summary.json", summary)
+    write_report(folder / "report.html", results, memory, summary, root, memory.command)

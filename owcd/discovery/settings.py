@@ -1,0 +1,41 @@
+"""The choices for one run of discovery, and the checks on them that come before the long step."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from owcd.apis.estimator import METHODS
+from owcd.discovery.check import MAX_CLASSES, require_usable
+from owcd.encoders.names import DEFAULT_ENCODER, PRESETS, check_image_size
+from owcd.errors import OwcdError, suggest
+from owcd.photos.labels import PhotoSet
+
+
+@dataclass(frozen=True)
+class Settings:
+    encoder: str = DEFAULT_ENCODER
+    image_size: int = PRESETS["default"]
+    method: str = "auto"
+    classes: int | None = None  # known and new together
+    seed: int = 0
+    trust_checks: bool = True
+    groups_file: Path | None = None  # edits from elsewhere than the folder's own groups.csv
+    command: str = ""  # shown in the report as the way to run again
+    forget_sheets: bool = False  # drop the labels of earlier sheets that are not given now
+
+
+def check_settings(settings: Settings, photos: PhotoSet) -> None:
+    require_usable(photos)
+    check_image_size(settings.encoder, settings.image_size)
+    if settings.method not in METHODS:
+        raise OwcdError(
+            f"There is no method '{settings.method}'. {suggest(settings.method, METHODS)}"
+        )
+    if not 0 <= settings.seed < 2**31:
+        raise OwcdError(f"--seed must be from 0 to {2**31 - 1}.")
+    known = len(photos.classes)
+    low, high = max(known, 1), min(known + len(photos.paths) - len(photos.labels), MAX_CLASSES)
+    if settings.classes is not None and not low <= settings.classes <= high:
+        raise OwcdError(
+            f"--classes counts known and new classes together. With {known} known classes and "
+            f"these photos it must be from {low} to {high}, not {settings.classes}."
+        )

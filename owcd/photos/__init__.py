@@ -1,0 +1,1 @@
+"""Scan a folder of photos, and read its images and labels. Nothing here imports torch."""
