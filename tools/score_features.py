@@ -16,8 +16,8 @@ from sklearn.datasets import load_digits
 
 from owcd import CategoryDiscovery
 from owcd.clustering import ClassCount, KMeansSearchCounter
-from owcd.clustering.recipe import discover_classes
-from owcd.clustering.settings import Settings
+from owcd.clustering.merge_tree.recipe import discover_classes
+from owcd.clustering.merge_tree.settings import Settings
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import read_features
@@ -102,7 +102,7 @@ def by_method(
 def by_parts(
     settings: Settings | None, features: np.ndarray, given: np.ndarray, count: int | None, seed: int
 ) -> tuple[np.ndarray, ClassCount]:
-    """Run a variant of the recipe or, with no settings, GCD's search and k-means."""
+    """Run a variant of the merge-tree recipe or, with no settings, GCD's search and k-means."""
     unit = torch.from_numpy(Sphere.fit(features).project(features)).float()
     labels = torch.from_numpy(given)
     if settings is not None:
@@ -133,7 +133,7 @@ def main() -> None:
     parser.add_argument("--given", action="store_true", help="give the true number of classes")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--method", default="auto")
-    which.add_argument("--ablation", action="store_true", help="leave out one step at a time")
+    which.add_argument("--ablation", action="store_true", help="of the merge-tree recipe")
     which.add_argument("--search", action="store_true", help="GCD's count search and k-means")
     arguments = parser.parse_args()
 

@@ -1,6 +1,9 @@
 """Class discovery on stored features, as a scikit-learn estimator."""
 
-from collections.abc import Iterator, Mapping
+import hashlib
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,22 +13,18 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from owcd.apis.labels import add_new_classes, encode_labels
-from owcd.clustering import DEFAULT_COUNTER, ClassCount
-from owcd.clustering.mixture import CosineClassifier
-from owcd.clustering.recipe import discover_classes
+from owcd.apis.fitted import FORMAT, Fitted, arrays_of_first_pickle, fit_model
+from owcd.apis.labels import add_new_classes, encode_groups, encode_labels
+from owcd.clustering.auto import Collection
+from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
+from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
-from owcd.clustering.typicality import Typicality
-from owcd.errors import OwcdError, suggest
-from owcd.fileio.formats import Format
-from owcd.registry import COUNTERS
+from owcd.errors import OwcdError, OwcdWarning, suggest
 
 METHODS = ("auto", "trailer", "tida", "trssl", "simgcd", "orca", "opencon", "gcd", "kmeans")
-# An upgrade gets the arrays of `to_arrays`, which a pickle holds too.
-FORMAT = Format("estimator")
 FORMAT_VERSION = FORMAT.version
 BATCH_ROWS = 8192
-SETTINGS = ("n_classes", "random_state")  # stored only where they are numbers
+SETTINGS = ("n_classes", "random_state", "max_classes")  # stored only where they are numbers
 
 
 class CategoryDiscovery(ClusterMixin, BaseEstimator):
@@ -40,6 +39,13 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         The number of classes, known and new together. None estimates it.
     random_state : int, RandomState or None
         The seed.
+    max_classes : int or None
+        The most classes that an estimate may come to, known and new together.
+    warm_start : bool
+        Keep what was learned without labels, so that a further fit to the same ``X`` is quick. The
+        result is that of a first fit.
+    verbose : bool or callable
+        Print each step of a fit to stderr, or hand its description to this function.
 
     Attributes
     ----------
@@ -53,101 +59,131 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         The lowest and highest plausible count. Both equal ``n_classes`` where that is given.
     membership_ : array [N, K]
         Each training row's class probabilities. The largest is that of ``labels_``.
+    label_doubt_ : array [N]
+        The higher, the likelier that a row's given label is wrong. Above 0, the other labels speak
+        for another class. It is NaN for a row without a label.
+    groups_ : array [N]
+        Rows with the same number counted as one observation.
+    cohesion_ : array [K]
+        From 0 to 1, how firmly each class holds together. A low value suggests a mixed group.
+    most_classes_borne_ : int
+        The highest count that the data speaks for, whatever was asked for.
     """
 
     def __init__(
-        self, method: str = "auto", n_classes: int | None = None, random_state: Any = 0
+        self,
+        method: str = "auto",
+        n_classes: int | None = None,
+        random_state: Any = 0,
+        max_classes: int | None = None,
+        warm_start: bool = False,
+        verbose: bool | Callable[[str], None] = False,
     ) -> None:
         self.method = method
         self.n_classes = n_classes
         self.random_state = random_state
+        self.max_classes = max_classes
+        self.warm_start = warm_start
+        self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from ``X [N, D]`` and ``y [N]``: numbers or text, with -1 or None for no label."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn from ``X [N, D]`` and ``y [N]``: numbers or text, with -1 or None for no label.
+
+        ``groups [N]`` gives the rows of one burst, sequence or object the same value. Without it,
+        ``"auto"`` looks for bursts itself; ``np.arange(N)`` says that there are none.
+        """
         if self.method not in METHODS:
             raise OwcdError(
                 f"There is no method {self.method!r}. {suggest(str(self.method), METHODS)}"
             )
         features = self._validate(X, reset=True)
         known, labels = encode_labels(y, len(features))
-        self._check_count(len(known), labels)
-        if (features == features[0]).all():
-            raise OwcdError("The features are constant: every row of X is the same.")
+        if groups is not None:
+            groups = encode_groups(groups, len(features))
+        elif self.method != "auto":  # the published methods take every row as it comes
+            groups = np.arange(len(features))
+        wanted = self._wanted(len(known), labels)
+        self._check_features(features)
 
         order = content_order(features, labels)
-        features, labels = features[order], labels[order]
-        sphere = Sphere.fit(features)
-        features = sphere.project(features).astype(np.float32, copy=False)
-        membership, classifier, count = self._discover(features, labels)
-
-        given = labels >= 0
-        membership[given] = 0
-        membership[given, labels[given]] = 1
-        sizes = np.bincount(membership.argmax(axis=1), minlength=count.count)
-        new = len(known) + np.argsort(-sizes[len(known) :], kind="stable")
-        self._columns = np.concatenate([np.arange(len(known)), new])
-        self._sphere, self._classifier = sphere, classifier
-        membership = membership[:, self._columns]
-        self._typicality = Typicality.fit(features, membership.argmax(axis=1), count.count)
-        classes = add_new_classes(known, count.count)
-        self._publish(classes, len(known), (count.low, count.high), membership[np.argsort(order)])
+        sphere, collection = self._collect(features[order])
+        study = collection.study(
+            labels=labels[order],
+            groups=None if groups is None else groups[order],
+            least_classes=wanted.exactly or 1,
+            say=self._say,
+        )
+        self._say("Sorting the rows into classes")
+        fitted = fit_model(self.method, sphere, study, labels[order], wanted)
+        fitted = fitted.for_rows(np.argsort(order))
+        self._publish(fitted, add_new_classes(known, fitted.membership.shape[1]), len(known))
+        if doubt := self.count_warning():
+            warnings.warn(doubt, OwcdWarning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, groups: Any = None) -> np.ndarray:
         """Fit with the labels ``y``, and return ``labels_``."""
-        return self.fit(X, y).labels_
+        return self.fit(X, y, groups).labels_
+
+    def suggest(self, n: int) -> np.ndarray:
+        """Return the indices of ``n`` unlabelled training rows, the most useful to label first.
+
+        Fewer come back only where fewer rows lack a label.
+        """
+        check_is_fitted(self)
+        require_count(n)
+        return self._fitted.questions[:n].copy()
+
+    def count_warning(self) -> str | None:
+        """Return a sentence if ``n_classes`` is more than the data bears, and otherwise None."""
+        check_is_fitted(self)
+        borne, count = self.most_classes_borne_, self.n_classes_
+        # A few dozen rows can bear or refute no count, and an estimate may be a tenth too low.
+        if self.method != "auto" or self.groups_.max() < 40 or count <= 1.1 * borne:
+            return None
+        return (
+            f"The data does not bear {count} classes: it speaks for {borne} at most. Some of the "
+            "new classes will be empty, or parts of another. Give a maximum instead, or no count."
+        )
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes_``: ``[N, K]``. Rows are judged alone."""
-        return np.concatenate([self._classify(batch) for batch in self._batches(X)])
+        return np.concatenate([self._fitted.classify(batch) for batch in self._batches(X)])
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class: ``[N]``."""
-        best = [self._classify(batch).argmax(axis=1) for batch in self._batches(X)]
+        best = [self._fitted.classify(batch).argmax(axis=1) for batch in self._batches(X)]
         return self.classes_[np.concatenate(best)]
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Return how typical each row is of its class, as a quantile of the training rows' own.
+        """Return how familiar each row looks, as the share of training rows that look stranger.
 
-        The result ``[N]`` lies between 0 and 1. A row below about 0.01 fits no class.
+        The result ``[N]`` lies between 0 and 1. A row below about 0.02 fits no class.
         """
-        scores = [
-            self._typicality.score(batch, self._classify(batch).argmax(axis=1))
-            for batch in self._batches(X)
-        ]
-        return np.concatenate(scores)
+        return np.concatenate([self._fitted.score(batch) for batch in self._batches(X)])
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the fitted model as plain arrays, which ``np.savez`` stores without pickle."""
         check_is_fitted(self)
-        return _arrays_of(vars(self), FORMAT.version)
+        return _public_arrays(vars(self)) | self._fitted.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """Rebuild a model from what ``to_arrays`` returned."""
-
-        def part(name: str) -> dict[str, np.ndarray]:
-            keys = [key for key in arrays if key.startswith(f"{name}.")]
-            return {key.removeprefix(f"{name}."): arrays[key] for key in keys}
-
         try:
             arrays = FORMAT.upgrade(arrays, arrays["version"], "This model")
-            settings = [int(arrays[k]) if k in arrays else None for k in SETTINGS]
-            model = cls(str(arrays["method"]), *settings)
-            model._sphere = Sphere(**part("sphere"))
-            model._typicality = Typicality(**part("typicality"))
-            model._classifier = _classifier_type(model.method).from_arrays(part("classifier"))
-            model._columns, classes = arrays["columns"], arrays["classes"]
-            low, high = arrays["n_classes_range"].tolist()
+            settings: dict[str, Any] = dict.fromkeys(SETTINGS)
+            settings.update({name: int(arrays[name]) for name in SETTINGS if name in arrays})
+            model = cls(str(arrays["method"]), **settings)
+            classes = arrays["classes"]
             model._publish(
+                Fitted.from_arrays(arrays),
                 classes.astype(object) if classes.dtype.kind == "U" else classes,
                 int(arrays["n_known_classes"]),
-                (low, high),
-                arrays["membership"],
             )
         except (KeyError, TypeError) as error:
             raise OwcdError(f"These arrays are not a whole saved model: {error}.") from error
-        model.n_features_in_ = len(model._sphere.centre)
+        model.n_features_in_ = len(model._fitted.sphere.centre)
         if "feature_names" in arrays:
             model.feature_names_in_ = arrays["feature_names"].astype(object)
         return model
@@ -156,14 +192,14 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         """Pickle a fitted model as its arrays, so that no pickle depends on our inner classes."""
         state = super().__getstate__()
         if not self.__sklearn_is_fitted__():
-            return state
+            return {name: value for name, value in state.items() if name != "_warm"}
         public = {name: value for name, value in state.items() if not name.startswith("_")}
         return {**public, "_arrays": self.to_arrays()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         if "_sphere" in state:  # the first release pickled the inner objects themselves
-            state["_arrays"] = _arrays_of(state, version=1)
+            state["_arrays"] = _public_arrays(state) | arrays_of_first_pickle(state)
         arrays = state.pop("_arrays", None)
         fitted = {} if arrays is None else vars(CategoryDiscovery.from_arrays(arrays))
         public = {name: value for name, value in state.items() if not name.startswith("_")}
@@ -192,92 +228,93 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             )
         return features
 
-    def _check_count(self, num_known: int, labels: np.ndarray) -> None:
-        count, unlabelled = self.n_classes, int((labels < 0).sum())
-        if count is None:
-            return
-        if not isinstance(count, Integral) or isinstance(count, bool) or count < 1:
-            raise OwcdError(f"n_classes is a whole number from 1 up, or None, not {count!r}.")
-        if count < num_known:
+    def _check_features(self, features: np.ndarray) -> None:
+        if (features == features[0]).all():
+            raise OwcdError("The features are constant: every row of X is the same.")
+        if features.shape[1] > MAX_COLUMNS and (self.method == "auto" or self.n_classes is None):
             raise OwcdError(
-                f"{count} classes were asked for, but the labels already name {num_known}. "
-                "The count covers known and new classes together."
+                f"The features have {features.shape[1]:,} columns, and the limit is "
+                f"{MAX_COLUMNS:,}. Reduce them first, with PCA for example."
             )
-        if count > num_known + unlabelled:
+
+    def _wanted(self, num_known: int, labels: np.ndarray) -> Wanted:
+        count, most, unlabelled = self.n_classes, self.max_classes, int((labels < 0).sum())
+        for name, value in (("n_classes", count), ("max_classes", most)):
+            if value is not None and not _is_whole_number(value, least=1):
+                raise OwcdError(f"{name} is a whole number from 1 up, or None, not {value!r}.")
+            if value is not None and value < num_known:
+                raise OwcdError(
+                    f"{'At most ' if name == 'max_classes' else ''}{value} classes were asked for, "
+                    f"but the labels already name {num_known}. "
+                    "The count covers known and new classes together."
+                )
+        if count and most and count > most:
+            raise OwcdError(f"n_classes is {count}, which is more than max_classes, {most}.")
+        if count and count > num_known + unlabelled:
             raise OwcdError(
                 f"There are too few rows for {count} classes: {num_known} classes have labels, "
                 f"and only {unlabelled} rows have none."
             )
+        return Wanted(exactly=count and int(count), at_most=most and int(most))
 
-    def _discover(
-        self, features: np.ndarray, labels: np.ndarray
-    ) -> tuple[np.ndarray, Any, ClassCount]:
-        """Return the rows' probabilities ``[N, K]``, a classifier for later rows, and the count."""
-        if isinstance(self.random_state, Integral):
-            seed = int(self.random_state)
-        else:
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        given = None if self.n_classes is None else int(self.n_classes)
-        tensors = torch.from_numpy(features), torch.from_numpy(labels)
-        if self.method == "auto":
-            found = discover_classes(*tensors, given, seed)
-            return found.membership.numpy(), found.classifier, found.count
+    def _collect(self, features: np.ndarray) -> tuple[Sphere, Collection]:
+        """Return the rows as a collection. A warm start takes the last one, if it has them."""
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
+        key = None
+        if self.warm_start:
+            key = hashlib.sha256(np.ascontiguousarray(features).data).digest(), features.shape, seed
+        last_key, *last = self.__dict__.pop("_warm", (None,))
+        if key is None or key != last_key:
+            if seed is None:
+                seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+            sphere = Sphere.fit(features)
+            unit = torch.from_numpy(sphere.project(features).astype(np.float32, copy=False))
+            last = [sphere, Collection(unit, seed)]
+        if self.warm_start:
+            self._warm = key, *last
+        return last[0], last[1]
 
-        from owcd.apis.adapter import fit_adapter
+    def _say(self, step: str) -> None:
+        if callable(self.verbose):
+            self.verbose(step)
+        elif self.verbose:
+            print(step, file=sys.stderr, flush=True)
 
-        if given is None:
-            count = COUNTERS.build(DEFAULT_COUNTER)(*tensors, seed)
-        else:
-            count = ClassCount(given, given, given)
-        adapter = fit_adapter(self.method, features, labels, count.count, seed)
-        return np.array(adapter.predict_proba(features), dtype=np.float32), adapter, count
-
-    def _publish(
-        self, classes: np.ndarray, num_known: int, span: tuple[int, int], membership: np.ndarray
-    ) -> None:
-        self.classes_, self.n_classes_ = classes, len(classes)
-        self.n_known_classes_, self.n_classes_range_ = num_known, span
-        self.membership_ = membership
-        self.labels_ = classes[membership.argmax(axis=1)]
+    def _publish(self, fitted: Fitted, classes: np.ndarray, num_known: int) -> None:
+        self._fitted = fitted
+        self.classes_, self.n_classes_, self.n_known_classes_ = classes, len(classes), num_known
+        low, high = fitted.n_classes_range.tolist()
+        self.n_classes_range_ = low, high
+        self.most_classes_borne_ = int(fitted.most_classes_borne)
+        self.membership_, self.label_doubt_ = fitted.membership, fitted.label_doubt
+        self.groups_, self.cohesion_ = fitted.groups, fitted.cohesion
+        self.labels_ = classes[fitted.membership.argmax(axis=1)]
 
     def _batches(self, X: Any) -> Iterator[np.ndarray]:
         check_is_fitted(self)
         features = self._validate(X, reset=False)
         for rows in gen_batches(len(features), BATCH_ROWS):
             # In double precision, the size of a batch does not show in a row's result.
-            yield self._sphere.project(features[rows].astype(np.float64))
-
-    def _classify(self, batch: np.ndarray) -> np.ndarray:
-        rows = batch if self.method == "auto" else batch.astype(np.float32)
-        return self._classifier.predict_proba(rows)[:, self._columns]
+            yield self._fitted.sphere.project(features[rows].astype(np.float64))
 
 
-def _classifier_type(method: str) -> Any:
-    if method == "auto":
-        return CosineClassifier
-    from owcd.apis.adapter import FittedAdapter
-
-    return FittedAdapter
+def require_count(n: Any) -> None:
+    if not _is_whole_number(n, least=0):
+        raise OwcdError(f"The number of rows to suggest is a whole number from 0 up, not {n!r}.")
 
 
-def _arrays_of(state: Mapping[str, Any], version: int) -> dict[str, np.ndarray]:
-    """Turn the attributes of a fitted estimator into plain arrays."""
+def _is_whole_number(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def _public_arrays(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Return the settings and the names among an estimator's attributes, as arrays."""
     arrays = dict(
-        version=version,
         method=state["method"],
         classes=state["classes_"].tolist(),
         n_known_classes=state["n_known_classes_"],
-        n_classes_range=state["n_classes_range_"],
-        membership=state["membership_"],
-        columns=state["_columns"],
     )
-    arrays.update({name: state[name] for name in SETTINGS if isinstance(state[name], Integral)})
+    arrays.update({name: state[name] for name in SETTINGS if isinstance(state.get(name), Integral)})
     if "feature_names_in_" in state:
         arrays["feature_names"] = state["feature_names_in_"].tolist()
-    for part, content in (
-        ("sphere", state["_sphere"]._asdict()),
-        ("typicality", state["_typicality"]._asdict()),
-        ("classifier", state["_classifier"].to_arrays()),
-    ):
-        arrays.update({f"{part}.{name}": value for name, value in content.items()})
     return {name: np.asarray(value) for name, value in arrays.items()}

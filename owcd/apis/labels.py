@@ -50,3 +50,19 @@ def add_new_classes(known: np.ndarray, num_classes: int) -> np.ndarray:
     names = (f"new_{number}" for number in itertools.count(1))
     free = itertools.filterfalse(set(known).__contains__, names)
     return np.array([*known, *itertools.islice(free, num_new)], dtype=object)
+
+
+def encode_groups(groups: Any, num_rows: int) -> np.ndarray:
+    """Return a number ``[N]`` for each row's group. A row without one gets a number of its own."""
+    values = np.asarray(groups, dtype=object)
+    if values.shape not in ((num_rows,), (num_rows, 1)):
+        raise OwcdError(
+            f"X has {num_rows} rows, but groups has the shape {values.shape}. "
+            "It takes one value for each row, and -1 or None for a row on its own."
+        )
+    first_rows: dict[Any, int] = {}
+    numbers = [
+        row if _is_missing(value) else first_rows.setdefault(value, row)
+        for row, value in enumerate(values.ravel().tolist())
+    ]
+    return np.unique(numbers, return_inverse=True)[1]

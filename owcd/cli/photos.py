@@ -34,6 +34,8 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add = doubt.add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
     add("--label-column", metavar="NAME", help="the column of labels, by name or number from 1")
+    add("--sequence-column", metavar="NAME", help="the column that names each photo's burst")
+    add("--site-column", metavar="NAME", help="the column that names each photo's site")
     add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
     add_encoding_argument(doubt)
     add_class_folder_arguments(doubt)
@@ -58,7 +60,12 @@ def read_photos(arguments: argparse.Namespace) -> "PhotoSet":
     from owcd.photos.labels import SheetOptions, read_photo_set
 
     options = SheetOptions(
-        arguments.path_column, arguments.label_column, arguments.worksheet, arguments.encoding
+        path_column=arguments.path_column,
+        label_column=arguments.label_column,
+        worksheet=arguments.worksheet,
+        encoding=arguments.encoding,
+        sequence_column=getattr(arguments, "sequence_column", None),
+        site_column=getattr(arguments, "site_column", None),
     )
     return read_photo_set(
         arguments.images,

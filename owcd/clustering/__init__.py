@@ -1,8 +1,14 @@
 """Clustering on fixed features: the class counters, and the recipe behind ``method="auto"``."""
 
-from owcd.clustering.counters import KMeansSearchCounter, MergeTreeCounter
-from owcd.clustering.recipe import ClassCount
+from owcd.clustering.count import ClassCount
+from owcd.clustering.counters import AutoCounter, KMeansSearchCounter, MergeTreeCounter
 
 DEFAULT_COUNTER = dict(type="MergeTreeCounter")
 
-__all__ = ["DEFAULT_COUNTER", "ClassCount", "KMeansSearchCounter", "MergeTreeCounter"]
+__all__ = [
+    "DEFAULT_COUNTER",
+    "AutoCounter",
+    "ClassCount",
+    "KMeansSearchCounter",
+    "MergeTreeCounter",
+]

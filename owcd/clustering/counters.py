@@ -8,7 +8,10 @@ from scipy.optimize import linear_sum_assignment, minimize_scalar
 from sklearn.metrics.cluster import contingency_matrix
 from torch import Tensor
 
-from owcd.clustering.recipe import ClassCount, discover_classes
+from owcd.clustering.auto import Collection
+from owcd.clustering.count import ClassCount
+from owcd.clustering.merge_tree.recipe import discover_classes
+from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.errors import OwcdError
 from owcd.ops.kmeans import semi_supervised_kmeans
@@ -35,8 +38,17 @@ def _prepare(features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @COUNTERS.register_module()
+class AutoCounter:
+    """The count of ``method="auto"``, which allows for bursts and for labels that were chosen."""
+
+    def __call__(self, features: Tensor, labels: Tensor, seed: int = 0) -> ClassCount:
+        features, labels = _prepare(features, labels)
+        return Collection(features, seed).study(labels.numpy()).find_classes(Wanted()).count
+
+
+@COUNTERS.register_module()
 class MergeTreeCounter:
-    """The count of ``method="auto"``: merge small clusters as far as the known classes suggest."""
+    """Merge small clusters as far as the known classes suggest. It takes labels to be random."""
 
     def __call__(self, features: Tensor, labels: Tensor, seed: int = 0) -> ClassCount:
         return discover_classes(*_prepare(features, labels), seed=seed).count

@@ -18,9 +18,25 @@ LABEL_AGREEMENT = 0.95
 
 def find_islands(features: Tensor, pieces: Pieces, labels: Tensor) -> Tensor | None:
     """Return each row's island ``[N]``, known classes first, or None if there are no clear ones."""
+    return choose_islands(island_cuts(features, pieces), labels)
+
+
+def choose_islands(cuts: list[np.ndarray], labels: Tensor) -> Tensor | None:
+    """Take the first of ``cuts`` that ``labels [N]`` agree with, and number its islands."""
+    given = labels.numpy()
+    for cut in cuts:
+        counts = np.zeros((cut.max() + 1, given.max() + 1))
+        np.add.at(counts, (cut[given >= 0], given[given >= 0]), 1)
+        if (numbers := _number_islands(counts)) is not None:
+            return torch.where(labels >= 0, labels, torch.from_numpy(numbers[cut]))
+    return None
+
+
+def island_cuts(features: Tensor, pieces: Pieces) -> list[np.ndarray]:
+    """Return the ways to cut the rows into clear islands, each ``[N]`` and the clearest first."""
     most = len(pieces.sizes) // 2  # an island of a few pieces is tight by construction
     if most < 2:
-        return None
+        return []
     squares, sizes = pieces.squares(), pieces.sizes.numpy()
     residuals = (features - pieces.means[pieces.of_row]).norm(dim=1).square()
     spreads = torch.bincount(pieces.of_row, residuals).numpy() / sizes
@@ -30,14 +46,8 @@ def find_islands(features: Tensor, pieces: Pieces, labels: Tensor) -> Tensor | N
     steps = np.diff(merges[-most:, 2])[::-1]
     cuts = cut_tree(merges, np.sort(2 + np.argsort(-steps)[:10])[::-1]).T
     scores = [silhouette(owner, row_squares, sizes) for owner in cuts]
-    for index in np.argsort(scores)[::-1]:
-        if scores[index] < CLEAR_SILHOUETTE:
-            break
-        numbers = _number_islands(members_of(cuts[index]) @ pieces.label_counts(labels))
-        if numbers is not None:
-            islands = torch.from_numpy(numbers[cuts[index]])[pieces.of_row]
-            return torch.where(labels >= 0, labels, islands)
-    return None
+    clear = [index for index in np.argsort(scores)[::-1] if scores[index] >= CLEAR_SILHOUETTE]
+    return [cuts[index][pieces.of_row.numpy()] for index in clear]
 
 
 def _number_islands(counts: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from owcd.clustering.graph import NeighbourGraph
+from owcd.clustering.merge_tree.graph import NeighbourGraph
 from owcd.clustering.tree import squared_distances
 from owcd.ops.kmeans import class_sums, nearest_centre, semi_supervised_kmeans
 
@@ -72,4 +72,13 @@ class Pieces(NamedTuple):
 
 def members_of(owner: np.ndarray) -> sparse.csr_array:
     """Return the matrix ``[K, M]`` that sums pieces into their clusters ``owner [M]``."""
-    return sparse.csr_array((np.ones(len(owner)), (owner, np.arange(len(owner)))))
+    columns = np.arange(len(owner) + 1)
+    return sparse.csc_array((np.ones(len(owner)), owner, columns)).tocsr()
+
+
+def in_turn(owner: np.ndarray, count: int) -> np.ndarray:
+    """Return ``count`` sorted indices, drawn at random from each value of ``owner [M]`` in turn."""
+    order = np.random.default_rng(0).permutation(len(owner))
+    order = order[np.argsort(owner[order], kind="stable")]
+    ranks = np.arange(len(owner)) - np.searchsorted(owner[order], owner[order])
+    return np.sort(order[np.argsort(ranks, kind="stable")[:count]])

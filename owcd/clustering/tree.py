@@ -16,6 +16,10 @@ class MergeTree(NamedTuple):
         """Return how many clusters are left once every step up to ``height`` is taken."""
         return self.num_leaves - np.searchsorted(self.heights, height, side="right")
 
+    def height_for(self, count: int) -> float:
+        """Return the height of the step that leaves ``count`` clusters, or of the nearest one."""
+        return float(self.heights[-min(count, len(self.heights))]) if len(self.heights) else 0.0
+
     def cut(self, count: int) -> np.ndarray:
         """Return each leaf's cluster ``[M]``. Clusters are numbered by their lowest leaves."""
         owner = np.arange(self.num_leaves)
@@ -32,13 +36,17 @@ def squared_distances(means: np.ndarray) -> np.ndarray:
 
 
 def ward_tree(
-    squares: np.ndarray, sizes: np.ndarray, num_known: int = 0, novelty: np.ndarray | None = None
+    squares: np.ndarray,
+    sizes: np.ndarray,
+    num_known: int = 0,
+    novelty: np.ndarray | None = None,
+    size_power: float = 1.0,
 ) -> MergeTree:
     """Merge leaves of ``sizes [M]`` whose means lie ``squares [M, M]`` apart.
 
     The first ``num_known`` leaves are the known classes, and no two of them ever share a cluster.
-    ``novelty [M]`` is added to the height at which a leaf would join one of them. SciPy's linkage
-    takes neither sizes nor such rules.
+    ``novelty [M]`` is added to the height at which a leaf would join one of them. With a
+    ``size_power`` below 1, sizes count for less. SciPy's linkage takes no sizes and no such rules.
     """
     squares, sizes = squares.copy(), sizes.astype(np.float64)
     leaves = np.arange(len(sizes))
@@ -47,7 +55,7 @@ def ward_tree(
     partner, cheapest = leaves.copy(), np.full(len(sizes), np.inf)
 
     def find_partners(rows: np.ndarray) -> None:
-        costs = squares[rows] / (1 / sizes[rows, None] + 1 / sizes)
+        costs = squares[rows] / (1 / sizes[rows, None] + 1 / sizes) ** size_power
         if reluctance.any():
             costs *= np.exp(known[rows, None] * reluctance + reluctance[rows, None] * known)
         costs[~alive | (known[rows, None] & known) | (rows[:, None] == leaves)] = np.inf

@@ -41,7 +41,8 @@ def require_usable(photos: PhotoSet) -> None:
         raise OwcdError(f"Discovery needs at least two readable photos in {photos.root}.")
     if len(photos.paths) > MAX_PHOTOS:
         raise TooManyPhotos(photos.root, MAX_PHOTOS)
-    if photos.source and not photos.labels:
+    has_sequences = any(each.sequences for each in photos.origins.values())
+    if photos.source and not photos.labels and not has_sequences:
         raise OwcdError(
             f"No readable photo in {photos.root} gets a label from {photos.source}. "
             "Are they the right folder and column? To work without labels, leave out --labels."

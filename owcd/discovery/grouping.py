@@ -1,9 +1,10 @@
 """Fit the estimator so that groups keep their ids, and settled groups their photos."""
 
 import itertools
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,6 +13,7 @@ from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.decisions import outcomes
 from owcd.discovery.groups_file import group_id
 from owcd.discovery.memory import Memory
+from owcd.errors import OwcdWarning
 
 
 class Rows(NamedTuple):
@@ -23,6 +25,8 @@ class Rows(NamedTuple):
     known: list[str]
     given: np.ndarray  # [N], an index into `known`, or -1
     pinned: Mapping[str, list[int]] = MappingProxyType({})  # the rows whose label is a group's id
+    chosen: Sequence[int] = ()  # the rows whose label answers a question, and is no random one
+    bursts: np.ndarray | None = None  # [N]; known only while fitting and checking
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
@@ -54,7 +58,10 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
                     rival = unit_length(unit[rows.given == label].mean(axis=0))
                     chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
         free[chosen] = False
-        half = chosen[::2] if len(chosen) >= 10 else chosen
+        # A label on one frame speaks for its whole burst.
+        bursts = chosen if rows.bursts is None else rows.bursts[chosen]
+        distinct = np.unique(bursts)
+        half = chosen[np.isin(bursts, distinct[::2])] if len(distinct) >= 10 else chosen
         if len(half) or group in rows.pinned:
             anchors[group] = np.union1d(half, rows.pinned.get(group, half))
     return anchors
@@ -67,15 +74,22 @@ def fit_groups(
     method: str,
     classes: int | None,
     seed: int,
+    model: CategoryDiscovery | None = None,
 ) -> None:
-    """Fit, and put the model, its groups' ids and their members into ``memory``."""
+    """Fit, and put the model, its groups' ids and their members into ``memory``.
+
+    A ``model`` that was fitted to the same photos before makes that quicker.
+    """
     targets = _targets(rows, anchors.values())
     num_fixed = len(rows.known) + len(anchors)
-    if classes is not None:
-        # Merged and discarded groups stay apart in the model, so that the user can change his mind.
-        named = {each.label for each in outcomes(rows.known, list(anchors), memory.decisions)}
-        classes = num_fixed + int(np.clip(classes - len(named - {""}), 0, (targets < 0).sum()))
-    model = CategoryDiscovery(method, classes, seed).fit(rows.features, targets)
+    # Merged and discarded groups stay apart in the model, so that the user can change his mind.
+    named = {each.label for each in outcomes(rows.known, list(anchors), memory.decisions)} - {""}
+    count, most = (
+        wanted and max(1, num_fixed + int(np.clip(wanted - len(named), 0, (targets < 0).sum())))
+        for wanted in (classes, memory.max_classes)
+    )
+    settings = dict(method=method, n_classes=count, max_classes=most, random_state=seed)
+    model = fit_quietly(model or CategoryDiscovery(), settings, rows.features, targets, rows.bursts)
 
     members = _members(model, rows)
     groups = [*anchors, *inherit_ids(members[num_fixed:], memory, rows.hashes, rows.known)]
@@ -85,17 +99,35 @@ def fit_groups(
         memory.members[group] = sorted(photos | absent)
     memory.known, memory.groups, memory.photos = rows.known, groups, rows.hashes
     memory.anchors = {group: anchored.tolist() for group, anchored in anchors.items()}
-    memory.fitted_count, memory.model = classes, model.to_arrays()
+    memory.fitted_count, memory.fitted_most, memory.model = count, most, model.to_arrays()
 
 
-def fit_again(rows: Rows, memory: Memory) -> None:
+def fit_again(rows: Rows, memory: Memory, model: CategoryDiscovery | None = None) -> None:
     """Repeat the last fit, whose model has been deleted. Keep it only if it has the same groups."""
     targets = _targets(rows, memory.anchors.values())
-    model = CategoryDiscovery(memory.method, memory.fitted_count, memory.seed)
-    found = _members(model.fit(rows.features, targets), rows)[len(rows.known) :]
+    settings = dict(
+        method=memory.method,
+        n_classes=memory.fitted_count,
+        max_classes=memory.fitted_most,
+        random_state=memory.seed,
+    )
+    model = fit_quietly(model or CategoryDiscovery(), settings, rows.features, targets, rows.bursts)
+    found = _members(model, rows)[len(rows.known) :]
     present = set(rows.hashes)
     if found == [present.intersection(memory.members[group]) for group in memory.groups]:
         memory.known, memory.photos, memory.model = rows.known, rows.hashes, model.to_arrays()
+
+
+def fit_quietly(
+    model: CategoryDiscovery,
+    settings: Mapping[str, Any],
+    features: np.ndarray,
+    labels: np.ndarray,
+    bursts: np.ndarray | None,
+) -> CategoryDiscovery:
+    """Fit without Python's warning about too high a count, which the summary gives instead."""
+    with warnings.catch_warnings(action="ignore", category=OwcdWarning):
+        return model.set_params(**settings).fit(features, labels, bursts)
 
 
 def _targets(rows: Rows, anchors: Iterable[np.ndarray | list[int]]) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from owcd.discovery.catalogue import Photo, Reporter, identify, recognise
 from owcd.discovery.memory import Memory, link_to
+from owcd.discovery.occasions import note_origins
 from owcd.discovery.settings import Settings
 from owcd.encoders import embed_files
 from owcd.errors import OwcdError
@@ -66,3 +67,5 @@ def remember(
     memory.method, memory.classes, memory.seed = settings.method, settings.classes, settings.seed
     memory.trust_checks, memory.command = settings.trust_checks, settings.command
     memory.keep_case, memory.labels_from = photos.keep_case, photos.source
+    memory.max_classes, memory.find_bursts = settings.max_classes, settings.find_bursts
+    note_origins(photos, memory, folder, settings.forget_sheets)

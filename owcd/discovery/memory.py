@@ -50,15 +50,22 @@ class Memory:
     taught: list[tuple[str, str]] = field(default_factory=list)  # a photo's id, and its label
     anchors: dict[str, list[int]] = field(default_factory=dict)
     fitted_count: int | None = None
+    fitted_most: int | None = None
+    bursts: dict[str, Any] | None = None  # what was found, for the summary
 
     files: list[Photo] = field(default_factory=list)  # the readable photos
     away: list[Photo] = field(default_factory=list)  # those that have gone, and may come back
     unreadable: dict[str, str] = field(default_factory=dict)  # path to cause
     labelled_groups: list[str] = field(default_factory=list)  # whose id is some photo's label
+    times: dict[str, float | None] = field(default_factory=dict)  # of capture, by photo id
+    # For each sheet, its "sequences" and its "sites" by photo id.
+    origins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
 
     # The last run's choices and findings.
     method: str = "auto"
     classes: int | None = None
+    max_classes: int | None = None
+    find_bursts: bool = True
     seed: int = 0
     trust_checks: bool = True
     keep_case: bool = False

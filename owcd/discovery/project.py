@@ -16,18 +16,18 @@ from owcd.discovery.check import MAX_CLASSES
 from owcd.discovery.decisions import Decision, Decisions
 from owcd.discovery.edits import Entry, Given, Identify, Undo, decision_edits, label_edits
 from owcd.discovery.fitting import (
+    Fitter,
     arrange,
     fingerprint,
     is_outdated,
     update_map_and_trust,
-    update_model,
 )
 from owcd.discovery.folders import claim_folder, lock_folder
 from owcd.discovery.grouping import Rows
 from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, decide, own_file
 from owcd.discovery.intake import remember, take_in
 from owcd.discovery.outputs import OUTPUT_FILES, write_groups, write_results
-from owcd.discovery.results import gather_results, labels_of, summarise_results
+from owcd.discovery.results import gather_results, labels_of, next_questions, summarise_results
 from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.sheet_edits import describe_labels, sheet_edits
 from owcd.errors import OwcdError
@@ -71,6 +71,7 @@ class Project:
         self._features: np.ndarray | None = None  # [N,D], in the order of the catalogue
         self._groups_as_read: bytes | None = None
         self._num_embedded, self._refitted = 0, False
+        self._fitter = Fitter(say)
 
     @classmethod
     def open(
@@ -121,6 +122,14 @@ class Project:
         memory.problems = [asdict(problem) for problem in problems]
         self._read_groups()  # the user may have gone on editing during the long step
         self.refit()
+
+    def suggest(self, n: int) -> list[str]:
+        """Return ``n`` photos without a label, the most useful to label first.
+
+        The order is that of the last fit. Each burst is asked about once before any is again.
+        """
+        rows = self._served_rows()
+        return [rows.paths[row] for row in next_questions(rows, self._memory, n)]
 
     def label(self, paths: PathLike | Iterable[PathLike], name: str | None) -> None:
         """Give photos a label that wins over any sheet's. None leaves them without one.
@@ -294,7 +303,7 @@ class Project:
         return rows
 
     def _fit(self, rows: Rows) -> None:
-        if update_model(rows, self._memory, self._say):
+        if self._fitter.update_model(rows, self._memory):
             self._refitted = True
             self._begin_change()
             storage.save_computed(self._memory, self.folder)

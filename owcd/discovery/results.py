@@ -9,15 +9,27 @@ from typing import Any
 import numpy as np
 
 import owcd
-from owcd.apis.estimator import CategoryDiscovery
+from owcd.apis.estimator import CategoryDiscovery, require_count
+from owcd.discovery.coverage import describe_coverage, measure_coverage
 from owcd.discovery.decisions import UNDECIDED, Outcome, outcomes
 from owcd.discovery.grouping import Rows
 from owcd.discovery.memory import Memory
+from owcd.discovery.occasions import find_sites
 from owcd.discovery.predictions import Prediction, predict_rows
-from owcd.discovery.review import Profile, Suspect, profile_classes, suspect_labels, worth_labelling
+from owcd.discovery.review import (
+    MOST_TO_LABEL,
+    Profile,
+    Suspect,
+    doubted_labels,
+    profile_classes,
+    suspect_labels,
+    worth_labelling,
+)
+from owcd.discovery.trust import widen_range
 from owcd.fileio.problems import Problem
 
 SUMMARY_VERSION = 1
+LEAST_COHESION = 0.83  # below it, a group is flagged as mixed
 CONTACT_PHOTOS = 1200  # in all contact sheets together, which bounds the report's size
 
 
@@ -33,6 +45,9 @@ class Results:
     suspects: list[Suspect]
     to_label: list[tuple[int, str]]
     count_range: tuple[int, int]
+    mixed: tuple[str, ...] = ()  # the ids of groups that seem to hold several classes
+    coverage: dict[str, Any] | None = None
+    count_warning: str | None = None
 
 
 def labels_of(rows: Rows, memory: Memory) -> list[str]:
@@ -46,17 +61,61 @@ def _membership(rows: Rows, memory: Memory) -> np.ndarray:
 
     The model may be older than some labels, and so lack their classes.
     """
-    fitted, num_known = memory.model["membership"], len(rows.known)
-    place = {name: at for at, name in enumerate(rows.known)}
-    groups = {group: at for at, group in enumerate(memory.groups, num_known)}
-    membership = np.zeros((len(fitted), num_known + len(groups)), fitted.dtype)
-    membership[:, [*(place[name] for name in memory.known), *groups.values()]] = fitted
+    membership = _with_new_classes(memory.model["membership"], rows, memory)
+    groups = {group: at for at, group in enumerate(memory.groups, len(rows.known))}
     fixed = rows.given.copy()
     for group, pinned in rows.pinned.items():
         fixed[pinned] = groups[group]
     membership[fixed >= 0] = 0
     membership[fixed >= 0, fixed[fixed >= 0]] = 1
     return membership
+
+
+def _with_new_classes(fitted: np.ndarray, rows: Rows, memory: Memory) -> np.ndarray:
+    """Give the model's probabilities ``[N, K]`` an empty column for each class named since."""
+    place = {name: at for at, name in enumerate(rows.known)}
+    widened = np.zeros((len(fitted), len(place) + len(memory.groups)), fitted.dtype)
+    widened[:, [*map(place.__getitem__, memory.known), *range(len(place), widened.shape[1])]] = (
+        fitted
+    )
+    return widened
+
+
+def next_questions(rows: Rows, memory: Memory, count: int) -> list[int]:
+    """Return the ``count`` rows that are most useful to label, given the labels as they are now."""
+    require_count(count)
+    model = CategoryDiscovery.from_arrays(memory.model)
+    is_open = rows.given < 0
+    is_open[list(chain(*rows.pinned.values()))] = False
+    # The model does not ask about the photos that stand in as labels for a named group.
+    suggested = model.suggest(len(is_open))
+    order = np.concatenate([suggested, np.setdiff1d(np.arange(len(is_open)), suggested)])
+    order = order[is_open[order]]
+    is_answered = np.isin(model.groups_[order], model.groups_[~is_open])
+    return order[np.argsort(is_answered, kind="stable")][:count].tolist()
+
+
+def _suspects(
+    rows: Rows,
+    memory: Memory,
+    model: CategoryDiscovery,
+    assigned: np.ndarray,
+    classes: list[Outcome],
+) -> list[Suspect]:
+    if np.isnan(model.label_doubt_).all():
+        return suspect_labels(rows, assigned, classes)
+    # A doubt belongs to the label that the model saw, which may have been corrected since.
+    taught = set(memory.taught)
+    is_current = [
+        label >= 0 and (photo, rows.known[label]) in taught
+        for photo, label in zip(rows.hashes, rows.given.tolist(), strict=True)
+    ]
+
+    def alone(doubted: np.ndarray) -> np.ndarray:
+        return _with_new_classes(model.predict_proba(rows.features[doubted]), rows, memory)
+
+    doubt = np.where(is_current, model.label_doubt_, np.nan)
+    return doubted_labels(rows, doubt, alone, [outcome.label for outcome in classes])
 
 
 def gather_results(rows: Rows, memory: Memory) -> Results:
@@ -70,17 +129,30 @@ def gather_results(rows: Rows, memory: Memory) -> Results:
         label, _, group = classes[assigned[row]]
         if label:
             predictions[row] = Prediction(rows.paths[row], label, "given", 1, False, group)
-    suspects = suspect_labels(rows, assigned, classes)
+    suspects = _suspects(rows, memory, model, assigned, classes)
     for row, rival, _ in suspects:
         note = f"looks like {classes[rival].label or 'a discarded group'}"
         predictions[row] = predictions[row]._replace(unsure=True, note=note)
     each = int(np.clip(CONTACT_PHOTOS // len(classes), 2, 16))
     profiles = profile_classes(rows, membership, (each + 1) // 2, each // 2)
-    to_label = worth_labelling(rows, predictions, profiles, classes)
+    suggested = next_questions(rows, memory, 4 * MOST_TO_LABEL)  # some may be discarded
     low, high = model.n_classes_range_
     added = len(rows.known) - len(memory.known)
-    span = low + added, high + added
-    return Results(rows, assigned, predictions, classes, profiles, suspects, to_label, span)
+    cohesion = zip(memory.groups, model.cohesion_[len(memory.known) :], strict=True)
+    sites = find_sites(rows, memory, wanted=rows.given < 0)
+    return Results(
+        rows=rows,
+        assigned=assigned,
+        predictions=predictions,
+        outcomes=classes,
+        profiles=profiles,
+        suspects=suspects,
+        to_label=worth_labelling(rows, predictions, profiles, classes, suggested),
+        count_range=(low + added, high + added),
+        mixed=tuple(group for group, value in cohesion if value < LEAST_COHESION),
+        coverage=measure_coverage(rows, assigned, model.groups_, sites),
+        count_warning=model.count_warning(),
+    )
 
 
 def group_rows(results: Results, memory: Memory) -> list[list[Any]]:
@@ -114,6 +186,10 @@ def summarise_results(
     # Merging and discarding move the estimate's range along with the count.
     shift = len(counts) - len(results.outcomes)
     low, high = (max(end + shift, num_known) for end in results.count_range)
+    problems = [*problems, *describe_coverage(results.coverage)]
+    problems += (
+        [Problem("too_many_classes", results.count_warning)] if results.count_warning else []
+    )
     return {
         "version": SUMMARY_VERSION,
         "owcd": owcd.__version__,
@@ -129,7 +205,10 @@ def summarise_results(
         "num_known_classes": num_known,
         "num_new_classes": len(counts) - num_known,
         "classes": dict(counts.most_common()),
-        "trust": memory.trust,
+        "bursts": memory.bursts,
+        "mixed_groups": list(results.mixed),
+        "coverage": results.coverage,
+        "trust": widen_range(memory.trust, (results.coverage or {}).get("covered", 100)),
         "suspect_labels": [
             {"path": paths[row], "label": predictions[row].label, "note": predictions[row].note}
             for row, _, _ in results.suspects

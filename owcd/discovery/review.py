@@ -1,8 +1,6 @@
 """Choose what the user should look at: typical and borderline photos, and doubtful labels."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import chain, zip_longest
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +13,7 @@ from owcd.discovery.predictions import FITS_NO_CLASS, Prediction
 NEIGHBOURS = 10
 PEERS = 2
 MOST_TO_LABEL = 24
+CLEAR_DOUBT = 0.3
 
 
 class Profile(NamedTuple):
@@ -30,7 +29,7 @@ class Profile(NamedTuple):
 class Suspect(NamedTuple):
     row: int
     looks_like: int  # a class or group
-    agreement: float  # the share of its nearest photos that are of that one
+    agreement: float  # from 0 to 1, how much speaks for that one
 
 
 def class_sums(features: np.ndarray, assigned: np.ndarray, count: int) -> np.ndarray:
@@ -78,7 +77,10 @@ def profile_classes(
 
 
 def suspect_labels(rows: Rows, assigned: np.ndarray, outcomes: Sequence[Outcome]) -> list[Suspect]:
-    """Find given labels that both a photo's neighbours and the class centres speak against."""
+    """Find given labels that both a photo's neighbours and the class centres speak against.
+
+    This serves a model that owcd 0.1.0 fitted, which has no doubts of its own.
+    """
     unit = unit_length(rows.features)
     sums = class_sums(unit, assigned, len(outcomes))
     centres = unit_length(sums)
@@ -104,36 +106,52 @@ def suspect_labels(rows: Rows, assigned: np.ndarray, outcomes: Sequence[Outcome]
     return sorted(suspects, key=lambda suspect: -suspect.agreement)
 
 
+def doubted_labels(
+    rows: Rows, doubt: np.ndarray, alone: Callable[[np.ndarray], np.ndarray], labels: Sequence[str]
+) -> list[Suspect]:
+    """Return the given labels that the other labels speak clearly against, the worst first.
+
+    ``doubt [N]`` is the model's, and ``alone`` gives rows' probabilities of its ``labels [K]``.
+    """
+    doubted = np.flatnonzero((rows.given >= 0) & (doubt > CLEAR_DOUBT))
+    if not len(doubted):
+        return []
+    doubted = doubted[np.argsort(-doubt[doubted], kind="stable")]
+    suspects = []
+    for row, shares in zip(doubted, alone(doubted), strict=True):
+        own = rows.given[row]
+        rival = int(np.where(np.arange(len(shares)) == own, -1, shares).argmax())
+        if labels[rival] != labels[own]:  # a group may have been added to this very class
+            suspects.append(Suspect(int(row), rival, float(shares[rival])))
+    return suspects
+
+
 def worth_labelling(
     rows: Rows,
     predictions: Sequence[Prediction],
     profiles: Sequence[Profile],
     outcomes: Sequence[Outcome],
+    suggested: Sequence[int] | None = None,
 ) -> list[tuple[int, str]]:
-    """Return rows and reasons, taking turns: unnamed groups, close calls, and odd ones out."""
-    unnamed = [
-        (profile.typical[0], f"typical of {outcome.group}")
-        for profile, outcome in sorted(
-            zip(profiles, outcomes, strict=True), key=lambda pair: -pair[0].photos
-        )
-        if outcome.group and outcome.label == outcome.group and profile.typical
-    ]
-    odd, borders = [], defaultdict(list)
-    for row in sorted(range(len(predictions)), key=lambda row: predictions[row].confidence):
-        prediction = predictions[row]
-        if prediction.unsure and prediction.label and prediction.kind != "given":
-            if prediction.fits_no_class:
-                odd.append((row, FITS_NO_CLASS))
-            else:
-                pair = frozenset([prediction.label, prediction.rival])
-                borders[pair].append((row, f"{prediction.label}, but {prediction.note}"))
-    # The borders that most photos lie on come first, one photo from each in turn.
-    close = _in_turn(sorted(borders.values(), key=len, reverse=True))
+    """Return the ``suggested`` rows with reasons. By default they are the unsure ones."""
+    if suggested is None:
+        unsure = [row for row, each in enumerate(predictions) if each.unsure]
+        suggested = [
+            *(each.typical[0] for each in profiles[len(rows.known) :] if each.typical),
+            *sorted(unsure, key=lambda row: predictions[row].confidence),
+        ]
+    unnamed = {outcome.label for outcome in outcomes if outcome.label == outcome.group}
     chosen: dict[str, tuple[int, str]] = {}
-    for row, reason in _in_turn([unnamed, close[::2], close[1::2], odd[: MOST_TO_LABEL // 6]]):
-        chosen.setdefault(rows.hashes[row], (row, reason))
+    for row in suggested:
+        prediction = predictions[row]
+        if prediction.fits_no_class:
+            reason = FITS_NO_CLASS
+        elif prediction.unsure:
+            reason = f"{prediction.label}, but {prediction.note}"
+        elif prediction.label in unnamed:
+            reason = f"stands for {prediction.label}"
+        else:
+            reason = f"{prediction.label}, but unlike those that have a label"
+        if prediction.label and prediction.kind != "given":
+            chosen.setdefault(rows.hashes[row], (row, reason))
     return list(chosen.values())[:MOST_TO_LABEL]
-
-
-def _in_turn(lists: list[list[tuple[int, str]]]) -> list[tuple[int, str]]:
-    return [item for item in chain.from_iterable(zip_longest(*lists)) if item]

@@ -21,6 +21,8 @@ class Settings:
     groups_file: Path | None = None  # edits from elsewhere than the folder's own groups.csv
     command: str = ""  # shown in the report as the way to run again
     forget_sheets: bool = False  # drop the labels of earlier sheets that are not given now
+    max_classes: int | None = None
+    find_bursts: bool = True
 
 
 def check_settings(settings: Settings, photos: PhotoSet) -> None:
@@ -38,4 +40,10 @@ def check_settings(settings: Settings, photos: PhotoSet) -> None:
         raise OwcdError(
             f"--classes counts known and new classes together. With {known} known classes and "
             f"these photos it must be from {low} to {high}, not {settings.classes}."
+        )
+    least = max(low, settings.classes or 0)
+    if settings.max_classes is not None and settings.max_classes < least:
+        raise OwcdError(
+            f"--max-classes counts known and new classes together. Here it must be {least} or "
+            f"more, not {settings.max_classes}."
         )

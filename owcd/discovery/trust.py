@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
 from owcd.apis.estimator import CategoryDiscovery
-from owcd.discovery.grouping import Rows
+from owcd.discovery.grouping import Rows, fit_quietly, unit_length
+from owcd.discovery.review import class_sums
 
 SAMPLE_ROWS = 3000  # each check fits again, so it does so on a sample
 FOLDS = 4
@@ -19,39 +20,84 @@ LEAST_LABELS_TO_HIDE = 3
 Fit = Callable[[np.ndarray], np.ndarray]  # labels [N] -> classes [N], new ones after the known
 
 
-def check_trust(rows: Rows, method: str, classes: int | None, seed: int) -> dict[str, Any]:
-    """Return both checks' figures, in percent. One that has too few labels to go on is None."""
+def check_trust(
+    rows: Rows,
+    method: str,
+    classes: int | None,
+    seed: int,
+    max_classes: int | None = None,
+    sites: np.ndarray | None = None,
+) -> dict[str, Any]:
+    """Return each check's figures, in percent. One that has too few labels to go on is None.
+
+    A burst is one observation, so that no hidden label is given away by the next frame.
+    """
     random = np.random.default_rng(seed)
     sample = _sample(rows, random)
-    features, given = rows.features[sample], rows.given[sample]
+    features, given = _burst_means(rows, sample), rows.given[sample]
+    # Labels that answer questions are the hardest cases, so they say little about the others.
+    is_testable = ~np.isin(sample, rows.chosen)
+    model = CategoryDiscovery(method, random_state=seed, warm_start=True)
 
     def fit(labels: np.ndarray) -> np.ndarray:
         kept = np.unique(labels[labels >= 0])
         count = classes and min(classes, len(kept) + int((labels < 0).sum()))
-        model = CategoryDiscovery(method, count, seed).fit(features, labels)
+        settings = dict(n_classes=count, max_classes=max_classes)
+        fit_quietly(model, settings, features, labels, bursts=np.arange(len(labels)))
         new = len(rows.known) + np.arange(model.n_classes_ - len(kept))
         return np.concatenate([kept, new])[model.membership_.argmax(axis=1)]
 
-    return {
+    if len(sample) < 2:
+        return dict(photos=len(sample), held_out=None, hidden_classes=None, held_out_sites=None)
+    at_sites = None
+    checks = {
         "photos": len(sample),
-        "held_out": held_out_labels(fit, given, rows.known, random),
+        "held_out": held_out_labels(fit, given, rows.known, random, is_testable),
         "hidden_classes": hidden_classes(fit, given, rows.known, random),
     }
+    if sites is not None:
+        at_sites = held_out_sites(fit, given, rows.known, sites[sample], is_testable)
+    return {**checks, "held_out_sites": at_sites}
 
 
 def held_out_labels(
-    fit: Fit, given: np.ndarray, known: list[str], random: np.random.Generator
+    fit: Fit,
+    given: np.ndarray,
+    known: list[str],
+    random: np.random.Generator,
+    is_testable: np.ndarray | bool = True,
 ) -> dict[str, Any] | None:
     """Hide a quarter of each class's labels at a time, and see where those photos end up."""
     folds = np.full(len(given), -1)
     for label in range(len(known)):
-        members = random.permutation(np.flatnonzero(given == label))
-        if len(members) > 1:  # a class must keep a label
+        members = random.permutation(np.flatnonzero((given == label) & is_testable))
+        if (given == label).sum() > 1:  # a class must keep a label
             folds[members] = (np.arange(len(members)) + (folds >= 0).sum()) % FOLDS
+    return _hold_out(fit, given, known, folds, is_testable)
+
+
+def held_out_sites(
+    fit: Fit, given: np.ndarray, known: list[str], sites: np.ndarray, is_testable: np.ndarray
+) -> dict[str, Any] | None:
+    """Hide all labels of a quarter of the ``sites [N]`` at a time, as if those had none."""
+    numbers, counts = np.unique(sites[given >= 0], return_counts=True)
+    fold_of_site = np.full(sites.max() + 1, -1)
+    fold_of_site[numbers[np.argsort(-counts, kind="stable")]] = np.arange(len(numbers)) % FOLDS
+    folds = np.where(given >= 0, fold_of_site[sites], -1)
+    # A class that was labelled only at the hidden sites cannot come back under its name.
+    spread = np.array([len(set(folds[given == label])) > 1 for label in range(len(known))])
+    check = _hold_out(fit, given, known, folds, is_testable & spread[given])
+    return check and {**check, "sites": len(numbers)}
+
+
+def _hold_out(
+    fit: Fit, given: np.ndarray, known: list[str], folds: np.ndarray, is_scored: np.ndarray | bool
+) -> dict[str, Any] | None:
     found = np.full(len(given), -1)
-    for fold in np.unique(folds[folds >= 0]):
+    for fold in np.unique(folds[(folds >= 0) & is_scored]):
         if (found >= 0).sum() < ENOUGH_HELD_OUT:
-            found[folds == fold] = fit(np.where(folds == fold, -1, given))[folds == fold]
+            scored = (folds == fold) & is_scored
+            found[scored] = fit(np.where(folds == fold, -1, given))[scored]
     truth, found = given[found >= 0], found[found >= 0]
     if not len(truth):
         return None
@@ -63,6 +109,19 @@ def held_out_labels(
         "put_in_new_group": _percent(np.mean(found >= len(known))),
         "classes": _by_class(truth, truth == found, known),
     }
+
+
+def widen_range(trust: dict[str, Any] | None, covered: float) -> dict[str, Any] | None:
+    """Let the held-out range allow for the photos that the labels do not speak for.
+
+    Those are taken to fare as photos at held-out sites do at worst, or else to be all wrong.
+    """
+    if not trust or not trust["held_out"] or covered == 100:
+        return trust
+    low, high = trust["held_out"]["range"]
+    elsewhere = min(low, trust["held_out_sites"]["range"][0]) if trust.get("held_out_sites") else 0
+    low = round(elsewhere + (low - elsewhere) * covered / 100, 1)
+    return {**trust, "held_out": {**trust["held_out"], "range": [low, high]}}
 
 
 def hidden_classes(
@@ -97,9 +156,10 @@ def hidden_classes(
 
 
 def _sample(rows: Rows, random: np.random.Generator) -> np.ndarray:
-    """Draw rows without copies, which would give a hidden label away. Rare classes come first."""
+    """Draw one row of each burst, a labelled one if it has any. Rare classes come first."""
+    bursts = np.array(rows.hashes) if rows.bursts is None else rows.bursts
     by_label_first = np.argsort(rows.given < 0, kind="stable")
-    distinct = np.unique(np.array(rows.hashes)[by_label_first], return_index=True)[1]
+    distinct = np.unique(bursts[by_label_first], return_index=True)[1]
     order = random.permutation(by_label_first[distinct])
     labelled, unlabelled = order[rows.given[order] >= 0], order[rows.given[order] < 0]
     rank = np.zeros(len(labelled))
@@ -109,6 +169,14 @@ def _sample(rows: Rows, random: np.random.Generator) -> np.ndarray:
     room = max(SAMPLE_ROWS // 3, SAMPLE_ROWS - len(unlabelled))
     labelled = labelled[np.argsort(rank, kind="stable")][:room]
     return np.sort(np.concatenate([labelled, unlabelled[: SAMPLE_ROWS - len(labelled)]]))
+
+
+def _burst_means(rows: Rows, sample: np.ndarray) -> np.ndarray:
+    if rows.bursts is None:
+        return rows.features[sample]
+    return unit_length(class_sums(rows.features, rows.bursts, rows.bursts.max() + 1))[
+        rows.bursts[sample]
+    ]
 
 
 def _by_class(truth: np.ndarray, right: np.ndarray, known: list[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
@@ -89,6 +89,15 @@ def probe_image(path: str | Path) -> str | None:
     except UnreadableImage as error:
         return error.reason
     return None
+
+
+def read_exif(path: str | Path) -> dict[int, object]:
+    """Return what the camera noted about the exposure, by EXIF tag. It is empty if unreadable."""
+    with suppress(UnreadableImage), _open_file(path) as stream, _open_image(path, stream) as image:
+        # Pillow would decode a whole PNG to look for EXIF data at its end.
+        if image.format != "PNG" or "exif" in image.info:
+            return dict(image.getexif().get_ifd(ExifTags.IFD.Exif))
+    return {}
 
 
 def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:

@@ -13,6 +13,9 @@ _PHOTO_NAME = re.compile(r"\.(jpe?g|png|gif|bmp|webp|tiff?|hei[cf]|avif)\"?$", r
 _DATE_OR_MEASURE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d|[-+]?\d*[.,]\d+")
 _LABEL_WORDS = {"label", "labels", "class", "species", "category", "taxon", "animal"}
 _FOLDER_NAMES = ("relativepath", "subfolder", "folder", "directory", "dir")  # the best first
+_SEQUENCE_NAMES = ("seqid", "sequenceid", "burstid", "eventid", "sequence", "seq", "burst")
+_EVENT_NAMES = ("event", "episode")  # a sequence too, unless the sheet has no other labels
+_SITE_NAMES = ("site", "siteid", "station", "stationid", "location", "locationid", "camera")
 _OTHER_WORDS = {
     *_FOLDER_NAMES,
     *("note", "notes", "remark", "remarks", "comment", "comments", "date", "time", "timestamp"),
@@ -29,6 +32,8 @@ class SheetOptions:
     label_column: str | None = None
     worksheet: str | None = None
     encoding: str | None = None
+    sequence_column: str | None = None
+    site_column: str | None = None
 
 
 class Layout(NamedTuple):
@@ -39,6 +44,8 @@ class Layout(NamedTuple):
     folder: int | None  # camera-trap software keeps the folder in a column of its own
     from_text: bool  # where an unquoted separator can split a label
     description: str
+    sequence: int | None = None
+    site: int | None = None
 
 
 def looks_like_photo(cell: str) -> bool:
@@ -68,21 +75,31 @@ def find_layout(path: Path, index: PhotoIndex, options: SheetOptions) -> Layout:
         photos = columns.named(options.path_column, "--path-column")
     else:
         photos = _settle_photo_column(columns, rivals, index)
+    sequence = columns.chosen(
+        options.sequence_column, "--sequence-column", (*_SEQUENCE_NAMES, *_EVENT_NAMES)
+    )
     if options.label_column:
         label = columns.named(options.label_column, "--label-column")
         if label == photos:
             raise OwcdError(f"In {path}, {columns.title(label)} holds the photos, not labels.")
     else:
-        label = _find_label_column(columns, photos)
+        label = _find_label_column(columns, photos, sequence)
     folders = [
         at for name in _FOLDER_NAMES for at in columns.all if "".join(columns.words(at)) == name
     ]
     folder = next((at for at in folders if at not in (photos, label)), None)
-    details = [f"photos in {columns.title(photos)}", f"labels in {columns.title(label)}"]
+    site = columns.chosen(options.site_column, "--site-column", _SITE_NAMES)
+    sequence, site = (None if at in (photos, label) else at for at in (sequence, site))
+    roles = {"photos": photos, "labels": label, "sequences": sequence, "sites": site}
+    details = [
+        f"{role} in {columns.title(at)}"
+        for role, at in roles.items()
+        if at is not None and at in columns.all
+    ]
     details += [f"worksheet '{sheet.name}'"] if len(sheets) > 1 else []
     details += ["read as Windows-1252"] if sheet.encoding == "cp1252" else []
     description = f"{path.name} ({', '.join(details)})"
-    return Layout(header, rows, photos, label, folder, not sheet.name, description)
+    return Layout(header, rows, photos, label, folder, not sheet.name, description, sequence, site)
 
 
 class _Columns:
@@ -115,6 +132,13 @@ class _Columns:
         raise OwcdError(
             f"{option}: {self.path} has no column '{wanted}'. {suggest(wanted, choices)}"
         )
+
+    def chosen(self, wanted: str | None, option: str, usual: tuple[str, ...]) -> int | None:
+        """Return the ``wanted`` column, or else the first with a ``usual`` name, if any."""
+        if wanted:
+            return self.named(wanted, option)
+        found = (at for name in usual for at in self.all if "".join(self.words(at)) == name)
+        return next(found, None)
 
     def ambiguity(self, rivals: list[int], what: str, option: str) -> OwcdError:
         listed = "; ".join(
@@ -185,8 +209,9 @@ def _settle_photo_column(columns: _Columns, rivals: list[int], index: PhotoIndex
     return best
 
 
-def _find_label_column(columns: _Columns, photos: int) -> int:
-    others = [at for at in columns.all if at != photos]
+def _find_label_column(columns: _Columns, photos: int, sequence: int | None) -> int:
+    """A sheet may give sequences alone. Its labels are then in an empty column beyond the last."""
+    others = [at for at in columns.all if at not in (photos, sequence)]
     plausible = [at for at in others if not _OTHER_WORDS & set(columns.words(at))]
     named = [at for at in plausible if _LABEL_WORDS & set(columns.words(at))]
     rivals = [at for at in named if columns.words(at) == ["label"]] or named
@@ -199,6 +224,8 @@ def _find_label_column(columns: _Columns, photos: int) -> int:
             rivals = [at for at in rivals if not _is_row_number(columns.values(at))] or rivals
     if len(rivals) > 1:
         raise columns.ambiguity(rivals, "labels", "--label-column")
+    if not rivals and sequence is not None:
+        return sequence if "".join(columns.words(sequence)) in _EVENT_NAMES else len(columns.all)
     if not rivals:
         raise OwcdError(
             f"{columns.path} has no column that looks like labels beside the photos in "

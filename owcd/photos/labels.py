@@ -13,7 +13,8 @@ from owcd.photos.class_folders import UNLABELLED_FOLDERS, read_class_folders
 from owcd.photos.class_names import unify_names
 from owcd.photos.images import content_hash, probe_image
 from owcd.photos.label_columns import Layout, SheetOptions, find_layout
-from owcd.photos.photo_index import PhotoIndex, split_path
+from owcd.photos.origins import Origins, read_origins
+from owcd.photos.photo_index import Match, PhotoIndex, split_path
 from owcd.photos.scan import find_images
 
 __all__ = ["UNLABELLED_FOLDERS", "PhotoSet", "describe_unreadable", "read_photo_set"]
@@ -42,6 +43,7 @@ class PhotoSet:
     listed_in: dict[Path | None, list[str]] = field(default_factory=dict)
     encoding: str | None = None  # that the user named for text files
     keep_case: bool = False
+    origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet
 
     @property
     def classes(self) -> dict[str, int]:
@@ -77,13 +79,21 @@ def read_photo_set(
         if typed:
             sources.append(f"the class folders beside '{unlabelled}'")
             listed_in[None] = [path for path, _ in typed]
+    origins = {}
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
         layout = find_layout(sheet, index, options)
-        pairs, faults = _read_rows(layout, index, f"{sheet.name} " if len(sheets) > 1 else "")
+        if layout.header:  # pasted sheets repeat it
+            layout = layout._replace(
+                rows=[r for r in layout.rows if r.cells != layout.header.cells]
+            )
+        matches = index.match([_path_in(row, layout) for row in layout.rows])
+        pairs, faults = _read_rows(layout, matches, f"{sheet.name} " if len(sheets) > 1 else "")
+        matched = [match.photos[0] if len(match.photos) == 1 else None for match in matches]
+        origins[sheet], doubts = read_origins(layout, matched, sheet.name)
         typed += pairs
         listed_in[sheet] = [path for path, _ in pairs]
-        problems += faults
+        problems += faults + doubts
         sources.append(layout.description)
 
     with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
@@ -110,6 +120,7 @@ def read_photo_set(
         listed_in=listed_in,
         encoding=options.encoding,
         keep_case=keep_case,
+        origins=origins,
     )
 
 
@@ -118,24 +129,24 @@ def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
     return summarise("unreadable", "Photos that cannot be read", cases)
 
 
-def _read_rows(
-    layout: Layout, index: PhotoIndex, prefix: str
-) -> tuple[list[tuple[str, str]], list[Problem]]:
-    def path_in(row: Row) -> str:
-        name, folder = row.cell(layout.path), row.cell(layout.folder).strip()
-        return f"{folder}/{name}" if folder and len(split_path(name)) == 1 else name
+def _path_in(row: Row, layout: Layout) -> str:
+    name, folder = row.cell(layout.path), row.cell(layout.folder).strip()
+    return f"{folder}/{name}" if folder and len(split_path(name)) == 1 else name
 
+
+def _read_rows(
+    layout: Layout, matches: Sequence[Match], prefix: str
+) -> tuple[list[tuple[str, str]], list[Problem]]:
     header = layout.header.cells if layout.header else []
     width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
     can_spill = layout.from_text and layout.label == width - 1
-    rows = [row for row in layout.rows if row.cells != header]  # pasted sheets repeat the header
     pairs = []
     faults: dict[str, list[str]] = defaultdict(list)
-    for row, match in zip(rows, index.match([path_in(row) for row in rows]), strict=True):
+    for row, match in zip(layout.rows, matches, strict=True):
         label = row.cell(layout.label)
         if not tidy(label):
             continue
-        case = f"{prefix}row {row.number}, {tidy(path_in(row)) or 'no file name'}"
+        case = f"{prefix}row {row.number}, {tidy(_path_in(row, layout)) or 'no file name'}"
         if not match.photos:
             faults["missing_photo"].append(case)
         elif len(match.photos) > 1:

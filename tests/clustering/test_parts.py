@@ -12,9 +12,10 @@ from scipy import sparse
 from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn.metrics import adjusted_rand_score
 
-from owcd.clustering.graph import NeighbourGraph
-from owcd.clustering.level import modularity, pair_agreement
-from owcd.clustering.mixture import Whitening, _cosines_without_self
+from owcd.clustering.merge_tree.graph import NeighbourGraph
+from owcd.clustering.merge_tree.level import modularity, pair_agreement
+from owcd.clustering.merge_tree.mixture import Whitening
+from owcd.clustering.refinement import cosines_without_self
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.clustering.tree import squared_distances, ward_tree
 
@@ -76,7 +77,7 @@ def test_a_row_is_compared_with_its_class_without_itself():
     shares = torch.rand(30, 3, generator=generator)
     sums = shares.T @ rows
     expected = F.cosine_similarity(rows[:, None], sums - shares[..., None] * rows[:, None], dim=2)
-    found = _cosines_without_self(rows, rows.norm(dim=1, keepdim=True), sums, shares)
+    found = cosines_without_self(rows, rows.norm(dim=1, keepdim=True), sums, shares)
     torch.testing.assert_close(found, expected)
 
 

@@ -124,7 +124,7 @@ def test_export_leaves_out_a_replaced_photo_but_not_a_tagged_one(survey, capsys,
 
 @pytest.mark.parametrize(
     ("module", "step"),
-    [(intake, "embed_files"), (project, "update_model"), (project, "write_results")],
+    [(intake, "embed_files"), (project.Fitter, "update_model"), (project, "write_results")],
 )
 def test_export_refuses_the_tables_of_an_interrupted_run(survey, monkeypatch, capsys, module, step):
     def interrupt(*arguments, **options):

@@ -17,8 +17,14 @@ from owcd.fileio.problems import count_of
 
 _REPEATED = (
     *("path_column", "label_column", "worksheet", "encoding", "unlabelled", "classes", "method"),
-    *("seed", "keep_case", "no_trust_checks"),
+    *("seed", "keep_case", "no_trust_checks", "max_classes", "no_bursts"),
+    *("sequence_column", "site_column"),
 )
+_BURST_SOURCES = {
+    "sheet": "the sheet's sequences",
+    "time": "capture time and folder",
+    "looks": "being nearly identical",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="the folder for results")
     add("--classes", metavar="N", type=int, help="known and new together (default: estimated)")
+    add("--max-classes", metavar="N", type=int, help="the most that the estimate may come to")
     add("--method", metavar="NAME", help="auto (default), kmeans, gcd, simgcd, trailer, tida, ...")
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
     add("--seed", metavar="N", type=int, default=0)
+    add("--no-bursts", action="store_true", help="count every photo as an observation of its own")
     add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
     add(
         "--forget-sheets",
@@ -64,6 +72,8 @@ def run(arguments: argparse.Namespace) -> None:
             argparse.Namespace(**{**vars(arguments), "unlabelled": photos.unlabelled})
         ),
         forget_sheets=arguments.forget_sheets,
+        max_classes=arguments.max_classes,
+        find_bursts=not arguments.no_bursts,
     )
     summary = discover(photos, folder, settings, shared.say, progress_reporter)
     for problem in summary["problems"][len(photos.problems) :]:
@@ -88,19 +98,40 @@ def _print_summary(summary: dict[str, Any]) -> None:
     span = f" (plausibly {low} to {high})" if low < high else ""
     shared.say()
     shared.say(f"Embedded {count_of(summary['embedded'], 'new photo')}.")
+    if bursts := summary["bursts"]:
+        shared.say(_describe_bursts(bursts))
     shared.say(
         f"{count_of(summary['num_classes'], 'class', 'classes')}{span}: "
         f"{summary['num_known_classes']} known and {summary['num_new_classes']} new"
     )
     shared.print_counts(summary["classes"])
     shared.say(f"{count_of(summary['unsure'], 'photo')} flagged as unsure.")
+    if mixed := summary["mixed_groups"]:
+        shared.say(f"Look twice before naming these groups, which seem mixed: {', '.join(mixed)}.")
     trust = summary["trust"] or {}
-    if check := trust.get("held_out"):
-        shared.say(
-            f"Held-out labels: {check['accuracy']:.0f}% of {check['photos']:,} came back right."
-        )
+    for name, title in (("held_out", "Held-out labels"), ("held_out_sites", "Held-out sites")):
+        if check := trust.get(name):
+            shared.say(
+                f"{title}: {check['accuracy']:.0f}% of {check['photos']:,} came back right "
+                f"(likely {check['range'][0]:.0f} to {check['range'][1]:.0f}% of the others)."
+            )
     if check := trust.get("hidden_classes"):
         shared.say(
             f"Known classes, when hidden: {check['accuracy']:.0f}% of their photos came back "
             "as a new group."
         )
+
+
+def _describe_bursts(found: dict[str, Any]) -> str:
+    if not found["bursts"]:
+        return "No bursts were found."
+    sources = [
+        f"{count:,} by {_BURST_SOURCES[source]}"
+        for source, count in found["photos_by_source"].items()
+        if count
+    ]
+    return (
+        f"{found['photos']:,} photos form {count_of(found['bursts'], 'burst')} "
+        f"({', '.join(sources)}). Each burst counts once, which leaves "
+        f"{count_of(found['observations'], 'observation')}."
+    )

@@ -95,6 +95,10 @@ function contactSheet(index) {
   const about = Object.assign(muted(facts.join(" · ")), { title: nearest && `Similarity ${similarity} of 1` });
   const title = make("h3", {}, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index)));
   card.append(make("header", {}, title, about, group ? controls(group, card) : ""));
+  if (summary.mixed_groups?.includes(group)) {
+    card.append(make("p", { className: "problem" },
+      "This group looks mixed. Label some of its photos one by one before you name it whole."));
+  }
   for (const [caption, rows] of [["Typical", typical], ["Borderline", borderline]]) {
     if (rows.length) card.append(make("div", { className: "strip" }, make("span", {}, caption), ...rows.map(photoButton)));
   }

@@ -1,7 +1,7 @@
 // The summary, the doubtful labels and the photos to label next.
 
 const percent = (value) => `${Math.round(value)}%`;
-const { held_out: heldOut, hidden_classes: hiddenClasses } = summary.trust ?? {};
+const { held_out: heldOut, held_out_sites: heldOutSites, hidden_classes: hiddenClasses } = summary.trust ?? {};
 
 function drawHeadline() {
   const { num_known_classes: known, num_new_classes: found, num_classes_range: [low, high] } = summary;
@@ -24,9 +24,22 @@ function drawTrust() {
   const figure = (value, title, text) => byId("figures").append(
     make("div", { className: "card" }, make("strong", {}, value), title, muted(text, "p")));
   if (heldOut) {
-    figure(percent(heldOut.accuracy), "right on known classes",
-      `We hid ${number(heldOut.photos)} of your labels in turns, and this share came back ` +
-      `(likely ${heldOut.range.map(percent).join(" to ")}). ${percent(heldOut.put_in_new_group)} went to a new group.`);
+    const hidden = summary.bursts?.bursts ? "labelled photos or whole bursts" : "labels";
+    const likely = heldOut.range.map(percent).join(" to ");
+    if (summary.coverage?.covered < 100) {
+      figure(likely, "right on known classes",
+        `${percent(heldOut.accuracy)} of ${number(heldOut.photos)} ${hidden} came back when we hid them, ` +
+        "but your labels cover only part of the collection.");
+    } else {
+      figure(percent(heldOut.accuracy), "right on known classes",
+        `We hid ${number(heldOut.photos)} of your ${hidden} in turns, and this share came back ` +
+        `(likely ${likely}). ${percent(heldOut.put_in_new_group)} went to a new group.`);
+    }
+  }
+  if (heldOutSites) {
+    figure(percent(heldOutSites.accuracy), "right at other sites",
+      `We hid the labels of whole sites or folders, out of ${number(heldOutSites.sites)}, and this share came back ` +
+      `(likely ${heldOutSites.range.map(percent).join(" to ")}).`);
   }
   if (hiddenClasses) {
     figure(percent(hiddenClasses.accuracy), "found again when hidden",
@@ -40,6 +53,13 @@ function drawTrust() {
   figure(number(summary.unsure), "unsure",
     `${percent(100 * summary.unsure / summary.images)} of the photos are close calls or fit no class. ` +
     "predictions.csv flags them: check these first.");
+  if (summary.bursts?.bursts) {
+    const { bursts, photos: count, photos_by_source: by } = summary.bursts;
+    const sources = [[by.sheet, "your sheet"], [by.time, "capture time"], [by.looks, "being nearly identical"]];
+    figure(number(bursts), bursts === 1 ? "burst" : "bursts",
+      `${countOf(count, "photo")} belong together by ${sources.filter(([some]) => some).map(([, name]) => name).join(" or ")}. ` +
+      "Each burst counts once, in the sorting and in the checks.");
+  }
   if (!heldOut && !hiddenClasses) return;
   const score = (check, name) => (check && Object.hasOwn(check.classes, name)
     ? `${percent(check.classes[name].accuracy)} of ${check.classes[name].photos}` : "too few labels");
@@ -47,12 +67,16 @@ function drawTrust() {
   byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
     make("table", {}, line("th", ["Class", "Hidden labels that came back", "Found again as a new group"]),
       ...knownNames.map((name) => line("td", [name, score(heldOut, name), score(hiddenClasses, name)]))),
-    muted(`Measured on ${countOf(summary.trust.photos, "photo")}. Both checks are too hopeful if you labelled ` +
-      "the easier photos, or several from one burst of shots.", "p")));
+    muted(`Measured on ${countOf(summary.trust.photos, "photo")}, one for each burst. Both checks are too hopeful if you ` +
+      "labelled the easier photos.", "p")));
 }
 
 function drawProblems() {
   for (const { message, cases, count } of summary.problems) {
+    if (!count) {
+      byId("details").append(make("p", { className: "problem" }, message));
+      continue;
+    }
     const listed = count > cases.length ? [...cases, "The rest are in summary.json."] : cases;
     byId("details").append(make("details", { className: "problem" },
       make("summary", {}, message.replace(/(\([\d,]+\)): .*/s, "$1")),

@@ -8,8 +8,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from owcd.clustering.graph import NeighbourGraph
-from owcd.clustering.settings import Settings
+from owcd.clustering.merge_tree.graph import NeighbourGraph
+from owcd.clustering.merge_tree.settings import Settings
+from owcd.clustering.refinement import cosines_without_self
 from owcd.clustering.sphere import NARROW
 
 ROWS_PER_COLUMN = 4  # at which the covariance is trusted by half
@@ -120,7 +121,7 @@ def fit_mixture(
             lengths = white.norm(dim=1, keepdim=True)
             sharpness = lengths.square().mean() / temperature
         sums = whitening(means) * sizes[:, None]
-        logits = _cosines_without_self(white, lengths, sums, shares).mul_(sharpness)
+        logits = cosines_without_self(white, lengths, sums, shares).mul_(sharpness)
         del shares
         # Labelled rows say nothing of how common a class is among the others.
         biases = PRIOR_POWER * (membership.sum(dim=0) - fixed.sum(dim=0)).clamp_min(0).log1p()
@@ -138,14 +139,3 @@ def fit_mixture(
     classifier = CosineClassifier(whitening, CLASSIFIER_POWER * weights, CLASSIFIER_POWER * biases)
     membership = F.normalize(membership.pow_(MEMBERSHIP_POWER), p=1, dim=1)
     return Mixture(membership, classifier, claimed)
-
-
-def _cosines_without_self(rows: Tensor, lengths: Tensor, sums: Tensor, shares: Tensor) -> Tensor:
-    """Return the cosine of each row with each class's sum less its own share of it: ``[N, K]``."""
-    # A class of one or two rows has too little else to be judged by.
-    shares *= shares.sum(dim=0) > 2 * shares.amax(dim=0)
-    with_self = rows @ sums.T
-    without_self = torch.addcmul(with_self, shares, lengths.square(), value=-1)
-    # |s - wx|^2 = |s|^2 - w (x.s + x.(s - wx)), in place since these are the largest arrays.
-    squares = with_self.add_(without_self).mul_(shares).neg_().add_(sums.square().sum(dim=1))
-    return without_self.div_(squares.clamp_min_(1e-6).sqrt_()).div_(lengths)

@@ -12,8 +12,9 @@ from scipy import sparse
 from scipy.special import softmax
 from torch import Tensor
 
-from owcd.clustering.graph import NeighbourGraph
-from owcd.clustering.pieces import Pieces, members_of
+from owcd.clustering.grain import pair_agreement
+from owcd.clustering.merge_tree.graph import NeighbourGraph
+from owcd.clustering.pieces import Pieces
 from owcd.clustering.tree import MergeTree, ward_tree
 
 TREES = 5
@@ -68,20 +69,6 @@ def choose_level(
     best = quantile(0.5, 1)
     low, high = quantile(0.05, RANGE_TEMPERATURE), quantile(0.95, RANGE_TEMPERATURE)
     return Level(best, min(low, best), max(high, best))
-
-
-def pair_agreement(owner: np.ndarray, counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return each known class's recall and precision, ``[2, K_o]``, from labelled pairs.
-
-    Recall is the chance that two labelled rows of the class share a cluster. Precision is the
-    share of a labelled row's cluster mates that carry its label. Unlabelled mates count against
-    it, so it falls when a known class is merged with a new one, which accuracy on the labelled
-    rows cannot show. It is the true precision times the share of the class that is labelled.
-    """
-    members, totals = members_of(owner), counts.sum(axis=0)
-    together = members @ counts
-    pairs, mates = together * (together - 1), np.maximum(members @ sizes - 1, 1)
-    return np.stack([pairs.sum(axis=0) / (totals * (totals - 1)), (1 / mates) @ pairs / totals])
 
 
 def _links_between(pieces: Pieces, graph: NeighbourGraph) -> sparse.coo_array:

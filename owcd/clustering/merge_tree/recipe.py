@@ -1,6 +1,5 @@
-"""The recipe behind ``method="auto"``. ``docs/auto.md`` explains each step and what it gains."""
+"""Cut the rows into pieces, merge them as far as the known classes suggest, and refine by EM."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,30 +7,26 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from owcd.clustering.graph import NeighbourGraph
+from owcd.clustering.count import ClassCount
+from owcd.clustering.drafts import label_shortage
 from owcd.clustering.islands import find_islands
-from owcd.clustering.level import choose_level
-from owcd.clustering.mixture import CosineClassifier, Whitening, fit_mixture
+from owcd.clustering.merge_tree.graph import NeighbourGraph
+from owcd.clustering.merge_tree.level import choose_level
+from owcd.clustering.merge_tree.mixture import CosineClassifier, Whitening, fit_mixture
+from owcd.clustering.merge_tree.settings import Settings
+from owcd.clustering.novelty import NEW_CLASS_RATE
 from owcd.clustering.pieces import Pieces
-from owcd.clustering.settings import Settings
 from owcd.clustering.tree import ward_tree
 from owcd.errors import OwcdError
-from owcd.ops.kmeans import nearest_centre, semi_supervised_kmeans
+from owcd.ops.kmeans import semi_supervised_kmeans
+
+__all__ = ["NEW_CLASS_RATE", "ClassCount", "Discovery", "discover_classes"]
 
 MAX_COLUMNS = 8192  # a covariance matrix takes the square of this
 DRAFT_DEPTH = 1.5  # how far below the chosen height the draft classes are cut
 DRAFT_ROUNDS = 8
 DRAFT_ALLOWANCE = 0.2  # refined classes lie farther apart than those the height was chosen on
-NEW_CLASS_RATE = 0.2  # labelled rows that stray into a new class, relative to a known one
 SETTINGS = Settings()
-
-
-class ClassCount(NamedTuple):
-    """The number of classes, known and new together, and the range that is about as plausible."""
-
-    count: int  # type: ignore[assignment]
-    low: int
-    high: int
 
 
 class Discovery(NamedTuple):
@@ -120,7 +115,7 @@ def _merge_pieces(
     draft = fit_mixture(features, labels, start, drafts, graph, DRAFT_ROUNDS, settings)
     assignment = draft.membership.argmax(dim=1)
     leaves = Pieces.gather(smooth, assignment)
-    novelty = settings.novelty * _novelty(leaves, labels, draft.claimed[assignment.unique()])
+    novelty = settings.novelty * label_shortage(leaves, labels, draft.claimed[assignment.unique()])
     tree = ward_tree(leaves.squares(), leaves.sizes.numpy(), num_known, novelty)
 
     if num_classes is None:
@@ -131,18 +126,3 @@ def _merge_pieces(
     if count.count > tree.num_leaves:  # more classes were asked for than the data suggests
         return semi_supervised_kmeans(smooth, labels, count.count, seed, restarts=3)[1], count
     return torch.from_numpy(tree.cut(count.count))[leaves.of_row], count
-
-
-def _novelty(drafts: Pieces, labels: Tensor, claimed: Tensor) -> np.ndarray:
-    """Return, from -1 to 1 for each draft class ``[M]``, how surely it lacks labelled rows.
-
-    A part of a known class would have ``claimed`` labelled rows at that class's own rate.
-    """
-    labelled = torch.bincount(labels[labels >= 0])
-    if len(labelled) == 0:
-        return np.zeros(len(claimed))
-    nearest = nearest_centre(drafts.means, drafts.means[: len(labelled)])[1]
-    expected = drafts.sizes * labelled[nearest] / drafts.sizes[nearest]
-    # The log-likelihood ratio of two Poisson rates, squashed since labels are seldom truly random.
-    log_odds = (1 - NEW_CLASS_RATE) * expected + claimed * math.log(NEW_CLASS_RATE)
-    return torch.tanh(log_odds / 6).numpy()

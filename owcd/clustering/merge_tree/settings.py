@@ -1,4 +1,4 @@
-"""The one setting of ``method="auto"``. Other values serve the ablation in ``docs/auto.md``."""
+"""The settings of the merge-tree recipe."""
 
 from typing import NamedTuple
 

@@ -1,0 +1,170 @@
+"""What the estimator has learned, whichever method it used, and how that is stored."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from owcd.clustering.arrays import flatten, prefixed, restore, under
+from owcd.clustering.auto import Study
+from owcd.clustering.classifier import Classifier
+from owcd.clustering.count import ClassCount
+from owcd.clustering.familiarity import Familiarity
+from owcd.clustering.merge_tree.mixture import CosineClassifier
+from owcd.clustering.solving import Wanted
+from owcd.clustering.sphere import Sphere
+from owcd.clustering.typicality import Typicality
+from owcd.fileio.formats import Format
+
+_PARTS = ("sphere", "classifier", "familiarity")
+
+
+def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 1 knew of no groups and no doubts, and did not record which rows had labels."""
+    membership = arrays["membership"]
+    confidence = membership.max(axis=1)
+    order = np.argsort(confidence, kind="stable")
+    return {
+        **arrays,
+        "classifier_kind": np.array("merge tree" if str(arrays["method"]) == "auto" else "adapter"),
+        "most_classes_borne": arrays["n_classes_range"][1],
+        "label_doubt": np.full(len(membership), np.nan),
+        "groups": np.arange(len(membership)),
+        "cohesion": np.full(membership.shape[1], np.nan),
+        "questions": order[confidence[order] < 1],
+    }
+
+
+# An upgrade gets the arrays of `CategoryDiscovery.to_arrays`, which a pickle holds too.
+FORMAT = Format("estimator", upgrades=(_upgrade_version_1,))
+
+
+class Fitted(NamedTuple):
+    sphere: Sphere
+    classifier: Any  # has `predict_proba` and `to_arrays`
+    familiarity: Familiarity | Typicality  # the second in a model of version 1
+    classifier_kind: np.ndarray
+    columns: np.ndarray  # [K]: the classifier's column of each class
+    n_classes_range: np.ndarray  # [2]
+    most_classes_borne: np.ndarray
+    cohesion: np.ndarray  # [K]
+    membership: np.ndarray  # [N, K]
+    label_doubt: np.ndarray  # [N]
+    groups: np.ndarray  # [N]
+    questions: np.ndarray  # the unlabelled rows, the most useful to label first
+
+    def classify(self, unit: np.ndarray) -> np.ndarray:
+        """``[N, D] -> [N, K]``."""
+        rows = unit.astype(np.float32) if self.classifier_kind == "adapter" else unit
+        return self.classifier.predict_proba(rows)[:, self.columns]
+
+    def score(self, unit: np.ndarray) -> np.ndarray:
+        """``[N, D] -> [N]``."""
+        if isinstance(self.familiarity, Typicality):
+            return self.familiarity.score(unit, self.classify(unit).argmax(axis=1))
+        return self.familiarity.score(unit)
+
+    def for_rows(self, order: np.ndarray) -> "Fitted":
+        """Return the model with its rows in another ``order [N]``."""
+        return self._replace(
+            membership=self.membership[order],
+            label_doubt=self.label_doubt[order],
+            groups=self.groups[order],
+            questions=np.argsort(order)[self.questions],
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {name: value for name, value in self._asdict().items() if name not in _PARTS}
+        arrays["version"] = np.array(FORMAT.version)
+        arrays |= prefixed("sphere", self.sphere._asdict())
+        arrays |= prefixed("classifier", self.classifier.to_arrays())
+        if isinstance(self.familiarity, Typicality):
+            return arrays | prefixed("typicality", self.familiarity._asdict())
+        return arrays | prefixed("familiarity", flatten(self.familiarity))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Fitted":
+        """Rebuild a model from arrays of today's version."""
+        if typicality := under("typicality", arrays):
+            familiarity: Familiarity | Typicality = Typicality(**typicality)
+        else:
+            familiarity = restore(Familiarity, under("familiarity", arrays))
+        classifier_type = _classifier_type(str(arrays["classifier_kind"]))
+        return cls(
+            sphere=Sphere(**under("sphere", arrays)),
+            classifier=classifier_type.from_arrays(under("classifier", arrays)),
+            familiarity=familiarity,
+            **{name: arrays[name] for name in cls._fields if name not in _PARTS},
+        )
+
+
+def fit_model(
+    method: str, sphere: Sphere, study: Study, labels: np.ndarray, wanted: Wanted
+) -> Fitted:
+    """Run ``method`` on the subjects of a ``study``, whose rows have ``labels [N]``."""
+    if method == "auto":
+        of_subjects, classifier, count, most_borne, cohesion = study.find_classes(wanted)
+        membership = study.row_membership(of_subjects, classifier.without_vote().predict_proba)
+    else:
+        count, classifier = _fit_published(method, study, wanted)
+        of_subjects = torch.tensor(classifier.predict_proba(study.geometry.features.numpy()))
+        most_borne, cohesion = count.high, torch.full((count.count,), torch.nan)
+        membership = study.row_membership(of_subjects, classifier.predict_proba)
+
+    rows, given, num_known = membership.numpy(), labels >= 0, labels.max() + 1
+    rows[given] = 0
+    rows[given, labels[given]] = 1
+    sizes = np.bincount(rows.argmax(axis=1), minlength=count.count)
+    new = num_known + np.argsort(-sizes[num_known:], kind="stable")
+    columns = np.concatenate([np.arange(num_known), new])
+    # Further frames of a burst teach least, so they come after one frame of every burst.
+    first = study.questions(of_subjects).numpy()
+    further = np.setdiff1d(np.flatnonzero(~given), first)
+    further = further[np.argsort(rows[further].max(axis=1), kind="stable")]
+    return Fitted(
+        sphere=sphere,
+        classifier=classifier,
+        familiarity=study.familiarity(of_subjects),
+        classifier_kind=np.array("auto" if method == "auto" else "adapter"),
+        columns=columns,
+        n_classes_range=np.array([count.low, count.high]),
+        most_classes_borne=np.array(most_borne),
+        cohesion=cohesion.numpy()[columns],
+        membership=rows[:, columns],
+        label_doubt=np.where(given, study.known.doubt[study.subjects.of_row].numpy(), np.nan),
+        groups=study.subjects.of_row.numpy(),
+        questions=np.concatenate([first, further]),
+    )
+
+
+def arrays_of_first_pickle(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """Return what an estimator that owcd 0.1.0 pickled had learned, as arrays of version 1."""
+    return {
+        "version": np.array(1),
+        "n_classes_range": np.array(state["n_classes_range_"]),
+        "membership": state["membership_"],
+        "columns": state["_columns"],
+        **prefixed("sphere", state["_sphere"]._asdict()),
+        **prefixed("typicality", state["_typicality"]._asdict()),
+        **prefixed("classifier", state["_classifier"].to_arrays()),
+    }
+
+
+def _fit_published(method: str, study: Study, wanted: Wanted) -> tuple[ClassCount, Any]:
+    from owcd.apis.adapter import fit_adapter
+
+    if wanted.exactly:
+        count = ClassCount(wanted.exactly, wanted.exactly, wanted.exactly)
+    else:
+        count = study.find_classes(wanted).count
+    features, labels = study.geometry.features.numpy(), study.subjects.labels.numpy()
+    return count, fit_adapter(method, features, labels, count.count, study.seed)
+
+
+def _classifier_type(kind: str) -> Any:
+    if kind == "adapter":
+        from owcd.apis.adapter import FittedAdapter
+
+        return FittedAdapter
+    return {"auto": Classifier, "merge tree": CosineClassifier}[kind]

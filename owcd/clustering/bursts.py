@@ -1,0 +1,148 @@
+"""Find the rows that show one subject again, such as the frames of a burst.
+
+They are one observation. Taken for many, each burst would look like a small and very clear class.
+"""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from owcd.clustering.space import centred_directions
+from owcd.clustering.sphere import NARROW
+from owcd.ops.kmeans import class_sums
+from owcd.ops.neighbours import nearest_neighbours
+
+# Distances are 1 less the cosine about the collection's mean, so unrelated rows are about 1 apart.
+REACH = 24  # neighbours; the farthest tells how crowded a row's surroundings are
+LINK_DISTANCES = (0.02, 0.05, 0.09, 0.14)
+WIDEST_BURST = 0.2  # the mean distance between its frames
+CLEARANCE = 2.0  # all else lies this many times as far away
+LEAST_BURSTS = 10  # fewer tight clumps than this, or fewer subjects, are more likely classes
+LEAST_SUBJECTS = 30
+LOOSE_LINKS = (0.3, 0.4, 0.5, 0.6)  # relative to the distance of the farthest neighbour
+LABELLED_TOGETHER = 0.85
+UNLIKE = 0.6  # a frame that lies farther from all others in its group shows something else
+LONGEST_GROUP = 2000  # rows that are compared with each other at once
+
+
+class Bursts:
+    """The bursts among unit ``features [N, D]``. What needs no labels is computed once."""
+
+    def __init__(self, features: Tensor) -> None:
+        self._features = features
+
+    def find(self, labels: np.ndarray) -> np.ndarray:
+        """Return each row's burst ``[N]``, judged by the features and by ``labels [N]``."""
+        # In a narrow table, neighbours lie close together without being the same thing.
+        if self._features.shape[1] <= NARROW or len(labels) <= LEAST_SUBJECTS:
+            return np.arange(len(labels))
+        bursts = self._tight
+        if (np.bincount(bursts) > 1).sum() < LEAST_BURSTS or _are_classes(bursts, labels):
+            bursts = np.arange(len(labels))
+        for loose in self._loose:
+            if not self._were_labelled_whole(loose, labels):
+                break
+            bursts = join_groups(bursts, loose)
+        return bursts if bursts.max() + 1 >= LEAST_SUBJECTS else np.arange(len(labels))
+
+    def split(self, groups: np.ndarray) -> np.ndarray:
+        """Part the rows of each of ``groups [N]`` that look nothing alike. Return ``[N]``."""
+        parts = groups * len(groups)
+        for members in members_by_group(groups):
+            for chunk in np.array_split(members, -(-len(members) // LONGEST_GROUP)):
+                rows = self._rows[chunk]
+                is_alike = (rows @ rows.T > 1 - UNLIKE).numpy()
+                if not is_alike.all():
+                    parts[chunk] += connected_components(is_alike, directed=False)[1]
+        return np.unique(parts, return_inverse=True)[1]
+
+    def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """Return the distance between each pair of the rows ``first [P]`` and ``second [P]``."""
+        return 1 - (self._rows[first] * self._rows[second]).sum(dim=1).numpy()
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        return centred_directions(self._features)
+
+    @cached_property
+    def _neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's nearest rows ``[N, k]``, and their distances ``[N, k]``."""
+        near, rows = nearest_neighbours(self._rows, REACH).numpy(), np.arange(len(self._rows))
+        return near, np.column_stack([self.distances(rows, column) for column in near.T])
+
+    def _linked(self, limit: float | np.ndarray) -> np.ndarray:
+        near, distances = self._neighbours
+        is_link = distances < limit
+        return _components(np.nonzero(is_link)[0], near[is_link], len(near))
+
+    @cached_property
+    def _tight(self) -> np.ndarray:
+        """Clumps of rows that are far closer to each other than to anything else."""
+        bursts = np.arange(len(self._rows))
+        for limit in LINK_DISTANCES:
+            clumps = self._linked(limit)
+            sums, sizes = class_sums(self._rows, torch.from_numpy(clumps), clumps.max() + 1)
+            means = sums / sizes[:, None]
+            widths = (1 - means.square().sum(dim=1)) * sizes / (sizes - 1).clamp_min(1)
+            is_settled = np.bincount(clumps, np.bincount(bursts)[bursts] == sizes.numpy()[clumps])
+            candidates = torch.from_numpy(is_settled == 0) & (widths < WIDEST_BURST)
+            is_burst = torch.zeros(len(sizes), dtype=torch.bool)
+            for chunk in candidates.nonzero().flatten().split(256):
+                cosines = (means[chunk] @ means.T).scatter_(1, chunk[:, None], -1)
+                is_burst[chunk] = 1 - cosines.amax(dim=1) > CLEARANCE * widths[chunk]
+            merged = np.where(is_burst.numpy()[clumps], len(bursts) + clumps, bursts)
+            bursts = np.unique(merged, return_inverse=True)[1]
+        return bursts
+
+    @cached_property
+    def _loose(self) -> list[np.ndarray]:
+        """Ever wider clumps. Only the labels can tell whether they are bursts or small classes."""
+        near, distances = self._neighbours
+        scale = np.minimum(distances[:, -1:], distances[near, -1])
+        return [self._linked(share * scale) for share in LOOSE_LINKS]
+
+    def _were_labelled_whole(self, clumps: np.ndarray, labels: np.ndarray) -> bool:
+        """Tell whether the labels fill whole clumps, and stop at their edges."""
+        given, sizes = labels >= 0, np.bincount(clumps)[clumps]
+        judged = given & (sizes > 1)
+        if len(np.unique(clumps[judged])) < 5:
+            return False
+        alike = np.unique(np.c_[clumps, labels][judged], axis=0, return_inverse=True)[1].ravel()
+        mates = (np.bincount(alike)[alike] - 1) / (sizes[judged] - 1)
+        near = self._neighbours[0][given]
+        outside = near[clumps[near] != clumps[given, None]]
+        return mates.mean() >= LABELLED_TOGETHER and given[outside].sum() < 0.6 * len(outside)
+
+
+def join_groups(*groupings: np.ndarray) -> np.ndarray:
+    """Return groups ``[N]`` that hold together whatever any of the ``groupings`` does."""
+    rows = np.arange(len(groupings[0]))
+    leaders = []
+    for groups in groupings:
+        _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        leaders.append(first[inverse])
+    return _components(np.tile(rows, len(groupings)), np.concatenate(leaders), len(rows))
+
+
+def members_by_group(groups: np.ndarray) -> list[np.ndarray]:
+    """Return the rows of each of ``groups [N]`` that has more than one."""
+    order = np.argsort(groups, kind="stable")
+    order = order[np.bincount(groups)[groups[order]] > 1]
+    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+def _components(starts: np.ndarray, ends: np.ndarray, num_rows: int) -> np.ndarray:
+    links = sparse.coo_array((np.ones(len(starts)), (starts, ends)), shape=(num_rows, num_rows))
+    return connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _are_classes(clumps: np.ndarray, labels: np.ndarray) -> bool:
+    """Tell whether most known classes have all their labels in one clump, among unlabelled rows."""
+    is_open = np.bincount(clumps, labels < 0) > 0
+    homes = [np.unique(clumps[members]) for members in members_by_group(labels + 1)]
+    homes = homes[1:] if (labels < 0).sum() > 1 else homes
+    return 2 * sum(len(home) == 1 and is_open[home[0]] for home in homes) > len(homes)

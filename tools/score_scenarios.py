@@ -1,0 +1,226 @@
+"""Score `auto` on fully labelled feature files, with the labels that people really give.
+
+Each FILE is an .npz with `features` and `labels`, as `owcd embed` writes, and may have `groups`.
+docs/auto.md describes the scenarios. The number of classes is never given.
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from scipy.optimize import linear_sum_assignment
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import normalize
+
+from owcd.apis.fitted import Fitted, fit_model
+from owcd.clustering.auto import Collection
+from owcd.clustering.solving import Wanted
+from owcd.clustering.sphere import Sphere
+from owcd.clustering.tuning import TUNING, Tuning
+
+ABLATION = {
+    "the whole recipe": TUNING,
+    "no search for bursts": TUNING._replace(notice_bursts=False),
+    "no learned space": TUNING._replace(space_rounds=0),
+    "one tree": TUNING._replace(trees=1),
+    "grain without labels": TUNING._replace(label_evidence=0),
+    "no signs from the classifier": TUNING._replace(low_score=0, class_score=0, label_gap=0),
+    "no signs from missing labels": TUNING._replace(
+        shortage=0, sparseness=0, void=0, shortage_reluctance=0, base_odds=-1
+    ),
+    "no allowance for hard labels": TUNING._replace(hard_labels=0),
+    "classifier barely heard": TUNING._replace(kernel_weight=0.01),
+    "one round of refinement": TUNING._replace(rounds=1, draft_rounds=1),
+}
+
+
+class Data(NamedTuple):
+    features: np.ndarray  # [N, D]
+    truth: np.ndarray  # [N]
+    groups: np.ndarray  # [N]
+
+    def subset(self, rows: np.ndarray) -> "Data":
+        return Data(self.features[rows], self.truth[rows], self.groups[rows])
+
+
+class Trial:
+    """One collection and one seed. Its fits share what needs no labels."""
+
+    def __init__(self, data: Data, seed: int, tuning: Tuning) -> None:
+        self.data, self.seed, self.tuning = data, seed, tuning
+        self.sphere = Sphere.fit(data.features)
+        self.unit = self.sphere.project(data.features)
+        self.collection = Collection(torch.from_numpy(self.unit).float(), seed, tuning)
+
+    def fit(self, given: np.ndarray, groups: np.ndarray | None = None) -> Fitted:
+        labels = np.where(given >= 0, np.searchsorted(np.unique(given[given >= 0]), given), -1)
+        return fit_model(
+            "auto", self.sphere, self.collection.study(labels, groups), labels, Wanted()
+        )
+
+    def judge(self, given: np.ndarray, scored: np.ndarray, told: bool = False) -> "Score":
+        """A class with labels must get its own name. The others are matched with new groups."""
+        membership = self.fit(given, self.data.groups if told else None).membership[scored]
+        found, truth, known = membership.argmax(axis=1), self.data.truth[scored], np.unique(given)
+        known = known[known >= 0]
+        table = np.zeros((membership.shape[1], self.data.truth.max() + 1))
+        np.add.at(table, (found, truth), 1)
+        table[: len(known)], table[:, known] = 0, 0
+        groups, classes = linear_sum_assignment(table, maximize=True)
+        meaning = np.full(len(table), -1)
+        meaning[groups] = np.where(table[groups, classes] > 0, classes, -1)
+        meaning[: len(known)] = known
+        is_right, is_open = meaning[found] == truth, given[scored] < 0
+        return Score(100 * is_right.mean(), membership.max(axis=1)[is_open], is_right[is_open])
+
+    def label(self, random: np.random.Generator, wanted: float, also: int = -1) -> np.ndarray:
+        """Label half of the classes: a share of each one's groups or, from 1 up, so many."""
+        truth, groups = self.data.truth, self.data.groups
+        classes = random.permutation(np.unique(truth))
+        given = np.full(len(truth), -1)
+        for label in np.intersect1d(classes, [*classes[: len(classes) // 2], also]):
+            own = np.unique(groups[truth == label])
+            count = round(wanted * len(own)) if wanted < 1 else min(int(wanted), len(own) // 2)
+            given[np.isin(groups, random.choice(own, max(1, count), replace=False))] = label
+        return given
+
+
+class Score(NamedTuple):
+    percent: float
+    confidence: np.ndarray = np.empty(0)
+    is_right: np.ndarray = np.empty(0)
+
+
+def sampled(trial: Trial, random: np.random.Generator, wanted: float, told: bool = False) -> Score:
+    given = trial.label(random, wanted) if wanted else np.full(len(trial.unit), -1)
+    return trial.judge(given, given < 0, told)
+
+
+def dominant(trial: Trial, random: np.random.Generator) -> Score:
+    truth = trial.data.truth
+    largest = int(np.bincount(truth).argmax())
+    own, others = np.flatnonzero(truth == largest), np.flatnonzero(truth != largest)
+    rows = np.union1d(own, random.permutation(others)[: 2 * len(own) // 3])
+    trial = Trial(trial.data.subset(rows), trial.seed, trial.tuning)
+    given = trial.label(random, 10, also=largest)
+    return trial.judge(given, given < 0)
+
+
+def answered(trial: Trial, random: np.random.Generator, by_model: bool) -> Score:
+    given = trial.label(random, 5)
+    scored, rows = given < 0, normalize(trial.unit - trial.unit.mean(axis=0))
+    for _ in range(4):
+        if by_model:
+            questions = trial.fit(given).questions
+        else:
+            probe = LogisticRegression(C=30, max_iter=300).fit(rows[given >= 0], given[given >= 0])
+            second, first = np.sort(probe.predict_proba(rows), axis=1)[:, -2:].T
+            questions = np.argsort(first - second + 2 * (given >= 0))
+        asked = questions[: len(given) // 40]
+        given[asked] = trial.data.truth[asked]
+    return trial.judge(given, scored)
+
+
+def strangers(trial: Trial, random: np.random.Generator) -> Score:
+    truth = trial.data.truth
+    classes = random.permutation(np.unique(truth))
+    is_stranger = np.isin(truth, classes[: max(1, len(classes) // 5)])
+    is_fitted = ~is_stranger & (random.random(len(truth)) < 0.6)
+    given = np.where(random.random(len(truth)) < 0.3, truth, -1)[is_fitted]
+    model = Trial(trial.data.subset(is_fitted), trial.seed, trial.tuning).fit(given)
+    scores = model.score(trial.unit[~is_fitted])
+    return Score(100 * roc_auc_score(is_stranger[~is_fitted], -scores))
+
+
+def wrong(trial: Trial, random: np.random.Generator) -> Score:
+    right = trial.label(random, 0.25)
+    given, known = right.copy(), np.unique(right[right >= 0])
+    while (given != right).sum() < 0.06 * (right >= 0).sum():
+        source, target = random.choice(known, 2, replace=False)
+        rows = random.permutation(np.flatnonzero((right == source) & (given == source)))
+        given[rows[: min(random.integers(1, 4), len(rows) // 3)]] = target
+    planted = given != right
+    doubted = np.argsort(-trial.fit(given).label_doubt)[: 2 * planted.sum()]  # NaN sorts last
+    return Score(100 * planted[doubted].sum() / planted.sum())
+
+
+SCENARIOS: dict[str, Callable[[Trial, np.random.Generator], Score]] = {
+    "quarter": partial(sampled, wanted=0.25),
+    "five": partial(sampled, wanted=5),
+    "none": partial(sampled, wanted=0),
+    "dominant": dominant,
+    "hard": partial(answered, by_model=False),
+    "loop": partial(answered, by_model=True),
+    "bursts": partial(sampled, wanted=0.25),
+    "groups": partial(sampled, wanted=0.25, told=True),
+    "strangers": strangers,
+    "wrong": wrong,
+}
+
+
+def suits(scenario: str, data: Data) -> bool:
+    has_bursts = len(np.unique(data.groups)) < len(data.groups)
+    if scenario == "dominant" and data.truth.max() >= 20:
+        return False  # thinning would leave most classes with a row or two
+    return has_bursts == (scenario in ("bursts", "groups"))
+
+
+def calibration_error(scores: list[Score]) -> float:
+    """Return the mean gap between confidence and accuracy in ten bins, in points."""
+    confidence = np.concatenate([score.confidence for score in scores])
+    is_right = np.concatenate([score.is_right for score in scores])
+    gaps = np.bincount((10 * confidence).astype(int).clip(max=9), confidence - is_right)
+    return 100 * np.abs(gaps).sum() / len(confidence)
+
+
+def read(path: Path) -> Data:
+    with np.load(path) as file:
+        truth = file["labels"].astype(int)
+        groups = file["groups"] if "groups" in file else np.arange(len(truth))
+        return Data(file["features"].astype(np.float32), truth, groups)
+
+
+def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
+    """Return the mean, its spread over seeds, the calibration errors and each collection's mean."""
+    scores = {
+        name: [SCENARIOS[scenario](trial, np.random.default_rng(trial.seed)) for trial in each]
+        for name, each in trials.items()
+        if suits(scenario, each[0].data)
+    }
+    if not scores:
+        return "no file suits it"
+    table = np.array([[score.percent for score in each] for each in scores.values()])
+    cells = [f"{table.mean():.1f} ± {table.mean(axis=0).std():.1f}"]
+    if fits := [score for each in scores.values() for score in each if len(score.confidence)]:
+        alone = np.mean([calibration_error([score]) for score in fits])
+        cells.append(f"calibration {calibration_error(fits):.1f}, in one fit {alone:.1f}")
+    cells.append(
+        ", ".join(f"{name} {row.mean():.1f}" for name, row in zip(scores, table, strict=True))
+    )
+    return " | ".join(cells)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[100, 101, 102])
+    parser.add_argument("--ablation", action="store_true", help="leave out one step at a time")
+    arguments = parser.parse_args()
+    collections = {path.stem: read(path) for path in arguments.files}
+    for variant, tuning in ABLATION.items() if arguments.ablation else [("auto", TUNING)]:
+        trials = {
+            name: [Trial(data, seed, tuning) for seed in arguments.seeds]
+            for name, data in collections.items()
+        }
+        for scenario in arguments.scenarios:
+            print(f"| {variant} | {scenario} | {report(scenario, trials)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
