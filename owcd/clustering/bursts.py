@@ -21,10 +21,12 @@ REACH = 24  # neighbours; the farthest tells how crowded a row's surroundings ar
 LINK_DISTANCES = (0.02, 0.05, 0.09, 0.14)
 WIDEST_BURST = 0.2  # the mean distance between its frames
 CLEARANCE = 2.0  # all else lies this many times as far away
+WIDENING = 3.0  # at most, from the bursts within a clump to the clump
+COPY = 1e-4  # a distance that only copies of one photo have
 LEAST_BURSTS = 10  # fewer tight clumps than this, or fewer subjects, are more likely classes
 LEAST_SUBJECTS = 30
 LOOSE_LINKS = (0.3, 0.4, 0.5, 0.6)  # relative to the distance of the farthest neighbour
-LABELLED_TOGETHER = 0.85
+LABELLED_TOGETHER = 0.8
 UNLIKE = 0.6  # a frame that lies farther from all others in its group shows something else
 LONGEST_GROUP = 2000  # rows that are compared with each other at once
 
@@ -44,9 +46,9 @@ class Bursts:
         if (np.bincount(bursts) > 1).sum() < LEAST_BURSTS or _are_classes(bursts, labels):
             bursts = np.arange(len(labels))
         for loose in self._loose:
-            if not self._were_labelled_whole(loose, labels):
-                break
-            bursts = join_groups(bursts, loose)
+            clumps = join_groups(bursts, loose)
+            if self._were_labelled_whole(clumps, bursts, labels):
+                bursts = clumps
         return bursts if bursts.max() + 1 >= LEAST_SUBJECTS else np.arange(len(labels))
 
     def split(self, groups: np.ndarray) -> np.ndarray:
@@ -82,19 +84,22 @@ class Bursts:
     @cached_property
     def _tight(self) -> np.ndarray:
         """Clumps of rows that are far closer to each other than to anything else."""
-        bursts = np.arange(len(self._rows))
+        bursts, inner = np.arange(len(self._rows)), np.zeros(len(self._rows))
         for limit in LINK_DISTANCES:
             clumps = self._linked(limit)
-            sums, sizes = class_sums(self._rows, torch.from_numpy(clumps), clumps.max() + 1)
-            means = sums / sizes[:, None]
-            widths = (1 - means.square().sum(dim=1)) * sizes / (sizes - 1).clamp_min(1)
-            is_settled = np.bincount(clumps, np.bincount(bursts)[bursts] == sizes.numpy()[clumps])
-            candidates = torch.from_numpy(is_settled == 0) & (widths < WIDEST_BURST)
-            is_burst = torch.zeros(len(sizes), dtype=torch.bool)
-            for chunk in candidates.nonzero().flatten().split(256):
+            sums, counts = class_sums(self._rows, torch.from_numpy(clumps), clumps.max() + 1)
+            means, sizes = sums / counts[:, None], counts.numpy()
+            widths = (1 - means.square().sum(dim=1).numpy()) * sizes / np.maximum(sizes - 1, 1)
+            has_grown = np.bincount(clumps, np.bincount(bursts)[bursts] < sizes[clumps]) > 0
+            # Two bursts of subjects that look alike form a clump too, but a much wider one.
+            parts = np.bincount(clumps, np.where(inner > COPY, inner, widths[clumps])) / sizes
+            is_burst = has_grown & (widths < WIDEST_BURST) & (widths <= WIDENING * parts + COPY)
+            for chunk in torch.from_numpy(np.flatnonzero(is_burst)).split(256):
                 cosines = (means[chunk] @ means.T).scatter_(1, chunk[:, None], -1)
-                is_burst[chunk] = 1 - cosines.amax(dim=1) > CLEARANCE * widths[chunk]
-            merged = np.where(is_burst.numpy()[clumps], len(bursts) + clumps, bursts)
+                gaps = 1 - cosines.amax(dim=1).numpy()
+                is_burst[chunk.numpy()] = gaps > CLEARANCE * widths[chunk.numpy()]
+            inner = np.where(is_burst[clumps], widths[clumps], inner)
+            merged = np.where(is_burst[clumps], len(bursts) + clumps, bursts)
             bursts = np.unique(merged, return_inverse=True)[1]
         return bursts
 
@@ -105,14 +110,17 @@ class Bursts:
         scale = np.minimum(distances[:, -1:], distances[near, -1])
         return [self._linked(share * scale) for share in LOOSE_LINKS]
 
-    def _were_labelled_whole(self, clumps: np.ndarray, labels: np.ndarray) -> bool:
-        """Tell whether the labels fill whole clumps, and stop at their edges."""
-        given, sizes = labels >= 0, np.bincount(clumps)[clumps]
-        judged = given & (sizes > 1)
+    def _were_labelled_whole(
+        self, clumps: np.ndarray, bursts: np.ndarray, labels: np.ndarray
+    ) -> bool:
+        """Tell whether labels fill what ``clumps`` add to ``bursts``, and stop at their edges."""
+        given = labels >= 0
+        added = _num_alike(clumps) - _num_alike(bursts)
+        judged = given & (added > 0)
         if len(np.unique(clumps[judged])) < 5:
             return False
-        alike = np.unique(np.c_[clumps, labels][judged], axis=0, return_inverse=True)[1].ravel()
-        mates = (np.bincount(alike)[alike] - 1) / (sizes[judged] - 1)
+        labelled_alike = _num_alike(clumps, labels) - _num_alike(bursts, labels)
+        mates = labelled_alike[judged] / added[judged]
         near = self._neighbours[0][given]
         outside = near[clumps[near] != clumps[given, None]]
         return mates.mean() >= LABELLED_TOGETHER and given[outside].sum() < 0.6 * len(outside)
@@ -133,6 +141,13 @@ def members_by_group(groups: np.ndarray) -> list[np.ndarray]:
     order = np.argsort(groups, kind="stable")
     order = order[np.bincount(groups)[groups[order]] > 1]
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
+
+
+def _num_alike(*columns: np.ndarray) -> np.ndarray:
+    """Return how many rows agree with each row in all of the ``columns [N]``."""
+    kinds = np.ravel_multi_index([each + 1 for each in columns], [each.max() + 2 for each in columns])
+    _, inverse, counts = np.unique(kinds, return_inverse=True, return_counts=True)
+    return counts[inverse]
 
 
 def _components(starts: np.ndarray, ends: np.ndarray, num_rows: int) -> np.ndarray:

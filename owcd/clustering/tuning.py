@@ -27,53 +27,53 @@ class Tuning(NamedTuple):
 
     # The grain.
     shape_alone: ShapeWeights = ShapeWeights(6, 115, 45, 55)
-    shape_with_labels: ShapeWeights = ShapeWeights(4.4, 21, 40, 18)
-    label_evidence: float = 8  # the weight of how well a level recovers the known classes
-    recall_power: float = 0.3  # in that measure; precision has the rest
-    few_clusters: float = 7.4  # against levels with fewer clusters than twice the known classes
+    shape_with_labels: ShapeWeights = ShapeWeights(4.2, 22, 36, 17)
+    label_evidence: float = 6.6  # the weight of how well a level recovers the known classes
+    recall_power: float = 0.32  # in that measure; precision has the rest
+    few_clusters: float = 8.3  # against levels with fewer clusters than twice the known classes
 
     # The log-odds that a row is of a new class. `novelty.py` says what each sign is.
-    base_odds: float = -3
-    low_score: float = 6.2
-    class_score: float = 2.6
-    hard_labels: float = 8.2
-    label_gap: float = 1.9
-    few_labels: float = 0.45
-    shortage: float = 0.86
-    sparseness: float = 0.7
-    void: float = 0.77
-    shortage_offset: float = 0.8  # how far below the grain missing labels are looked for
+    base_odds: float = -2.6
+    low_score: float = 6.1
+    class_score: float = 2.1
+    hard_labels: float = 7.7
+    label_gap: float = 2
+    few_labels: float = 0.44
+    shortage: float = 0.73
+    sparseness: float = 0.77
+    void: float = 0.73
+    shortage_offset: float = 0.85  # how far below the grain missing labels are looked for
 
     # The draft classes, and their merging.
-    grain_shift: float = -0.3
-    draft_offset: float = 0.6  # how far below the shifted grain the drafts are cut
-    draft_odds: float = -1.1  # above which a row starts in a draft
-    draft_odds_weight: float = 0.15  # as `odds_weight`, while the drafts are refined
+    grain_shift: float = -0.25
+    draft_offset: float = 0.7  # how far below the shifted grain the drafts are cut
+    draft_odds: float = -1.2  # above which a row starts in a draft
+    draft_odds_weight: float = 0.21  # as `odds_weight`, while the drafts are refined
     draft_rounds: int = 6
-    allowance: float = -0.07  # added to the trees' height at which merging ends
-    reluctance: float = 0.57  # added to the height at which a draft joins a known class
-    odds_reluctance: float = 1.5  # most that a draft's odds add to that
+    allowance: float = -0.1  # added to the trees' height at which merging ends
+    reluctance: float = 0.47  # added to the height at which a draft joins a known class
+    odds_reluctance: float = 1.7  # most that a draft's odds add to that
     shortage_reluctance: float = 1.6  # most that its lack of labels does
 
     # The refinement.
     rounds: int = 10
     sharpness: float = 26  # of the cosines
-    lift: float = 0.34  # the constant column, relative to the rows' length
-    shrinkage: float = 0.1  # the least share of the identity in the covariance
-    rows_per_column: float = 4  # at which the covariance is trusted by half
-    label_weight: float = 5.6  # of a labelled row in the means and the covariance
+    lift: float = 0.35  # the constant column, relative to the rows' length
+    shrinkage: float = 0.11  # the least share of the identity in the covariance
+    rows_per_column: float = 3.8  # at which the covariance is trusted by half
+    label_weight: float = 5.5  # of a labelled row in the means and the covariance
     vote: float = 0.44  # the neighbours' share in a row's membership
-    size_weight: float = 0.68  # of the logarithm of a class's size
-    known_size_weight: float = 1  # more of the same, among the known classes
-    kernel_weight: float = 16  # of the labels' own classifier
-    odds_weight: float = 0.7  # of a row's log-odds of being new
-    new_bias: float = 0.17
+    size_weight: float = 0.7  # of the logarithm of a class's size
+    known_size_weight: float = 0.89  # more of the same, among the known classes
+    kernel_weight: float = 17  # of the labels' own classifier
+    odds_weight: float = 0.74  # of a row's log-odds of being new
+    new_bias: float = 0.3
 
     # How four of these change with the logarithm of the number of labels for each class.
-    draft_odds_slope: float = -1.3
+    draft_odds_slope: float = -1.2
     allowance_slope: float = 0.12
     kernel_growth: float = 0.1
-    odds_growth: float = -0.45
+    odds_growth: float = -0.54
 
     def for_labels(self, num_labels: int, num_known: int) -> "Tuning":
         """Return the setting for that many labels, in that many classes.

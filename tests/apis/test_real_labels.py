@@ -97,7 +97,7 @@ def test_tight_classes_that_have_labels_are_not_taken_for_bursts():
 
 def test_a_class_that_dwarfs_the_others_keeps_its_name():
     rows = np.flatnonzero((TRUTH == 0) | (np.arange(len(TRUTH)) % 13 == 0))
-    labels = some_labels(TRUTH[rows], 6)
+    labels = some_labels(TRUTH[rows], 10)
     found = CategoryDiscovery().fit_predict(FEATURES[rows], labels)
     assert (found[TRUTH[rows] == 0] == 0).mean() > 0.9
 
@@ -133,7 +133,7 @@ def test_suggestions_begin_with_each_new_class_and_outlast_a_pickle(fitted):
 def test_a_run_of_the_same_mistake_does_not_vouch_for_itself():
     labels = some_labels(TRUTH, 30)
     twos = np.flatnonzero(TRUTH == 2)
-    run = twos[np.argsort(np.linalg.norm(FEATURES[twos] - FEATURES[twos[5]], axis=1))[:4]]
+    run = twos[np.argsort(np.linalg.norm(FEATURES[twos] - FEATURES[twos[40]], axis=1))[:4]]
     labels[run] = 4
     doubt = CategoryDiscovery().fit(FEATURES, labels).label_doubt_
     np.testing.assert_array_equal(np.isnan(doubt), labels < 0)

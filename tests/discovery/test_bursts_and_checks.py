@@ -11,6 +11,7 @@ from owcd.fileio.tables import write_csv
 
 def stamp(path, second):
     exif = Image.Exif()
+    exif[ExifTags.Base.Make] = "a trail camera"
     moment = f"2026:05:01 {second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}"
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = moment
     with Image.open(path) as image:
@@ -52,6 +53,8 @@ def test_labels_from_one_site_are_said_to_cover_a_part(survey, capsys):
     for site in ("north", "south", "west"):
         for kind in ("fox", "deer", "owl"):
             survey.add(kind, 20, site)
+    for path in list(survey.photos.glob("*/*.png")):  # or the sheet's names would fit them too
+        path.rename(path.with_stem(f"{path.stem}-{path.parent.name}"))
     assert survey.run(*survey.command()) == 0
     summary = survey.summary()
     assert (summary["coverage"]["sites"], summary["coverage"]["sites_with_labels"]) == (4, 1)
