@@ -7,6 +7,7 @@ docs/auto.md describes the scenarios. The number of classes is never given.
 import argparse
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,9 @@ ABLATION = {
     ),
     "no allowance for hard labels": TUNING._replace(hard_labels=0),
     "classifier barely heard": TUNING._replace(kernel_weight=0.01),
+    "no allowance for class sizes": TUNING._replace(
+        size_weight=0, known_size_weight=0, dominance=0
+    ),
     "one round of refinement": TUNING._replace(rounds=1, draft_rounds=1),
 }
 
@@ -52,7 +56,7 @@ class Trial:
     """One collection and one seed. Its fits share what needs no labels."""
 
     def __init__(self, data: Data, seed: int, tuning: Tuning) -> None:
-        self.data, self.seed, self.tuning = data, seed, tuning
+        self.data, self.seed = data, seed
         self.sphere = Sphere.fit(data.features)
         self.unit = self.sphere.project(data.features)
         self.collection = Collection(torch.from_numpy(self.unit).float(), seed, tuning)
@@ -106,7 +110,7 @@ def dominant(trial: Trial, random: np.random.Generator) -> Score:
     largest = int(np.bincount(truth).argmax())
     own, others = np.flatnonzero(truth == largest), np.flatnonzero(truth != largest)
     rows = np.union1d(own, random.permutation(others)[: 2 * len(own) // 3])
-    trial = Trial(trial.data.subset(rows), trial.seed, trial.tuning)
+    trial = Trial(trial.data.subset(rows), trial.seed, trial.collection.tuning)
     given = trial.label(random, 10, also=largest)
     return trial.judge(given, given < 0)
 
@@ -132,7 +136,7 @@ def strangers(trial: Trial, random: np.random.Generator) -> Score:
     is_stranger = np.isin(truth, classes[: max(1, len(classes) // 5)])
     is_fitted = ~is_stranger & (random.random(len(truth)) < 0.6)
     given = np.where(random.random(len(truth)) < 0.3, truth, -1)[is_fitted]
-    model = Trial(trial.data.subset(is_fitted), trial.seed, trial.tuning).fit(given)
+    model = Trial(trial.data.subset(is_fitted), trial.seed, trial.collection.tuning).fit(given)
     scores = model.score(trial.unit[~is_fitted])
     return Score(100 * roc_auc_score(is_stranger[~is_fitted], -scores))
 
@@ -213,11 +217,17 @@ def main() -> None:
     parser.add_argument("--ablation", action="store_true", help="leave out one step at a time")
     arguments = parser.parse_args()
     collections = {path.stem: read(path) for path in arguments.files}
+    made: dict[tuple[int, ...], dict[str, list[Trial]]] = {}
     for variant, tuning in ABLATION.items() if arguments.ablation else [("auto", TUNING)]:
-        trials = {
-            name: [Trial(data, seed, tuning) for seed in arguments.seeds]
-            for name, data in collections.items()
-        }
+        geometry = tuning.notice_bursts, tuning.space_rounds, tuning.trees
+        if geometry not in made:  # most variants can share one
+            made[geometry] = {
+                name: [Trial(data, seed, tuning) for seed in arguments.seeds]
+                for name, data in collections.items()
+            }
+        trials = made[geometry]
+        for trial in chain.from_iterable(trials.values()):
+            trial.collection.tuning = tuning
         for scenario in arguments.scenarios:
             print(f"| {variant} | {scenario} | {report(scenario, trials)} |", flush=True)
 

@@ -145,7 +145,9 @@ def members_by_group(groups: np.ndarray) -> list[np.ndarray]:
 
 def _num_alike(*columns: np.ndarray) -> np.ndarray:
     """Return how many rows agree with each row in all of the ``columns [N]``."""
-    kinds = np.ravel_multi_index([each + 1 for each in columns], [each.max() + 2 for each in columns])
+    kinds = np.ravel_multi_index(
+        [each + 1 for each in columns], [each.max() + 2 for each in columns]
+    )
     _, inverse, counts = np.unique(kinds, return_inverse=True, return_counts=True)
     return counts[inverse]
 

@@ -11,6 +11,7 @@ from owcd.clustering.space import whitening_matrix
 from owcd.clustering.tuning import Tuning
 
 WHITEN_EVERY = 5  # rounds
+DOMINANT_SHARE = 0.25
 
 
 class Hints(NamedTuple):
@@ -88,6 +89,9 @@ def refine(
         # Labelled rows say nothing of how common a class is among the others.
         counts = (membership.sum(dim=0) - fixed.sum(dim=0)).clamp_min(0)
         biases = tuning.size_weight * counts.log1p()
+        # A class that dwarfs the others is varied, and would lose its fringes to every one of them.
+        excess = (counts[:num_known] / (DOMINANT_SHARE * len(rows))).clamp_min(1).log()
+        biases[:num_known] += tuning.dominance * excess
         # The labels' classifier takes all classes to be as common as their labels are.
         floor = len(rows) / (10 * max(num_known, 1))
         known_biases = tuning.known_size_weight * (counts[:num_known] + floor).log()

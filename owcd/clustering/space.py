@@ -17,7 +17,8 @@ from owcd.clustering.sphere import NARROW
 MOST_COLUMNS = 512  # wider features are first reduced to their principal components
 WIDTH = 256  # directions that are kept
 WALK_STEPS = 6  # that make up a row's surroundings
-HALF_TRUSTED_ROWS = 400  # what is learned from fewer rows is mostly chance
+ROWS_PER_STEP = 110  # in a small collection, a long walk would leave the row's class
+HALF_TRUSTED_ROWS = 600  # what is learned from fewer rows is mostly chance
 MOST_WHITENING = 0.9  # the covariance's share beside the identity
 MOST_EMPHASIS = 0.25  # the power of a direction's shared part with which it is weighted
 
@@ -40,10 +41,11 @@ class Space(NamedTuple):
         basis = _principal_basis(rows, seed)
         rows = rows @ basis
         matrix = torch.eye(rows.shape[1])
-        for step in range(rounds):
-            if step:
+        steps = min(WALK_STEPS, max(2, len(rows) // ROWS_PER_STEP))
+        for done in range(rounds):
+            if done:
                 links = Links.build(rows @ matrix)
-            matrix = shared_directions(rows, links.average(rows, WALK_STEPS))[:, :WIDTH]
+            matrix = shared_directions(rows, links.average(rows, steps))[:, :WIDTH]
         return cls(centre, height, basis @ matrix)
 
     def __call__(self, features: Tensor) -> Tensor:
@@ -66,7 +68,7 @@ def shared_directions(rows: Tensor, surroundings: Tensor) -> Tensor:
     residuals = rows - surroundings
     private = (residuals.T @ residuals).double() / len(rows)
     total = (rows.T @ rows).double() / len(rows)
-    trust = len(rows) / (len(rows) + HALF_TRUSTED_ROWS)
+    trust = 1 / (1 + (HALF_TRUSTED_ROWS / len(rows)) ** 2)
     whitening = whitening_matrix(private, shrinkage=1 - trust * MOST_WHITENING)
     variances, rotation = torch.linalg.eigh(whitening.T @ total @ whitening)
     matrix = whitening @ rotation

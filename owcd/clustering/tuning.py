@@ -65,6 +65,7 @@ class Tuning(NamedTuple):
     vote: float = 0.44  # the neighbours' share in a row's membership
     size_weight: float = 0.7  # of the logarithm of a class's size
     known_size_weight: float = 0.89  # more of the same, among the known classes
+    dominance: float = 4  # and more for a known class that holds a large part of all rows
     kernel_weight: float = 17  # of the labels' own classifier
     odds_weight: float = 0.74  # of a row's log-odds of being new
     new_bias: float = 0.3
@@ -80,6 +81,7 @@ class Tuning(NamedTuple):
 
         With more labels, their own classifier decides more. A false draft is then also found out
         more surely, so more drafts are ventured, and the first guess at what is new counts less.
+        With few, a class that seems dominant may just have swallowed new ones.
         """
         if not num_known:  # `shape_alone` aims at the classes themselves
             return self._replace(grain_shift=0, draft_offset=0.85, allowance=0.1)
@@ -87,6 +89,7 @@ class Tuning(NamedTuple):
         return self._replace(
             draft_odds=self.draft_odds + self.draft_odds_slope * max(plenty, -1),
             allowance=self.allowance + self.allowance_slope * plenty,
+            dominance=self.dominance * math.exp(2 * min(plenty, 0)),
             kernel_weight=self.kernel_weight * math.exp(self.kernel_growth * plenty),
             odds_weight=self.odds_weight * math.exp(self.odds_growth * max(plenty, -1)),
         )

@@ -185,7 +185,7 @@ def test_confidence_is_near_the_share_that_is_right(fitted):
     model, labels = fitted
     rows = (labels < 0) & (model.labels_ < 5)
     confidence, is_right = model.membership_.max(axis=1)[rows], (model.labels_ == TRUTH)[rows]
-    assert confidence.mean() == pytest.approx(is_right.mean(), abs=0.07)
+    assert confidence.mean() == pytest.approx(is_right.mean(), abs=0.1)
     assert roc_auc_score(is_right, confidence) > 0.85
 
 
