@@ -57,7 +57,13 @@ class Collection:
             geometry, reference = self._last.geometry, self._last.reference
         else:
             self._last = None  # frees its memory first
-            geometry = Geometry.build(subjects.average(self.features), self.seed, self.tuning, say)
+            geometry = Geometry.build(
+                features=subjects.average(self.features),
+                seed=self.seed,
+                tuning=self.tuning,
+                say=say,
+                neighbours=self._bursts.known_neighbours(),
+            )
             reference = Reference.choose(geometry)
         say("Learning from the labels")
         known = fit_known_classes(geometry.features, geometry.directions, subjects.labels)

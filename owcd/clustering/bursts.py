@@ -66,6 +66,10 @@ class Bursts:
         """Return the distance between each pair of the rows ``first [P]`` and ``second [P]``."""
         return 1 - (self._rows[first] * self._rows[second]).sum(dim=1).numpy()
 
+    def known_neighbours(self) -> Tensor | None:
+        """Return each row's nearest rows ``[N, k]``, if they have been searched for already."""
+        return torch.from_numpy(self._neighbours[0]) if "_neighbours" in vars(self) else None
+
     @cached_property
     def _rows(self) -> Tensor:
         return centred_directions(self._features)

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from owcd.clustering.bursts import REACH
 from owcd.clustering.grain import TreeShape
 from owcd.clustering.hierarchy import Hierarchy
 from owcd.clustering.islands import island_cuts
@@ -18,7 +19,7 @@ from owcd.clustering.tuning import Tuning
 from owcd.ops.neighbours import nearest_neighbours
 
 SAMPLE_ROWS = 10_000  # from which the space is learned
-FAR_NEIGHBOURS = 24
+MANY_ROWS, FEW_TREES = 6000, 4  # each tree of a large collection takes long
 NEAR_WEIGHT = 0.3  # of a row and of its neighbours, beside the rows that lie two steps away
 
 
@@ -34,13 +35,22 @@ class Geometry(NamedTuple):
 
     @classmethod
     def build(
-        cls, features: Tensor, seed: int, tuning: Tuning, say: Callable[[str], None]
+        cls,
+        features: Tensor,
+        seed: int,
+        tuning: Tuning,
+        say: Callable[[str], None],
+        neighbours: Tensor | None = None,
     ) -> "Geometry":
-        """Learn from at least two unit rows ``features [N, D]``."""
+        """Learn from at least two unit rows ``features [N, D]``.
+
+        ``neighbours [N, k]`` among their `centred_directions` spare a search.
+        """
         say("Learning in which directions the classes differ")
         generator = torch.Generator().manual_seed(seed)
-        sample = torch.randperm(len(features), generator=generator)[:SAMPLE_ROWS]
-        neighbours = nearest_neighbours(centred_directions(features[sample]), FAR_NEIGHBOURS)
+        sample = torch.randperm(len(features), generator=generator)[:SAMPLE_ROWS].sort().values
+        if neighbours is None or len(neighbours) != len(features) or len(sample) < len(features):
+            neighbours = nearest_neighbours(centred_directions(features[sample]), REACH)
         space = Space.fit(features[sample], Links.between(neighbours), tuning.space_rounds, seed)
         directions = space(features)
 
@@ -50,7 +60,8 @@ class Geometry(NamedTuple):
         smooth = F.normalize(NEAR_WEIGHT * (directions + near) + links.average(near), dim=1)
 
         say("Building the merge trees")
-        hierarchy = Hierarchy.build(smooth, tuning.trees, seed)
+        num_trees = tuning.trees if len(features) < MANY_ROWS else min(tuning.trees, FEW_TREES)
+        hierarchy = Hierarchy.build(smooth, num_trees, seed)
         shape = TreeShape.measure(hierarchy, directions, sample.numpy(), neighbours.numpy())
         # Whitening widens every gap, so gaps count as clear only if the given features have them.
         even = F.normalize(links.average(features, steps=2), dim=1)

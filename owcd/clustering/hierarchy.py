@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.cluster import kmeans_plusplus
 from torch import Tensor
 
 from owcd.clustering.pieces import SAMPLE_ROWS, Pieces
@@ -122,9 +121,20 @@ def _cut_into_pieces(features: Tensor, count: int, seed: int) -> Tensor:
     """Return each row's piece ``[N]``. A few rounds of k-means on a sample are enough."""
     random = np.random.RandomState(seed % 2**32)
     sample = features[random.permutation(len(features))[: SAMPLE_ROWS * count]]
-    starts = sample[: START_ROWS * count].double().numpy()
-    centres = sample[kmeans_plusplus(starts, count, random_state=random, n_local_trials=1)[1]]
+    centres = sample[_spread_out(sample[: START_ROWS * count].numpy(), random.random(count))]
     for _ in range(KMEANS_ROUNDS):
         sums, sizes = class_sums(sample, nearest_centre(sample, centres)[1], count)
         centres = sums[sizes > 0] / sizes[sizes > 0, None]
     return nearest_centre(features, centres)[1]
+
+
+def _spread_out(rows: np.ndarray, draws: np.ndarray) -> list[int]:
+    """Choose a row for each uniform draw by k-means++, without a library's checks at each step."""
+    lengths, nearest = np.square(rows).sum(axis=1), np.full(len(rows), 4.0)
+    chosen = []
+    for draw in draws:
+        odds = nearest.cumsum()
+        row = int(odds.searchsorted(draw * odds[-1]))
+        nearest = np.minimum(nearest, lengths - 2 * (rows @ rows[row]) + lengths[row]).clip(0)
+        chosen.append(row)
+    return chosen

@@ -6,6 +6,7 @@ it says of a row that it has not seen follows in closed form, which needs no fol
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,7 +14,8 @@ from torch import Tensor
 from owcd.clustering.pieces import in_turn
 from owcd.ops.neighbours import nearest_neighbours
 
-MOST_LANDMARKS = 2500
+LANDMARKS_PER_CLASS = 20
+LANDMARKS = 1000, 2500  # but within these limits
 DECAY = 0.6  # of the logarithm of the similarity, with the distance
 RIDGE = 0.06
 DOUBTING_RIDGE = 0.5  # a smoother fit, which single wrong labels bend less
@@ -66,7 +68,8 @@ class KnownClasses(NamedTuple):
 def fit_known_classes(features: Tensor, directions: Tensor, labels: Tensor) -> KnownClasses:
     """Fit to the rows that have ``labels [N]``."""
     given = (labels >= 0).nonzero().flatten()
-    landmarks = given[in_turn(labels[given].numpy(), MOST_LANDMARKS)]  # rare classes keep theirs
+    room = int(np.clip(LANDMARKS_PER_CLASS * (int(labels.max()) + 1), *LANDMARKS))
+    landmarks = given[in_turn(labels[given].numpy(), room)]  # rare classes keep theirs
     kernel = Kernel(
         features=features[landmarks],
         directions=directions[landmarks],

@@ -14,7 +14,7 @@ from owcd.clustering.kernel import RIDGE, KnownClasses
 from owcd.ops.kmeans import class_sums
 
 CANDIDATES = 800  # the closest calls, among which the first questions are chosen
-WEIGHED = 250  # questions that are chosen one by one; the others follow by closeness alone
+WEIGHED = 150  # questions that are chosen one by one; the others follow by closeness alone
 MARGIN_SCALE = 4
 
 

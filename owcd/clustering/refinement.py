@@ -1,5 +1,6 @@
 """Let every row help to place the classes: EM for a mixture of directions with one covariance."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from owcd.clustering.tuning import Tuning
 
 WHITEN_EVERY = 5  # rounds
 DOMINANT_SHARE = 0.25
+LEAST_CONTRAST = 3.0  # between the best and the mean logit, over the logarithm of the class count
 
 
 class Hints(NamedTuple):
@@ -82,10 +84,13 @@ def refine(
             height = tuning.lift * white.square().sum(dim=1).mean().sqrt().clamp_min(1)
             white = F.pad(white, (0, 1), value=float(height))
             lengths = white.norm(dim=1, keepdim=True)
-            sharpness = tuning.sharpness * lengths.square().mean() / rows.shape[1]
         sums = F.pad((means - centre) @ matrix, (0, 1), value=float(height)) * sizes[:, None]
-        logits = cosines_without_self(white, lengths, sums, shares).mul_(sharpness)
+        logits = cosines_without_self(white, lengths, sums, shares)
         del shares
+        if step % WHITEN_EVERY == 0:
+            usual = tuning.sharpness * lengths.square().mean() / rows.shape[1]
+            sharpness = _sharp_enough(usual, logits)
+        logits *= sharpness
         # Labelled rows say nothing of how common a class is among the others.
         counts = (membership.sum(dim=0) - fixed.sum(dim=0)).clamp_min(0)
         biases = tuning.size_weight * counts.log1p()
@@ -107,6 +112,12 @@ def refine(
     weights = sharpness * F.normalize(sums, dim=1)
     mixture = Mixture(centre + offset, matrix, height, weights, biases, known_biases)
     return Refined(membership, mixture, claimed)
+
+
+def _sharp_enough(usual: Tensor, cosines: Tensor) -> Tensor:
+    """Where classes stand out faintly from noise, soft memberships would blur them into one."""
+    contrast = (cosines.amax(dim=1).mean() - cosines.mean()).clamp_min(1e-6)
+    return (LEAST_CONTRAST * math.log(cosines.shape[1]) / contrast).clamp(usual, 4 * usual)
 
 
 def cosines_without_self(rows: Tensor, lengths: Tensor, sums: Tensor, shares: Tensor) -> Tensor:

@@ -49,14 +49,14 @@ class Tuning(NamedTuple):
     draft_offset: float = 0.7  # how far below the shifted grain the drafts are cut
     draft_odds: float = -1.2  # above which a row starts in a draft
     draft_odds_weight: float = 0.21  # as `odds_weight`, while the drafts are refined
-    draft_rounds: int = 6
+    draft_rounds: int = 5
     allowance: float = -0.1  # added to the trees' height at which merging ends
     reluctance: float = 0.47  # added to the height at which a draft joins a known class
     odds_reluctance: float = 1.7  # most that a draft's odds add to that
     shortage_reluctance: float = 1.6  # most that its lack of labels does
 
     # The refinement.
-    rounds: int = 10
+    rounds: int = 7
     sharpness: float = 26  # of the cosines
     lift: float = 0.35  # the constant column, relative to the rows' length
     shrinkage: float = 0.11  # the least share of the identity in the covariance
