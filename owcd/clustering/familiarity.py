@@ -13,7 +13,6 @@ from torch import Tensor
 
 from owcd.clustering.geometry import Geometry
 from owcd.clustering.pieces import in_turn
-from owcd.clustering.refinement import cosines_without_self
 from owcd.clustering.space import Space
 from owcd.ops.kmeans import class_sums
 
@@ -75,10 +74,13 @@ class Familiarity(NamedTuple):
     @classmethod
     def fit(cls, reference: Reference, directions: Tensor, classes: Tensor) -> "Familiarity":
         """Learn from the fitted rows' ``directions [N, W]`` and ``classes [N]``."""
-        sums = class_sums(directions, classes, int(classes.max()) + 1)[0]
-        shares = F.one_hot(classes, len(sums)).float()
-        cosines = cosines_without_self(directions, torch.ones(len(directions), 1), sums, shares)
-        signs = _signs(reference.remoteness, cosines[reference.sample])
+        sums, sizes = class_sums(directions, classes, int(classes.max()) + 1)
+        rows, own = directions[reference.sample], classes[reference.sample]
+        cosines = rows @ F.normalize(sums, dim=1).T
+        # Leave each row out of its own mean, or every later row would seem unusual beside them.
+        others = F.normalize(sums[own] - rows * (sizes[own, None] > 2), dim=1)
+        cosines.scatter_(1, own[:, None], (rows * others).sum(dim=1, keepdim=True))
+        signs = _signs(reference.remoteness, cosines)
         spreads = signs.std(dim=0).clamp_min(1e-3)
         strangeness = (signs / spreads).sum(dim=1).sort().values
         return cls(reference.landscape, F.normalize(sums, dim=1), spreads, strangeness)

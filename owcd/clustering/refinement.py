@@ -61,9 +61,9 @@ def refine(
     geometry: Geometry, labels: Tensor, start: Tensor, hints: Hints, rounds: int, tuning: Tuning
 ) -> Refined:
     """Refine the memberships ``start [N, K]``, holding ``labels [N]`` fixed."""
-    given, num_known = labels >= 0, hints.known.shape[1]
+    given, num_known = (labels >= 0).nonzero().flatten(), hints.known.shape[1]
     membership, fixed = start, start[given]
-    row_weights = torch.where(given, tuning.label_weight, 1.0)[:, None]
+    row_weights = torch.where(labels >= 0, tuning.label_weight, 1.0)[:, None]
     offset = geometry.directions.mean(dim=0)
     rows = geometry.directions - offset
     scatter = ((rows * row_weights).T @ rows).double()
