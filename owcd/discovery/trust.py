@@ -13,6 +13,7 @@ from owcd.discovery.review import class_sums
 
 SAMPLE_ROWS = 3000  # each check fits again, so it does so on a sample
 FOLDS = 4
+MOST_FOLDS = 12
 ENOUGH_HELD_OUT = 300
 HIDING_ROUNDS = 3
 LEAST_LABELS_TO_HIDE = 3
@@ -67,12 +68,14 @@ def held_out_labels(
     random: np.random.Generator,
     is_testable: np.ndarray | bool = True,
 ) -> dict[str, Any] | None:
-    """Hide a quarter of each class's labels at a time, and see where those photos end up."""
+    """Hide a part of each class's labels at a time, and see where those photos end up."""
+    # Where labels are few, the model would do clearly worse without a whole quarter of them.
+    count = int(np.clip(2 * ENOUGH_HELD_OUT // max((given >= 0).sum(), 1), FOLDS, MOST_FOLDS))
     folds = np.full(len(given), -1)
     for label in range(len(known)):
         members = random.permutation(np.flatnonzero((given == label) & is_testable))
         if (given == label).sum() > 1:  # a class must keep a label
-            folds[members] = (np.arange(len(members)) + (folds >= 0).sum()) % FOLDS
+            folds[members] = (np.arange(len(members)) + (folds >= 0).sum()) % count
     return _hold_out(fit, given, known, folds, is_testable)
 
 
