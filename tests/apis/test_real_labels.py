@@ -181,11 +181,11 @@ def test_rows_of_an_unseen_class_look_strange():
     assert 0.4 < model.score_samples(FEATURES[is_fitted]).mean() < 0.6
 
 
-def test_confidence_is_near_the_share_that_is_right(fitted):
+def test_confidence_ranks_mistakes_last_and_errs_on_the_low_side_on_easy_data(fitted):
     model, labels = fitted
     rows = (labels < 0) & (model.labels_ < 5)
     confidence, is_right = model.membership_.max(axis=1)[rows], (model.labels_ == TRUTH)[rows]
-    assert confidence.mean() == pytest.approx(is_right.mean(), abs=0.1)
+    assert 0.8 < confidence.mean() < is_right.mean()
     assert roc_auc_score(is_right, confidence) > 0.85
 
 
