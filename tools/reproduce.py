@@ -19,10 +19,13 @@ sys.path.insert(0, str(ROOT))
 from owcd.fileio.atomic import write_json  # noqa: E402
 
 PAPER_EPOCHS = 200
+FAST = ["compile=True", "cuda_graph=True"]
+# A checkpoint takes a tenth as long as an epoch on a quick GPU.
+RARE_CHECKS = ["train_cfg.val_interval=10", "default_hooks.checkpoint.interval=10"]
 BENCHMARKS = {
     "float32": [],
     "bfloat16": ["--amp"],
-    "cuda_graphs": ["--amp", "--cfg-options", "compile.mode=reduce-overhead"],
+    "cuda_graphs": ["--amp", "--cfg-options", *FAST],
 }
 
 
@@ -50,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def stages(arguments: argparse.Namespace) -> Iterator[Stage]:
     data = ["--data-root", str(Path(arguments.data_root).resolve())]
-    yield Stage("tests", ["pytest", "-q", "-m", "cuda", "tests/algorithms/test_devices.py"])
+    yield Stage("tests", ["pytest", "-q", "-n", "4", "-m", "cuda", "tests/algorithms/test_devices.py"])
 
     few = ["--repeats", "1", "--cfg-options", "train_dataloader.batch_size=8"]
     for method in ("trailer", "tida"):
@@ -67,6 +70,7 @@ def stages(arguments: argparse.Namespace) -> Iterator[Stage]:
         "trailer": [
             f"pretrained.folder={arguments.out / 'pretrained'}",
             f"pretrained.options.train_cfg.max_epochs={arguments.simclr_epochs}",
+            "pretrained.options.default_hooks.checkpoint.interval=10",
             f"train_cfg.max_epochs={arguments.trailer_epochs}",
             f"model.warmup_epochs={phase}",
             f"model.ramp_epochs={phase}",
@@ -81,7 +85,9 @@ def stages(arguments: argparse.Namespace) -> Iterator[Stage]:
         folder = arguments.out / method
         command = ["owcd", "train", f"{method}/r18_cifar10", *data, "--amp"]
         command += ["--smoke"] * arguments.smoke + ["--resume"] * any(folder.glob("epoch_*.pth"))
-        command += ["--work-dir", str(folder), "--cfg-options", *schedule, *arguments.cfg_options]
+        command += ["--work-dir", str(folder), "--cfg-options", *schedule]
+        command += [] if arguments.smoke else [*FAST, *RARE_CHECKS]
+        command += arguments.cfg_options
         yield Stage(f"train_{method}", command, result_file=folder / "metrics.json")
 
 

@@ -22,6 +22,7 @@ from owcd.algorithms import Algorithm
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader, build_split
+from owcd.engine.cuda_graph import GraphedStep
 from owcd.engine.launch import keep_freed_memory, pick_device
 from owcd.errors import OwcdError
 from owcd.structures import Batch, Config, Task, TrainingData
@@ -136,7 +137,7 @@ def _measure(runner: OpenWorldRunner, repeats: int) -> dict[str, Any]:
     def step() -> None:
         loop.run_iter(0, next(batches))
 
-    def timed(work: Callable[[], None], times: int = 1) -> float:
+    def timed(work: Callable[[], object], times: int = 1) -> float:
         started = _now(device)
         for _ in range(times):
             work()
@@ -177,7 +178,7 @@ def _record_passes(algorithm: Algorithm, step: Callable[[], None]) -> list[Pass]
 
 def _bare_step(
     runner: OpenWorldRunner, passes: list[Pass], layout: torch.memory_format
-) -> Callable[[], None]:
+) -> Callable[[], object]:
     """Return the step's backbone passes alone, with no data, heads, losses or optimiser."""
     network = runner.algorithm.network
     backbone = copy.deepcopy(network.backbone).to(memory_format=layout)
@@ -187,9 +188,7 @@ def _bare_step(
         for each in passes
     ]
 
-    def run() -> None:
-        torch.compiler.cudagraph_mark_step_begin()
-        backbone.zero_grad()
+    def compute(_batch: Batch) -> dict[str, Tensor]:
         totals = []
         for rows, each in zip(inputs, passes, strict=True):
             with torch.set_grad_enabled(each.with_gradient), network.precision(rows.device):
@@ -198,13 +197,24 @@ def _bare_step(
         total = torch.stack(totals).sum()
         if total.requires_grad:
             total.backward()
+        return {"total": total}
 
-    return run
+    def run() -> None:
+        torch.compiler.cudagraph_mark_step_begin()
+        backbone.zero_grad()
+        compute(nothing)
+
+    nothing = Batch(*torch.empty(3, 0, device=runner.device))
+    if runner.train_loop.graphed_step is None:
+        return run
+    return functools.partial(GraphedStep(backbone, compute), nothing)
 
 
 def _shares(runner: OpenWorldRunner, batches: Iterator[Batch], times: int) -> dict[str, float]:
     """Return each part's share of a step. A part's time leaves out that of the parts it calls."""
     algorithm, spent = runner.algorithm, defaultdict[str, float](float)
+    runner.train_loop.graphed_step = None  # the parts of a graph cannot be timed
+    algorithm.zero_grad()
     running = ["heads and the rest"]
     clock = _now(runner.device)
 

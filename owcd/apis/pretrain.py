@@ -23,6 +23,8 @@ from owcd.ops.distributed import rank
 from owcd.registry import construct
 from owcd.structures import Config, Task, TrainingData
 
+SPEED_KEYS = ("amp", "compile", "cuda_graph")
+
 
 @dataclasses.dataclass
 class Pretrained:
@@ -115,7 +117,7 @@ def _load_stage_result(
         f"No pre-trained weights were found, so {stage['name']} runs first and its result is kept "
         f"as {result}. To skip this, set pretrained.weights=FILE{hint}."
     )
-    stage.update(work_dir=str(folder / name), amp=cfg["amp"], compile=cfg["compile"])
+    stage.update({key: cfg[key] for key in SPEED_KEYS}, work_dir=str(folder / name))
     learner = build_algorithm(stage, Task.of(data, 1), algorithm.pseudo_labels.device)
     interrupted = list_checkpoints(folder / name)
     with closing(OpenWorldRunner(stage, learner, data, reporter)) as runner:

@@ -41,6 +41,7 @@ DEFAULTS: Config = dict(
     default_scope="owcd",
     amp=False,
     compile=False,
+    cuda_graph=False,
     smoke=False,
     resume=False,
     launcher="none",

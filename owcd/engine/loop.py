@@ -9,6 +9,7 @@ from mmengine.runner import EpochBasedTrainLoop
 from torch import Tensor
 
 from owcd.datasets.loader import BatchLoader
+from owcd.engine.cuda_graph import GraphedStep
 from owcd.errors import OwcdError
 from owcd.ops.distributed import all_mean
 from owcd.structures import Batch, Clock
@@ -59,11 +60,19 @@ class TermMeter:
         return {"loss": sum(means[name] for name in means if name.startswith("loss_")), **means}
 
 
+def _objective(terms: dict[str, Tensor]) -> Tensor:
+    losses = [term for name, term in terms.items() if name.startswith("loss_")]
+    if not losses:
+        raise OwcdError("Every loss is switched off, so there is nothing to train.")
+    return torch.stack(losses).sum()
+
+
 class TrainLoop(EpochBasedTrainLoop):
     """Each epoch is reseeded, so it runs the same whether or not the run was interrupted."""
 
     runner: "OpenWorldRunner"
     dataloader: BatchLoader
+    graphed_step: GraphedStep | None = None
 
     def run(self) -> torch.nn.Module:
         self.runner.call_hook("before_train")
@@ -81,6 +90,8 @@ class TrainLoop(EpochBasedTrainLoop):
         on_gpu = runner.device.type == "cuda"
         self.meter = TermMeter(self._epoch, STEPS_BETWEEN_CHECKS_ON_GPU if on_gpu else 1)
         runner.model.train()
+        if self.graphed_step is not None:
+            self.graphed_step.forget()
 
     def run_epoch(self) -> None:
         runner, algorithm = self.runner, self.runner.algorithm
@@ -95,7 +106,8 @@ class TrainLoop(EpochBasedTrainLoop):
             record.update(self.meter.means())
             self._check_weights()
         algorithm.average_batch_norms()
-        algorithm.end_epoch(runner.data)
+        with runner.uncompiled():
+            algorithm.end_epoch(runner.data)
         record["seconds"] = time.perf_counter() - started
 
         last = self._epoch + 1 == self._max_epochs
@@ -112,19 +124,40 @@ class TrainLoop(EpochBasedTrainLoop):
         if runner.settings["compile"]:
             # With CUDA graphs, the outputs of a step's several passes must outlive each other.
             torch.compiler.cudagraph_mark_step_begin()
-        with runner.optim_wrapper.optim_context(runner.model):
-            # A loss that is switched off is the number 0.
-            terms = {
-                name: term for name, term in runner.model(batch).items() if torch.is_tensor(term)
-            }
-        losses = [term for name, term in terms.items() if name.startswith("loss_")]
-        if not losses:
-            raise OwcdError("Every loss is switched off, so there is nothing to train.")
-        self.meter.add(terms)
-        runner.optim_wrapper.update_params(torch.stack(losses).sum())
+        if self.graphed_step is None:
+            with runner.optim_wrapper.optim_context(runner.model):
+                terms = self._terms(batch)
+            self.meter.add(terms)
+            runner.optim_wrapper.update_params(_objective(terms))
+        else:
+            terms = self.graphed_step(batch)
+            self.meter.add(terms)
+            runner.optim_wrapper.step()
         runner.algorithm.after_step()
         runner.call_hook("after_train_iter", batch_idx=index, data_batch=batch, outputs=terms)
         self._iter += 1
+
+    def use_cuda_graph(self) -> None:
+        def compute(batch: Batch) -> dict[str, Tensor]:
+            terms = self._terms(batch)
+            _objective(terms).backward()
+            return terms
+
+        self.graphed_step = GraphedStep(self.runner.algorithm, compute)
+
+    def _terms(self, batch: Batch) -> dict[str, Tensor]:
+        terms = {}
+        for name, term in self.runner.model(batch).items():
+            if torch.is_tensor(term):
+                terms[name] = term
+            elif not name.startswith("loss_"):
+                terms[name] = torch.full((), float(term), device=self.runner.device)
+            elif term != 0:  # a loss that is switched off is the number 0
+                raise OwcdError(
+                    f"{name} is the plain number {term}, which has no gradient. Return the tensor "
+                    "itself, without .item() or float(), or drop 'loss_' to only log it."
+                )
+        return terms
 
     def _check_weights(self) -> None:
         for name, weight in self.runner.algorithm.named_parameters():

@@ -4,6 +4,7 @@ import dataclasses
 import importlib.util
 import random
 import warnings
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from owcd.engine.scoring import Scorer
 from owcd.engine.workarounds import MendedRunner
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import without_nan
+from owcd.models import Network
 from owcd.ops.distributed import rank, world_size
 from owcd.registry import HOOKS, resolve
 from owcd.structures import Config, TrainingData
@@ -101,15 +103,31 @@ class OpenWorldRunner(MendedRunner):
     def _tune_for_speed(self) -> None:
         wrapper = self.settings["optim_wrapper"] or {}
         if self.settings["amp"] or wrapper.get("type") == "AmpOptimWrapper":
-            self.algorithm.network.use_bfloat16 = has_fast_bfloat16(self.device)
+            for module in self.algorithm.modules():  # a moving average is a network too
+                if isinstance(module, Network):
+                    module.use_bfloat16 = has_fast_bfloat16(self.device)
             if not self.algorithm.network.use_bfloat16:
                 self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
         self.compile_backbone(self.algorithm.network.backbone)
+        if self.settings.get("cuda_graph") and self.optim_wrapper is not None:
+            if world_size() > 1 or wrapper.get("accumulative_counts", 1) > 1:
+                raise OwcdError("cuda_graph needs one process, and no accumulative_counts.")
+            if self.device.type == "cuda":
+                self.train_loop.use_cuda_graph()
+            else:
+                self.reporter.say("There is no GPU, so cuda_graph has no effect.")
 
     def compile_backbone(self, backbone: torch.nn.Module) -> None:
         """Apply the config's ``compile``: True, or the arguments of ``torch.compile``."""
         if options := self.settings["compile"]:
-            backbone.compile(**(options if options is not True else {}))
+            # A step's few shapes never change, and kernels for fixed shapes are the quickest.
+            backbone.compile(**{"dynamic": False, **(options if options is not True else {})})
+
+    def uncompiled(self) -> AbstractContextManager[object]:
+        """For the passes between epochs, which take less time than compiling them would."""
+        if self.settings["compile"]:
+            return torch.compiler.set_stance("force_eager")
+        return nullcontext()
 
     def reseed(self, epoch: int, purpose: int = TRAINING) -> None:
         """Make all that is drawn next depend on the seed, the epoch and the process alone."""
@@ -125,9 +143,10 @@ class OpenWorldRunner(MendedRunner):
             self._restore(checkpoint)
         else:
             self.reseed(0, STARTING)
-            if self.settings["train_cfg"]["kmeans_start"]:
-                self.algorithm.start_from_kmeans(self.data)
-            self.algorithm.start(self.data)
+            with self.uncompiled():
+                if self.settings["train_cfg"]["kmeans_start"]:
+                    self.algorithm.start_from_kmeans(self.data)
+                self.algorithm.start(self.data)
         if self.optim_wrapper is not None:
             self.optim_wrapper.initialize_count_status(self.model, self.iter, self.max_iters)
 
@@ -145,8 +164,9 @@ class OpenWorldRunner(MendedRunner):
     def score(self, epoch: int) -> dict[str, Any]:
         """Make the algorithm ready to predict after ``epoch`` epochs, and return its scores."""
         self.reseed(epoch, SCORING)
-        self.algorithm.prepare_prediction(self.data)
-        return {} if self.scorer is None else self.scorer.measure(self.algorithm, self.data)
+        with self.uncompiled():
+            self.algorithm.prepare_prediction(self.data)
+            return {} if self.scorer is None else self.scorer.measure(self.algorithm, self.data)
 
     def snapshot(self) -> Checkpoint:
         """Return the checkpoint for the epoch that is just ending."""

@@ -1,14 +1,21 @@
 """Every algorithm away from the CPU: on the meta device always, on a GPU if there is one."""
 
 import copy
+import random
 
 import pytest
 import torch
+from scipy.stats import beta, kstest
 
 from owcd.apis.train import train
 from owcd.engine.build import build_algorithm, build_loader, build_split
+from owcd.engine.checkpoint import read_checkpoint
+from owcd.engine.cuda_graph import GraphedStep
+from owcd.errors import OwcdError
+from owcd.ops.mixup import draw_mixing_weight
 from owcd.structures import Batch, Clock, Task
 from tests.algorithms.child_runs import VARIANTS, variant_config
+from tests.tiny import final_state
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
 trainable = pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "KMeans"])
@@ -84,3 +91,51 @@ def test_a_whole_run_on_the_gpu_resumes(variant, tmp_path):
     assert train(variant_config(variant, tmp_path, {"amp": True}))["device"] == "cuda"
     longer = {"amp": True, "resume": True, "train_cfg.max_epochs": 4}
     assert train(variant_config(variant, tmp_path, longer))["epoch"] == 4
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "KMeans"])
+def test_a_run_with_a_cuda_graph_keeps_its_losses(variant, tmp_path):
+    """The two runs draw other views and mixtures, so their last epochs agree only roughly."""
+    last = []
+    for graphed in (False, True):
+        options = {"cuda_graph": graphed, "train_dataloader.steps_per_epoch": 30}
+        train(variant_config(variant, tmp_path / str(graphed), options))
+        last.append(read_checkpoint(tmp_path / str(graphed))["meta"]["history"][-1])
+    assert last[0].keys() == last[1].keys()
+    assert last[1]["loss"] == pytest.approx(last[0]["loss"], rel=0.25)
+
+
+@pytest.mark.cuda
+def test_a_replayed_graph_gives_each_batchs_own_gradient(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    plain_views = {"model.augmenter.weak": [], "model.augmenter.strong": []}
+    for graphed in (False, True):
+        options = {**plain_views, "model.refiner.mixup_weight": 0.0, "cuda_graph": graphed}
+        options["optim_wrapper.optimizer"] = dict(type="SGD", lr=0.01)
+        options["train_dataloader.steps_per_epoch"] = 6
+        train(variant_config("TRAILER", tmp_path / str(graphed), options))
+    states = final_state(tmp_path / "True"), final_state(tmp_path / "False")
+    torch.testing.assert_close(*states, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.cuda
+def test_each_replay_draws_its_own_mixing_weight():
+    step = GraphedStep(
+        torch.nn.Identity(),
+        lambda _: {"weight": torch.zeros((), device="cuda") + draw_mixing_weight(0.3)},
+    )
+    nothing = Batch(*torch.empty(3, 0, device="cuda"))
+    weights = torch.stack([step(nothing)["weight"] for _ in range(2000)])
+    assert kstest(weights.cpu().numpy(), beta(0.3, 0.3).cdf).statistic < 0.05
+
+
+@pytest.mark.cuda
+def test_a_graph_refuses_random_numbers_from_the_host():
+    step = GraphedStep(
+        torch.nn.Identity(), lambda _: {"x": torch.ones((), device="cuda") * random.random()}
+    )
+    nothing = Batch(*torch.empty(3, 0, device="cuda"))
+    step(nothing)
+    with pytest.raises(OwcdError, match="random numbers on the host"):
+        step(nothing)
