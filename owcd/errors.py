@@ -1,7 +1,7 @@
 """The error for faults that a user can mend, and the wording that its messages share."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class OwcdError(ValueError):
@@ -19,3 +19,8 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     if close:
         return f"Did you mean '{by_lower_case[close[0]]}'?"
     return f"Choose from: {', '.join(by_lower_case.values())}." if by_lower_case else ""
+
+
+def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise OwcdError(f"'{setting}' is {' or '.join(map(repr, choices))}, not {value!r}.")

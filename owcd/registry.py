@@ -21,6 +21,12 @@ def resolve(registry: Registry, name: Any) -> Callable[..., Any]:
     name = name.removeprefix("owcd.")
     choices = registered(registry, name.startswith("mmpretrain."))
     if name not in choices:
+        own = name.removeprefix("mmpretrain.")
+        if own != name and own in choices:
+            raise OwcdError(
+                f"mmpretrain has no {registry.name} '{own}' that owcd can use. For owcd's own, "
+                f"write '{own}' without the prefix."
+            )
         raise OwcdError(f"There is no {registry.name} of type '{name}'. {suggest(name, choices)}")
     return choices[name]
 
@@ -35,9 +41,11 @@ def registered(registry: Registry, with_mmpretrain: bool = False) -> dict[str, C
         importlib.import_module(location)
     root_registry = registry.root
     names = {**root_registry.module_dict, **registry.module_dict}
-    if with_mmpretrain:
+    # Its datasets, transforms, heads and losses work on data samples, and not on tensors.
+    if with_mmpretrain and root_registry in (root.MODELS, root.OPTIMIZERS, root.HOOKS):
         import_mmpretrain_models()
-        sibling = root_registry.children.get("mmpretrain", registry)
+        sibling = root_registry.children["mmpretrain"]
+        sibling.import_from_location()
         names |= {f"mmpretrain.{name}": part for name, part in sibling.module_dict.items()}
     return names
 

@@ -57,7 +57,7 @@ def fit_auto(name: str, seed: int, data_root: str, folder: Path) -> None:
 def main() -> None:
     names = [*EXPERIMENTS, "auto_given", "auto_estimated"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data-root", default="data", help="the folder that holds cifar100.npz")
+    parser.add_argument("--data-root", default="data", help="the folder that holds the features")
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/results"))
     parser.add_argument("--page", type=Path, default=ROOT / "docs" / "results.md")
     steps = parser.add_mutually_exclusive_group()

@@ -4,6 +4,7 @@ A config that tools/model_zoo_status.json does not name is "built only".
 """
 
 import json
+import math
 import sys
 from itertools import groupby
 from pathlib import Path
@@ -37,6 +38,15 @@ def _figure(value: float | None) -> str:
     return "" if value is None else f"{value:.1f}"
 
 
+def _memory(name: str) -> str:
+    """Write what tools/estimate_memory.py found: the GiB, and a micro-batch for 24 GiB."""
+    found = json.loads((ROOT / "tools/model_zoo_memory.json").read_bytes()).get(name)
+    if found is None:
+        return ""
+    way = f" (`{found['micro_batch_size']}`)" if "micro_batch_size" in found else ""
+    return f"{math.ceil(found['gib'])}{way}"
+
+
 def _origin(row: dict[str, Any], notes: list[str]) -> str:
     """Name a row's table, and add its note to ``notes``."""
     if row["note"] and row["note"] not in notes:
@@ -48,7 +58,7 @@ def _origin(row: dict[str, Any], notes: list[str]) -> str:
 def _config_tables(notes: list[str]) -> list[str]:
     statuses = {name: WORDS[kind] for kind, names in read_statuses().items() for name in names}
     published, parts = published_rows(), []
-    header = ["Config", "Status", "Known", "Novel", "All", "Scoring", "Published in"]
+    header = ["Config", "Status", "GiB", "Known", "Novel", "All", "Scoring", "Published in"]
     for method, names in groupby(shipped_names(), lambda name: name.partition("/")[0]):
         rows = []
         for name in names:
@@ -57,7 +67,7 @@ def _config_tables(notes: list[str]) -> list[str]:
                 cells = [_figure(row[key]) for key in ("known", "novel", "all")]
                 cells += [f"{row['protocol']}, {row['scored_on']}", _origin(row, notes)]
             link = f"[{name.partition('/')[2]}](../configs/{name}.py)"
-            rows.append([link, statuses.get(name, "built only"), *cells])
+            rows.append([link, statuses.get(name, "built only"), _memory(name), *cells])
         parts += [f"### {method}\n", _table(header, rows)]
     return parts
 

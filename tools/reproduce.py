@@ -53,7 +53,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def stages(arguments: argparse.Namespace) -> Iterator[Stage]:
     data = ["--data-root", str(Path(arguments.data_root).resolve())]
-    yield Stage("tests", ["pytest", "-q", "-n", "4", "-m", "cuda", "tests/algorithms/test_devices.py"])
+    yield Stage(
+        "tests", ["pytest", "-q", "-n", "4", "-m", "cuda", "tests/algorithms/test_devices.py"]
+    )
 
     few = ["--repeats", "1", "--cfg-options", "train_dataloader.batch_size=8"]
     for method in ("trailer", "tida"):

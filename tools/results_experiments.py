@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-SEEDS = (0, 1, 2)
+# No preset was tuned on these.
+SEEDS = (10, 11, 12, 13, 14)
 # These are scored as they train, for the neural-collapse figure; the others only at the end.
 WITH_CURVES = ("trailer", "learnable", "trssl", "tida")
 TEMPERATURES = [f"model.{loss}_loss.temperature" for loss in ("supervised", "prototype", "etf")]
@@ -23,13 +24,16 @@ EXPERIMENTS = {
     "guided_kmeans": Experiment(
         "Semi-supervised k-means", "kmeans", {"model.semi_supervised": True}
     ),
+    "seeded_kmeans": Experiment(
+        "The same, `seed_neighbours=10`",
+        "kmeans",
+        {"model.semi_supervised": True, "model.seed_neighbours": 10},
+    ),
     "gcd": Experiment("GCD", "gcd"),
+    "seeded_gcd": Experiment("GCD, `seed_neighbours=10`", "gcd", {"model.seed_neighbours": 10}),
     "orca": Experiment("ORCA", "orca"),
     "opencon": Experiment("OpenCon", "opencon"),
     "simgcd": Experiment("SimGCD", "simgcd"),
-    "no_refiner": Experiment("no refiner", "trailer", {"model.refiner": None}),
-    "nnpu": Experiment("nnPU", "trailer", {"model.refiner": "NNPURefiner"}),
-    "dist_pu": Experiment("Dist-PU", "trailer", {"model.refiner": "DistPURefiner"}),
     "reallocate": Experiment("ETF, reallocate", "trailer", {"model.head.variant": "reallocate"}),
     "rotation": Experiment("ETF, rotation", "trailer", {"model.head.variant": "rotation"}),
     "learnable": Experiment("learnable head", "trailer", {"model.head": "LearnableHead"}),
@@ -42,13 +46,24 @@ EXPERIMENTS = {
     ),
     "five_levels": Experiment("5 levels", "tida", {"model.head.ratios": [0.2, 0.4, 1, 2, 3]}),
 }
-# The presets tone these parts down, which could hide what they do. So each is also tried as
-# strong as its paper has it.
-HARD_REFINEMENT = {"model.refiner_margin": 0.0}
+REFINERS = {
+    "no_refiner": Experiment("no refiner", "trailer", {"model.refiner": None}),
+    "weak_vpu": Experiment("VPU, on weak views", "trailer", {"model.refiner_view": "weak"}),
+    "nnpu": Experiment("nnPU", "trailer", {"model.refiner": "NNPURefiner"}),
+    "dist_pu": Experiment("Dist-PU", "trailer", {"model.refiner": "DistPURefiner"}),
+}
+# Classes of unequal size, for which Sinkhorn's prior is wrong.
+CLOTHING = {"train_dataloader.dataset.file": "clothing.npz", "split.known_classes": 5}
+EXPERIMENTS |= REFINERS | {
+    f"clothing_{name}": experiment._replace(options=experiment.options | CLOTHING)
+    for name, experiment in {**REFINERS, "vpu": EXPERIMENTS["trailer"]}.items()
+}
+# The preset tones TIDA's other levels down, which could hide what they do.
 FULL_WEIGHT = {"model.taxonomy_loss.weight": 1.0, "model.alignment_loss.weight": 1.0}
+ALGORITHM_1 = {"model.aligned_levels": "all", "model.labelled_targets": "assigner"}
 EXPERIMENTS |= {
-    "hard_vpu": Experiment("VPU, always obeyed", "trailer", HARD_REFINEMENT),
     "full_tida": Experiment("TIDA, full weights", "tida", FULL_WEIGHT),
+    "algorithm_1": Experiment("Algorithm 1, full weights", "tida", FULL_WEIGHT | ALGORITHM_1),
 }
 
 
@@ -111,7 +126,9 @@ CLAIMS = [
     Claim("VPU beats no refiner", "trailer", "no_refiner", "+1.9 (Table 7)"),
     Claim("nnPU beats no refiner", "nnpu", "no_refiner", "+2.0 (Table 7)"),
     Claim("Dist-PU beats no refiner", "dist_pu", "no_refiner", "+0.6 (Table 7)"),
-    Claim("VPU, always obeyed, beats no refiner", "hard_vpu", "no_refiner", "+1.9 (Table 7)"),
+    Claim("VPU beats no refiner, on clothes", "clothing_vpu", "clothing_no_refiner"),
+    Claim("nnPU beats no refiner, on clothes", "clothing_nnpu", "clothing_no_refiner"),
+    Claim("Dist-PU beats no refiner, on clothes", "clothing_dist_pu", "clothing_no_refiner"),
     Claim("The fixed ETF beats reallocating it", "trailer", "reallocate", "+0.7 (Table 8)"),
     Claim("The fixed ETF beats rotating it", "trailer", "rotation", "+1.5 (Table 8)"),
     Claim("The fixed ETF beats a learnable head", "trailer", "learnable"),
@@ -121,6 +138,7 @@ CLAIMS = [
     Claim("TRAILER beats GCD", "trailer", "gcd", "+7.5 (Table 6, 80 known)"),
     Claim("TIDA beats TRSSL", "tida", "trssl", "+5.9 (Table XI, count estimated)"),
     Claim("TIDA at full weights beats TRSSL", "full_tida", "trssl", "+5.9 (the same)"),
+    Claim("At full weights, TIDA's code beats its Algorithm 1", "full_tida", "algorithm_1"),
     Claim("The alignment loss helps", "tida", "no_alignment"),
     Claim("3 levels beat 4 with two fine ones", "tida", "two_fine", "+6.1 (Table VII)"),
     Claim("3 levels beat 4 with two coarse ones", "tida", "two_coarse", "+4.3 (Table VII)"),

@@ -12,7 +12,7 @@ from results_experiments import CLAIMS, EXPERIMENTS, SEEDS, SWEEPS, WITH_CURVES
 from sklearn.metrics import normalized_mutual_info_score
 
 from owcd.apis.compare import paired_difference, summarise
-from owcd.apis.compare_formats import PARTS, gain_text, markdown_table, spread_text
+from owcd.apis.compare_formats import PARTS, gain_text, interval_text, markdown_table, spread_text
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_text
 from owcd.fileio.runs import Run, read_record
@@ -29,8 +29,11 @@ DIAGNOSTICS = {
     "num_classes": ("classes", 0),
     "classes_in_use": ("classes in use", 0),
     "pseudo_label_accuracy": ("pseudo-labels", 1),
-    "pu_known_accuracy": ("PU, known", 1),
-    "pu_novel_accuracy": ("PU, novel", 1),
+    "refined_share": ("changed", 2),
+    "pu_auroc": ("AUROC", 2),
+    "pu_known_share": ("called known", 2),
+    "pu_prior": ("prior", 2),
+    "true_prior": ("truly known", 2),
     "subclass_accuracy": ("sub-classes", 1),
     "equiangularity": ("equiangularity", 3),
     "etf_alignment": ("alignment", 2),
@@ -57,7 +60,7 @@ class Results:
                 seed: read_record(path).get(key) for seed, path in paths.items() if path.exists()
             }
         return {
-            run.seed: (run.metrics | run.metrics["diagnostics"]).get(key)
+            run.seed: (run.history[-1] | run.metrics | run.metrics["diagnostics"]).get(key)
             for run in self.finished(name)
         }
 
@@ -90,8 +93,10 @@ def claims_table(results: Results) -> str:
     rows = []
     for text, better, worse, published in CLAIMS:
         gain = results.gain(better, worse)
-        rows.append([text, published, gain_text(gain), verdict(gain)])
-    return markdown_table(["claim", "published gain", "gain here", "verdict"], rows, left=2)
+        rows.append([text, published, gain_text(gain), interval_text(gain), verdict(gain)])
+    return markdown_table(
+        ["claim", "published gain", "gain here", "95% interval", "verdict"], rows, left=2
+    )
 
 
 def sweep_table(results: Results, name: str) -> str:
@@ -101,7 +106,7 @@ def sweep_table(results: Results, name: str) -> str:
     rows = [
         [
             key.replace("_", " "),
-            *(number(results.figures(run, key).get(0), decimals) for run in runs.values()),
+            *(number(results.figures(run, key).get(SEEDS[0]), decimals) for run in runs.values()),
         ]
         for key, decimals in [(part, 1) for part in PARTS] + [("classes_in_use", 0)]
     ]
@@ -153,7 +158,10 @@ def superclass_table(results: Results) -> str:
 
 
 def tables(results: Results) -> dict[str, str]:
-    methods = ["kmeans", "guided_kmeans", "gcd", "orca", "opencon", "simgcd", "trssl", "tida"]
+    methods = ["kmeans", "guided_kmeans", "seeded_kmeans", "gcd", "seeded_gcd", "orca", "opencon"]
+    methods += ["simgcd", "trssl", "tida"]
+    refiners = ["no_refiner", "vpu", "weak_vpu", "nnpu", "dist_pu"]
+    of_refiners = ["refined_share", "pu_auroc", "pu_known_share", "pu_prior", "true_prior"]
     levels = ["no_alignment", "two_fine", "two_coarse", "five_levels"]
     return {
         "claims": claims_table(results),
@@ -161,9 +169,9 @@ def tables(results: Results) -> dict[str, str]:
             [*methods, "trailer", "auto_given", "auto_estimated"], "num_classes"
         ),
         "refiners": results.table(
-            ["no_refiner", "trailer", "nnpu", "dist_pu", "hard_vpu"],
-            *("pu_known_accuracy", "pu_novel_accuracy", "pseudo_label_accuracy"),
+            ["trailer" if name == "vpu" else name for name in refiners], *of_refiners
         ),
+        "clothing": results.table([f"clothing_{name}" for name in refiners], *of_refiners),
         "heads": results.table(
             ["trailer", "reallocate", "rotation", "learnable"], "equiangularity", "etf_alignment"
         ),
@@ -171,7 +179,7 @@ def tables(results: Results) -> dict[str, str]:
             ["trailer", "softmax", "no_calibration"], "pseudo_label_accuracy", "classes_in_use"
         ),
         "levels": results.table(
-            ["trssl", "tida", *levels, "full_tida"],
+            ["trssl", "tida", *levels, "full_tida", "algorithm_1"],
             *("pseudo_label_accuracy", "subclass_accuracy"),
         ),
         "superclasses": superclass_table(results),

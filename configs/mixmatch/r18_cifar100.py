@@ -7,5 +7,7 @@ _base_ = [
     "../_base_/schedules/openldn.py",
 ]
 
-model = dict(backbone=_base_._backbone, augmenter=_base_._crop_views)
+model = dict(
+    backbone=_base_._backbone, augmenter=dict(_base_._mixmatch_views, **_base_._cifar100_statistics)
+)
 train_dataloader = dict(batch_size=128, steps_per_epoch=1024)

@@ -11,5 +11,7 @@ model = dict(
     augmenter=_base_._simclr_views,
     self_contrastive_loss=dict(temperature=0.6),
 )
-pretrained = dict(released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100")
+pretrained = dict(
+    released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100", usual_batch_size=512
+)
 train_dataloader = dict(batch_size=512, labelled_share=None)

@@ -7,5 +7,7 @@ _base_ = [
 ]
 
 model = dict(backbone=dict(_base_._backbone, frozen_stages=3), augmenter=_base_._crop_views)
-pretrained = dict(released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100")
+pretrained = dict(
+    released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100", usual_batch_size=512
+)
 train_dataloader = dict(batch_size=512, labelled_share=None)

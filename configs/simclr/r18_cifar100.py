@@ -6,5 +6,7 @@ _base_ = [
     "../_base_/schedules/simclr.py",
 ]
 
-model = dict(backbone=_base_._backbone, augmenter=_base_._simclr_views)
+model = dict(
+    backbone=_base_._backbone, augmenter=dict(_base_._simclr_views, **_base_._cifar100_statistics)
+)
 train_dataloader = dict(batch_size=512, labelled_share=None)

@@ -6,6 +6,8 @@ _base_ = [
     "../_base_/schedules/tida.py",
 ]
 
-model = dict(backbone=_base_._backbone, augmenter=_base_._trssl_views)
+model = dict(
+    backbone=_base_._backbone, augmenter=dict(_base_._trssl_views, **_base_._cifar100_statistics)
+)
 train_dataloader = dict(batch_size=512, steps_per_epoch=1024)
 split = dict(labelled_fraction=0.1)

@@ -15,6 +15,8 @@ model = dict(
     neighbour_loss=dict(num_neighbours=20),
     warmup_epochs=8,
     ramp_epochs=12,
+    # From scratch, the frame cuts the novel classes at random until it is turned towards them.
+    regroup_epochs=(8,),
 )
 train_dataloader = dict(batch_size=128, labelled_share=0.25)
 train_cfg = dict(max_epochs=40)

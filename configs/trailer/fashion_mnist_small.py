@@ -23,6 +23,8 @@ model = dict(
     warmup_entropy_factor=3,
     warmup_epochs=6,
     ramp_epochs=4,
+    # From scratch, the frame cuts the novel classes at random until it is turned towards them.
+    regroup_epochs=(6, 12),
 )
 train_dataloader = dict(batch_size=200, labelled_share=0.25)
 train_cfg = dict(max_epochs=45)

@@ -7,5 +7,7 @@ _base_ = [
 ]
 
 model = dict(backbone=_base_._backbone, augmenter=_base_._fixmatch_views)
-pretrained = dict(released="simclr_cifar_10.pth.tar", stage="simclr/r18_cifar10")
+pretrained = dict(
+    released="simclr_cifar_10.pth.tar", stage="simclr/r18_cifar10", usual_batch_size=200
+)
 train_dataloader = dict(batch_size=200)

@@ -12,6 +12,7 @@ model = dict(
     augmenter=_base_._simclr_views,
     assigner=dict(type="SoftmaxAssigner", temperature=0.1),
     # OpenCon's terms.
+    raw_projection=True,
     self_contrastive_loss=dict(temperature=0.6),
     supervised_contrastive_loss=dict(type="SupConLoss", temperature=0.1, weight=0.2),
     novel_contrastive_loss=dict(type="SupConLoss", temperature=0.7, weight=0.1),
@@ -23,6 +24,8 @@ model = dict(
     selector=dict(start=0.5, end=1.0),
     neighbour_loss=dict(num_neighbours=10, weight=0.5),
 )
-pretrained = dict(released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100")
+pretrained = dict(
+    released="simclr_imagenet_100.pth.tar", stage="simclr/r50_imagenet100", usual_batch_size=512
+)
 train_dataloader = dict(batch_size=512, labelled_share=None)
 val_evaluator = dict(protocol="orca")

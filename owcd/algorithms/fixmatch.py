@@ -37,9 +37,8 @@ class FixMatch(SelfTraining):
         reselect_epochs: int = 10,
     ) -> None:
         super().__init__(task, augmenter, backbone, neck, head, ema_momentum, reselect_epochs)
-        offered = dict(task=task, num_classes=task.num_classes)
-        self.assigner = ASSIGNERS.build(assigner, default_args=offered)
-        self.selector = SELECTORS.build(selector, default_args=offered)
+        self.assigner = self.build(ASSIGNERS, assigner)
+        self.selector = self.build(SELECTORS, selector)
         self.supervised_loss = build_loss(supervised_loss)
         self.consistency_loss = build_loss(consistency_loss)
         self.mixup_alpha = mixup_alpha

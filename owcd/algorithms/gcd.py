@@ -23,14 +23,26 @@ class GCD(ClusteringAlgorithm):
         neck: Config | None = None,
         projector: Config | None = None,
         restarts: int = 10,
+        seed_neighbours: int = 1,
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, projector, True, restarts)
+        super().__init__(
+            task,
+            augmenter,
+            backbone,
+            neck=neck,
+            projector=projector,
+            semi_supervised=True,
+            restarts=restarts,
+            seed_neighbours=seed_neighbours,
+            raw_projection=raw_projection,
+        )
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
 
     def loss(self, batch: Batch) -> Terms:
         split = len(batch.labels)
-        first, second = self.network.project(self.network(self.two_views(batch))).chunk(2)
+        first, second = self.network.encode(self.two_views(batch)).projections.chunk(2)
         return {
             "loss_self_contrastive": self.self_contrastive_loss(first, second),
             "loss_supervised_contrastive": self.supervised_contrastive_loss(

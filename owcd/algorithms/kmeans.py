@@ -16,7 +16,11 @@ def centre_logits(features: Tensor, centres: Tensor) -> Tensor:
 
 
 class ClusteringAlgorithm(Algorithm):
-    """Predicts the nearest k-means centre."""
+    """Predicts the nearest k-means centre.
+
+    Args:
+        seed_neighbours: A new centre starts at the mean of this many rows near the one drawn.
+    """
 
     centres: Tensor
 
@@ -29,14 +33,23 @@ class ClusteringAlgorithm(Algorithm):
         projector: Config | None,
         semi_supervised: bool,
         restarts: int,
+        seed_neighbours: int = 1,
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, projector=projector)
+        super().__init__(
+            task, augmenter, backbone, neck, projector=projector, raw_projection=raw_projection
+        )
+        self.seed_neighbours = seed_neighbours
         self.semi_supervised, self.restarts = semi_supervised, restarts
         self.register_buffer("centres", torch.zeros(task.num_classes, self.network.width))
 
     @property
     def prototypes(self) -> Tensor:
         return torch.nn.functional.normalize(self.centres)
+
+    @property
+    def predicted_by(self) -> str:
+        return "semi-supervised k-means" if self.semi_supervised else "k-means"
 
     def logits(self, features: Tensor) -> Tensor:
         return centre_logits(features, self.centres)
@@ -66,6 +79,16 @@ class KMeans(ClusteringAlgorithm):
         backbone: Config,
         semi_supervised: bool = False,
         restarts: int = 10,
+        seed_neighbours: int = 1,
     ) -> None:
-        super().__init__(task, augmenter, backbone, None, None, semi_supervised, restarts)
+        super().__init__(
+            task,
+            augmenter,
+            backbone,
+            neck=None,
+            projector=None,
+            semi_supervised=semi_supervised,
+            restarts=restarts,
+            seed_neighbours=seed_neighbours,
+        )
         self.requires_grad_(False)

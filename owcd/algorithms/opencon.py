@@ -39,8 +39,11 @@ class OpenCon(Algorithm):
         ramp_epochs: int = 100,
         novelty_quantile: float = 0.3,
         prototype_momentum: float = 0.9,
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, projector=projector)
+        super().__init__(
+            task, augmenter, backbone, neck, projector=projector, raw_projection=raw_projection
+        )
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
         self.novel_contrastive_loss = build_loss(novel_contrastive_loss)
@@ -56,7 +59,7 @@ class OpenCon(Algorithm):
         return self.centres
 
     def embed(self, inputs: Tensor) -> Tensor:
-        return self.network.project(super().embed(inputs))
+        return self.network.encode(self.augmenter.plain(inputs)).projections
 
     def infer(self, inputs: Tensor) -> dict[str, Tensor]:
         features = self.embed(inputs)
@@ -68,7 +71,7 @@ class OpenCon(Algorithm):
 
     def loss(self, batch: Batch) -> Terms:
         split = len(batch.labels)
-        first, second = self.network.project(self.network(self.two_views(batch))).chunk(2)
+        first, second = self.network.encode(self.two_views(batch)).projections.chunk(2)
         logits = first @ self.centres.clone().T  # a copy, as the centres move before backward
         pseudo_labels = logits[split:].argmax(1)
         self.record_pseudo_labels(batch, pseudo_labels)

@@ -6,6 +6,7 @@ from torch.nn.functional import one_hot
 
 from owcd.algorithms.base import Algorithm, Terms
 from owcd.models.losses import build_loss
+from owcd.ops.distributed import all_gather, gather_batch
 from owcd.registry import MODELS
 from owcd.structures import Batch, Config, Task, TrainingData
 
@@ -40,12 +41,16 @@ class ORCA(Algorithm):
         features = self.network(self.two_views(batch))
         first, second = self.network.head(features).chunk(2)
         self.record_pseudo_labels(batch, first[split:].argmax(1))
-        partners = find_partners(features[: len(first)].detach(), batch.labels)
+        rows, labels = [first, second, features[: len(first)].detach()], batch.labels
+        if self.global_batch:
+            rows, labels = [gather_batch(each, split) for each in rows], all_gather(labels)
+        anchors, candidates, neighbourhood = rows
+        partners = find_partners(neighbourhood, labels)
         # Added to the true class, the margin makes labelled rows look easier than they are.
         margin = self.uncertainty * one_hot(batch.labels, self.task.num_classes)
         return {
             "loss_supervised": self.supervised_loss(first[:split] + margin, batch.labels),
-            "loss_pair": self.pair_loss(first, second.index_select(0, partners)),
+            "loss_pair": self.pair_loss(anchors, candidates.index_select(0, partners)),
             "loss_entropy": self.entropy_loss(first),
         }
 

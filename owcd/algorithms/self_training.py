@@ -67,5 +67,9 @@ class SelfTraining(AveragedAlgorithm):
     def prototypes(self) -> Tensor:
         return torch.where(self.taught, self.averaged.head.prototypes, normalize(self.centres))
 
+    @property
+    def predicted_by(self) -> str:
+        return super().predicted_by if self.taught else "semi-supervised k-means"
+
     def logits(self, features: Tensor) -> Tensor:
         return super().logits(features) if self.taught else centre_logits(features, self.centres)

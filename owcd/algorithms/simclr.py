@@ -20,9 +20,18 @@ class SimCLR(ClusteringAlgorithm):
         self_contrastive_loss: Config,
         restarts: int = 10,
     ) -> None:
-        super().__init__(task, augmenter, backbone, None, projector, False, restarts)
+        super().__init__(
+            task,
+            augmenter,
+            backbone,
+            neck=None,
+            projector=projector,
+            semi_supervised=False,
+            restarts=restarts,
+            raw_projection=True,
+        )
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
 
     def loss(self, batch: Batch) -> Terms:
-        first, second = self.network.project(self.network.pool(self.two_views(batch))).chunk(2)
+        first, second = self.network.encode(self.two_views(batch)).projections.chunk(2)
         return {"loss_self_contrastive": self.self_contrastive_loss(first, second)}

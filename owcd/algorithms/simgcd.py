@@ -28,8 +28,9 @@ class SimGCD(Algorithm):
         neck: Config | None = None,
         projector: Config | None = None,
         teacher_ramp_epochs: int = 30,
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector)
+        super().__init__(task, augmenter, backbone, neck, head, projector, raw_projection)
         self.supervised_loss = build_loss(supervised_loss)
         self.distillation_loss = build_loss(distillation_loss)
         self.entropy_loss = build_loss(entropy_loss)
@@ -39,10 +40,10 @@ class SimGCD(Algorithm):
 
     def loss(self, batch: Batch) -> Terms:
         split = len(batch.labels)
-        features = self.network(self.two_views(batch))
+        _, features, projections = self.network.encode(self.two_views(batch))
         logits = self.network.head(features)
         first_logits, second_logits = logits.chunk(2)
-        first, second = self.network.project(features).chunk(2)
+        first, second = projections.chunk(2)
         self.record_pseudo_labels(batch, first_logits[split:].argmax(1))
         labelled_logits = torch.cat([first_logits[:split], second_logits[:split]])
         ramp = self.clock.ramp(0, self.teacher_ramp_epochs)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from owcd.algorithms.base import Outputs, Terms
 from owcd.algorithms.trssl import TRSSL, make_hard
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, check_choice
 from owcd.models import HierarchicalHead, Network
 from owcd.models.losses import build_loss
 from owcd.registry import ASSIGNERS, MODELS
@@ -28,6 +28,10 @@ class TIDA(TRSSL):
         alignment_loss: TCA, for each other level.
         strong_view_loss: For each level, on an unmixed strong view.
         self_contrastive_loss, supervised_contrastive_loss: SimGCD's, for a ViT.
+        aligned_levels: The levels that have an alignment loss: ``all``, as in Algorithm 1, or
+            those that are ``coarse``, as in the authors' code.
+        labelled_targets: Where labelled rows get their targets beyond the target level: from the
+            ``assigner``, as in Algorithm 1, or from their logits' ``argmax``, as in the code.
     """
 
     def __init__(
@@ -51,19 +55,36 @@ class TIDA(TRSSL):
         hardening_threshold: float = 0.5,
         mixup_alpha: float = 0.75,
         ema_momentum: float = 0.999,
+        aligned_levels: str = "all",
+        labelled_targets: str = "assigner",
+        raw_projection: bool = False,
     ) -> None:
         super().__init__(
-            *(task, augmenter, backbone, head, assigner, discovery_loss, neck, projector),
-            *(temperature, max_temperature, uncertainty_views, hardening_threshold),
-            *(mixup_alpha, ema_momentum),
+            task,
+            augmenter,
+            backbone,
+            head=head,
+            assigner=assigner,
+            discovery_loss=discovery_loss,
+            neck=neck,
+            projector=projector,
+            temperature=temperature,
+            max_temperature=max_temperature,
+            uncertainty_views=uncertainty_views,
+            hardening_threshold=hardening_threshold,
+            mixup_alpha=mixup_alpha,
+            ema_momentum=ema_momentum,
+            raw_projection=raw_projection,
         )
+        check_choice("aligned_levels", aligned_levels, ("all", "coarse"))
+        check_choice("labelled_targets", labelled_targets, ("assigner", "argmax"))
+        self.aligned_levels, self.labelled_targets = aligned_levels, labelled_targets
         hierarchy = _hierarchy(self.network)
         # One assigner for each level, since a prior may keep an estimate of that level's shares.
         self.level_assigners = nn.ModuleDict()
         for level, size in enumerate(hierarchy.sizes):
             if level != hierarchy.target_level:
-                offered = dict(task=task, num_classes=size)
-                self.level_assigners[str(level)] = ASSIGNERS.build(assigner, default_args=offered)
+                self.level_assigners[str(level)] = self.build(ASSIGNERS, assigner, num_classes=size)
         self.taxonomy_loss = build_loss(taxonomy_loss)
         self.alignment_loss = build_loss(alignment_loss)
         self.strong_view_loss = build_loss(strong_view_loss)
@@ -81,6 +102,7 @@ class TIDA(TRSSL):
         logits = [level / mixed.temperatures for level in head.level_logits(mixed.features)]
         class_targets = mixed.targets(targets[head.target_level])
         others = [int(level) for level in self.level_assigners]
+        aligned = others if self.aligned_levels == "all" else range(head.target_level)
         return {
             "loss_discovery": self.discovery_loss(logits[head.target_level], class_targets),
             "loss_taxonomy": sum(
@@ -89,7 +111,7 @@ class TIDA(TRSSL):
             ),
             "loss_alignment": sum(
                 self.alignment_loss(logits[level] @ head.affinity(level), class_targets)
-                for level in others
+                for level in aligned
             ),
             **self._strong_view_terms(batch, views, [level[split:] for level in targets]),
         }
@@ -105,9 +127,12 @@ class TIDA(TRSSL):
                 continue
             assign = self.level_assigners[str(level)]
             first, second = logits[split:].chunk(2)
-            # Labelled rows cover only the known classes, so they are balanced together with the
-            # unlabelled ones: alone, they would be spread over the novel classes' clusters too.
-            with_labelled = assign(torch.cat([logits[:split], second]))
+            if self.labelled_targets == "argmax":
+                with_labelled = torch.cat([make_hard(logits[:split]), assign(second)])
+            else:
+                # Labelled rows cover only the known classes, so they are balanced together with
+                # the others: alone, they would be spread over the novel classes' clusters too.
+                with_labelled = assign(torch.cat([logits[:split], second]))
             targets.append(torch.cat([with_labelled, assign(first)]))
         return targets
 
@@ -117,7 +142,8 @@ class TIDA(TRSSL):
             return {}
         head, split, count = _hierarchy(self.network), len(batch.labels), len(batch.ids)
         first = 0 if self.contrasts else split
-        features = self.network(self.augmenter.strong(batch.inputs[first:], batch.ids[first:]))
+        strong_views = self.augmenter.strong(batch.inputs[first:], batch.ids[first:])
+        _, features, strong = self.network.encode(strong_views)
         temperatures = self.temperatures[batch.ids[split:], None]
         terms: Terms = {
             # Cross-entropy is linear in its target, so the mean target gives the mean loss.
@@ -130,8 +156,7 @@ class TIDA(TRSSL):
             )
         }
         if self.contrasts:
-            weak = self.network.project(self.network(views[:count]))
-            strong = self.network.project(features)
+            weak = self.network.encode(views[:count]).projections
             terms["loss_self_contrastive"] = self.self_contrastive_loss(weak, strong)
             terms["loss_supervised_contrastive"] = self.supervised_contrastive_loss(
                 weak[:split], strong[:split], batch.labels

@@ -1,16 +1,22 @@
 """TRAILER: Targeted Representation Alignment (Xiao et al., CVPR 2024)."""
 
+from collections.abc import Callable, Sequence
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from owcd.algorithms.base import Algorithm, Outputs, Terms
+from owcd.algorithms.regrouping import find_clusters
+from owcd.errors import check_choice
 from owcd.models.losses import build_loss
 from owcd.models.refiners import PUBatch, PURefiner
-from owcd.ops.distributed import all_sum, store_rows
+from owcd.ops.distributed import all_mean, all_sum, store_rows
 from owcd.ops.pooling import class_sums
 from owcd.registry import ASSIGNERS, MODELS, REFINERS, SELECTORS
 from owcd.structures import Batch, Config, Task, TrainingData
+
+VIEWS = ("weak", "strong")
 
 
 @MODELS.register_module()
@@ -25,6 +31,9 @@ class TRAILER(Algorithm):
         assign_labelled_rows: Let labelled rows take up part of the assigner's class shares, as
             the authors' code does.
         refiner_margin: Rows whose PU score lies this close to 0.5 are left unrefined.
+        refiner_view: The view, ``weak`` or ``strong``, on which the PU head trains.
+        regroup_epochs: After each of these epochs, counted from 1, the frame is turned towards
+            equal-sized clusters of the rows. The authors' recipe has no such step.
         prototype_loss: None drops the calibration: the ETF loss then starts at full weight.
         supervised_contrastive_loss, novel_contrastive_loss, distillation_loss: The terms of
             OpenCon and SimGCD, on which the paper builds for large images.
@@ -62,20 +71,22 @@ class TRAILER(Algorithm):
         warmup_entropy_factor: float = 5.0,
         assign_labelled_rows: bool = True,
         refiner_margin: float = 0.0,
+        refiner_view: str = "weak",
+        regroup_epochs: Sequence[int] = (),
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector)
-        offered = dict(
-            task=task,
-            num_classes=task.num_classes,
-            num_known=task.num_known,
-            num_unlabelled=task.num_unlabelled,
-            in_features=self.network.pooled_width,
+        super().__init__(
+            task,
+            augmenter,
+            backbone,
+            neck=neck,
+            head=head,
+            projector=projector,
+            raw_projection=raw_projection,
         )
-        self.assigner = ASSIGNERS.build(assigner, default_args=offered)
-        self.selector = SELECTORS.build(selector, default_args=offered)
-        self.refiner: PURefiner | None = (
-            None if refiner is None else REFINERS.build(refiner, default_args=offered)
-        )
+        self.assigner = self.build(ASSIGNERS, assigner)
+        self.selector = self.build(SELECTORS, selector)
+        self.refiner: PURefiner | None = None if refiner is None else self.build(REFINERS, refiner)
         self.supervised_loss = build_loss(supervised_loss)
         self.entropy_loss = build_loss(entropy_loss)
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
@@ -89,7 +100,9 @@ class TRAILER(Algorithm):
         self.warmup_epochs, self.ramp_epochs = warmup_epochs, ramp_epochs
         self.warmup_entropy_factor = warmup_entropy_factor
         self.assign_labelled_rows = assign_labelled_rows
-        self.refiner_margin = refiner_margin
+        check_choice("refiner_view", refiner_view, VIEWS)
+        self.refiner_margin, self.refiner_view = refiner_margin, refiner_view
+        self.regroup_epochs = regroup_epochs
 
         bank_width = 0 if neighbour_loss is None else self.network.projection_width
         self.register_buffer("bank", torch.zeros(task.num_unlabelled, bank_width))
@@ -101,13 +114,12 @@ class TRAILER(Algorithm):
     def loss(self, batch: Batch) -> Terms:
         count, split, ids = len(batch.ids), len(batch.labels), self.unlabelled_ids(batch)
         views = self.two_views(batch)
-        pooled = self.network.pool(views)
-        features = self.network.embed(pooled)
+        pooled, features, projections = self.network.encode(views)
         weak_logits, strong_logits = self.network.head(features).chunk(2)
-        weak, strong = self.network.project(features).chunk(2)
-        pooled, features = pooled[:count].detach(), features[:count]
+        weak, strong = projections.chunk(2)
+        features = features[:count]
 
-        pseudo_labels = self._assign(batch, weak_logits, pooled)
+        pseudo_labels, unrefined = self._assign(batch, weak_logits, pooled[:count])
         labels = torch.cat([batch.labels, pseudo_labels])
         self.feature_sums += class_sums(features.detach(), labels, self.task.num_classes)
         if self.bank.shape[1]:
@@ -119,7 +131,7 @@ class TRAILER(Algorithm):
             "loss_supervised": self.supervised_loss(weak_logits[:split], batch.labels),
             "loss_entropy": entropy_factor * self.entropy_loss(weak_logits),
             "loss_self_contrastive": self.self_contrastive_loss(weak, strong),
-            "loss_refiner": self._refiner_loss(views[:count], pooled, ids),
+            "loss_refiner": self._refiner_loss(views, pooled, ids),
             "loss_supervised_contrastive": self.supervised_contrastive_loss(
                 weak[:split], strong[:split], batch.labels
             ),
@@ -129,6 +141,8 @@ class TRAILER(Algorithm):
                 self.clock.ramp(0, self.warmup_epochs + self.ramp_epochs),
             ),
         }
+        if self.refiner is not None:
+            terms["refined_share"] = (pseudo_labels != unrefined).float().mean()
         if warming_up:
             return terms
 
@@ -138,13 +152,13 @@ class TRAILER(Algorithm):
         novel, known = self.selected[ids] * is_novel, self.selected[ids] * ~is_novel
         if handover < 1:
             logits = features[split:] @ self.centres.T
-            terms["loss_prototype"] = (1 - handover) * self.prototype_loss(
-                logits, pseudo_labels, novel
+            terms["loss_prototype"] = (1 - handover) * self._on_selected(
+                self.prototype_loss, logits, pseudo_labels, novel
             )
         if handover > 0:
             terms["loss_etf"] = handover * (
-                self.etf_loss(strong_logits[split:], pseudo_labels, known)
-                + self.etf_loss(strong_logits[split:], pseudo_labels, novel)
+                self._on_selected(self.etf_loss, strong_logits[split:], pseudo_labels, known)
+                + self._on_selected(self.etf_loss, strong_logits[split:], pseudo_labels, novel)
             )
         if ramp > 0:
             terms["loss_neighbour"] = ramp * self.neighbour_loss(weak[split:], self.bank)
@@ -153,14 +167,24 @@ class TRAILER(Algorithm):
             )
         return terms
 
+    def _on_selected(
+        self, loss: Callable[..., Tensor | float], logits: Tensor, labels: Tensor, selected: Tensor
+    ) -> Tensor | float:
+        """Return the mean loss of the ``selected`` rows [Bu]. Each process has its own count."""
+        mean = loss(logits, labels, selected)
+        if not self.global_batch:
+            return mean
+        return mean * selected.sum() / all_mean(selected.sum()).clamp_min(1e-12)
+
     @torch.no_grad()
-    def _assign(self, batch: Batch, logits: Tensor, pooled: Tensor) -> Tensor:
-        """Return and record the unlabelled rows' pseudo-labels [Bu]."""
+    def _assign(self, batch: Batch, logits: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        """Record and return the pseudo-labels [Bu], and return those before refining too."""
         split = len(batch.labels)
         if self.assign_labelled_rows:
             q = self.assigner(logits)[split:]
         else:
             q = self.assigner(logits[split:])
+        unrefined = q.argmax(1)
         if self.refiner is not None and self.clock.epoch > self.warmup_epochs:
             refined = self.refiner.refine(q, pooled[split:])
             if self.refiner_margin:
@@ -170,19 +194,27 @@ class TRAILER(Algorithm):
         confidences, pseudo_labels = q.max(1)
         self.record_pseudo_labels(batch, pseudo_labels)
         store_rows(self.confidences, self.unlabelled_ids(batch), confidences)
-        return pseudo_labels
+        return pseudo_labels, unrefined
 
-    def _refiner_loss(self, weak_views: Tensor, pooled: Tensor, ids: Tensor) -> Tensor | float:
-        @torch.no_grad()
-        def encode_mix(first: Tensor, second: Tensor, weight: float) -> Tensor:
-            return self.network.pool(torch.lerp(weak_views[second], weak_views[first], weight))
-
+    def _refiner_loss(self, views: Tensor, pooled: Tensor, ids: Tensor) -> Tensor | float:
+        """``views`` [2B,...] and their features ``pooled`` [2B,D] are the weak, then the strong."""
         if self.refiner is None:
             return 0.0
-        return self.refiner.loss(PUBatch(pooled, ids, encode_mix, self.clock.progress))
+        half = VIEWS.index(self.refiner_view)
+        views, pooled = views.chunk(2)[half], pooled.detach().chunk(2)[half]
+
+        @torch.no_grad()
+        def encode_mix(first: Tensor, second: Tensor, weight: float | Tensor) -> Tensor:
+            return self.network.pool(torch.lerp(views[second], views[first], weight))
+
+        return self.refiner.loss(
+            PUBatch(pooled, ids, encode_mix, self.clock.progress, self.global_batch)
+        )
 
     @torch.no_grad()
     def end_epoch(self, data: TrainingData) -> None:
+        if self.clock.epoch + 1 in self.regroup_epochs:
+            self._regroup(data)
         ramp = self.clock.ramp(self.warmup_epochs, self.ramp_epochs)
         self.selected.copy_(self.selector(self.confidences, self.pseudo_labels, ramp))
 
@@ -196,6 +228,15 @@ class TRAILER(Algorithm):
         self.centres[: self.task.num_known] = self.prototypes[: self.task.num_known]
         if self.refiner is not None:
             self.refiner.end_epoch()
+
+    def _regroup(self, data: TrainingData) -> None:
+        """Turn the frame towards the clusters that the network has formed by now."""
+        features, clusters = find_clusters(self, data)
+        self.feature_sums.copy_(class_sums(features, clusters, self.task.num_classes))
+        centres = normalize(self.feature_sums)
+        self.start_from(centres)
+        self.pseudo_labels.copy_(clusters[len(data.labels) :])
+        self.confidences.copy_((features * centres[clusters]).sum(1)[len(data.labels) :])
 
     def describe(self, pooled: Tensor, features: Tensor) -> Outputs:
         return {} if self.refiner is None else {"known_score": self.refiner.known_score(pooled)}

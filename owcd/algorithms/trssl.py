@@ -20,7 +20,7 @@ class Mixed(NamedTuple):
     features: Tensor  # [M,D]
     temperatures: Tensor  # [M,1]
     partners: Tensor  # [M]
-    weight: float
+    weight: float | Tensor
 
     def targets(self, unmixed: Tensor) -> Tensor:
         return mix(unmixed, self.partners, self.weight)
@@ -63,10 +63,19 @@ class TRSSL(AveragedAlgorithm):
         mixup_alpha: float = 0.75,
         ema_momentum: float = 0.999,
         weight_shrink: float = 0.0,
+        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector, ema_momentum)
-        offered = dict(task=task, num_classes=task.num_classes)
-        self.assigner = ASSIGNERS.build(assigner, default_args=offered)
+        super().__init__(
+            task,
+            augmenter,
+            backbone,
+            neck=neck,
+            head=head,
+            projector=projector,
+            ema_momentum=ema_momentum,
+            raw_projection=raw_projection,
+        )
+        self.assigner = self.build(ASSIGNERS, assigner)
         self.discovery_loss = build_loss(discovery_loss)
         self.temperature, self.max_temperature = temperature, max_temperature
         self.uncertainty_views, self.hardening_threshold = uncertainty_views, hardening_threshold

@@ -11,13 +11,14 @@ from contextlib import closing, contextmanager
 import numpy as np
 import torch
 
+from owcd.apis.methods import config_of
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
-from owcd.engine.inference import restore_algorithm
+from owcd.engine.inference import restore_algorithm, without_plugins
 from owcd.engine.launch import pick_device
+from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
-from owcd.fileio.configs import shipped_folder
 from owcd.fileio.formats import Format
 from owcd.structures import Config, Task, TrainingData
 
@@ -63,11 +64,12 @@ def fit_adapter(
     method: str, features: np.ndarray, labels: np.ndarray, num_classes: int, seed: int
 ) -> FittedAdapter:
     """Train ``method``'s preset on ``features`` [N,D] and ``labels`` [N] (-1 for none)."""
-    cfg = load_config(shipped_folder() / "_base_" / "adapters" / f"{method}.py")
+    cfg = load_config(config_of(method))
     cfg["randomness"]["seed"] = seed
     cfg["default_hooks"].update(checkpoint=None, logger=None)
-    if cfg["model"]["backbone"]["type"] == "LinearAdapter":
-        cfg["model"]["backbone"]["width"] = num_classes  # an ETF needs that many dimensions
+    backbone = cfg["model"]["backbone"]
+    if backbone["type"] == "LinearAdapter":  # an ETF needs a dimension for each class
+        backbone["width"] = max(backbone.get("width", 0), num_classes)
 
     labelled, unlabelled = np.flatnonzero(labels >= 0), np.flatnonzero(labels < 0)
     if len(unlabelled) < 2:  # every method trains on unlabelled rows, so some play both parts
@@ -75,7 +77,7 @@ def fit_adapter(
     inputs = torch.tensor(features[np.concatenate([labelled, unlabelled])], dtype=torch.float32)
     data = TrainingData(inputs, torch.tensor(labels[labelled]).long(), int(labels.max()) + 1)
     loader = cfg["train_dataloader"]
-    if "steps_per_epoch" in loader:
+    if loader.get("steps_per_epoch"):
         rows_seen = loader["batch_size"] * cfg["train_cfg"]["max_epochs"]
         needed = math.ceil(PASSES_AT_SCALE * len(inputs) / rows_seen)
         loader["steps_per_epoch"] = max(loader["steps_per_epoch"], needed)
@@ -85,8 +87,10 @@ def fit_adapter(
         algorithm = build_algorithm(cfg, task, pick_device())
         with closing(OpenWorldRunner(cfg, algorithm, data, SilentReporter())) as runner:
             runner.train()
-    state = {key: value.cpu().numpy() for key, value in algorithm.state_dict().items()}
-    return FittedAdapter(as_json(cfg["model"]), task, state)
+    model, state = as_json(cfg["model"]), algorithm.state_dict()
+    if plugin_hash(cfg) is not None:
+        model, state = without_plugins(algorithm.cpu(), model, inputs[:64]) or (model, state)
+    return FittedAdapter(model, task, {key: value.cpu().numpy() for key, value in state.items()})
 
 
 @contextmanager

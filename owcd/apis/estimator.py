@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from numbers import Integral
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from owcd.apis.fitted import FORMAT, Fitted, arrays_of_first_pickle, fit_model
 from owcd.apis.labels import add_new_classes, encode_groups, encode_labels
+from owcd.apis.methods import LABEL_PREFIX, admit_method
 from owcd.clustering.auto import Collection
 from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
-from owcd.errors import OwcdError, OwcdWarning, suggest
+from owcd.errors import OwcdError, OwcdWarning
 
 METHODS = ("auto", "trailer", "tida", "trssl", "simgcd", "orca", "opencon", "gcd", "kmeans")
 FORMAT_VERSION = FORMAT.version
@@ -34,7 +36,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     ----------
     method : str
         ``"auto"``, or a published method: ``"trailer"``, ``"tida"``, ``"trssl"``, ``"simgcd"``,
-        ``"orca"``, ``"opencon"``, ``"gcd"`` or ``"kmeans"``.
+        ``"orca"``, ``"opencon"``, ``"gcd"`` or ``"kmeans"``. Or the path of a config of your own,
+        which ends in ``.py`` and builds on one of those methods' presets for features.
     n_classes : int or None
         The number of classes, known and new together. None estimates it.
     random_state : int, RandomState or None
@@ -92,10 +95,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         ``groups [N]`` gives the rows of one burst, sequence or object the same value. Without it,
         ``"auto"`` looks for bursts itself; ``np.arange(N)`` says that there are none.
         """
-        if self.method not in METHODS:
-            raise OwcdError(
-                f"There is no method {self.method!r}. {suggest(str(self.method), METHODS)}"
-            )
+        method = admit_method(self.method)
         features = self._validate(X, reset=True)
         known, labels = encode_labels(y, len(features))
         if groups is not None:
@@ -114,7 +114,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             say=self._say,
         )
         self._say("Sorting the rows into classes")
-        fitted = fit_model(self.method, sphere, study, labels[order], wanted)
+        fitted = fit_model(method, sphere, study, labels[order], wanted)
         fitted = fitted.for_rows(np.argsort(order))
         self._publish(fitted, add_new_classes(known, fitted.membership.shape[1]), len(known))
         if doubt := self.count_warning():
@@ -174,7 +174,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             arrays = FORMAT.upgrade(arrays, arrays["version"], "This model")
             settings: dict[str, Any] = dict.fromkeys(SETTINGS)
             settings.update({name: int(arrays[name]) for name in SETTINGS if name in arrays})
-            model = cls(str(arrays["method"]), **settings)
+            model = cls(_inert(arrays["method"]), **settings)
             classes = arrays["classes"]
             model._publish(
                 Fitted.from_arrays(arrays),
@@ -303,6 +303,12 @@ def require_count(n: Any) -> None:
         raise OwcdError(f"The number of rows to suggest is a whole number from 0 up, not {n!r}.")
 
 
+def _inert(method: Any) -> str:
+    """Return a method's name, but for a config's path a label that a later fit will not run."""
+    name = str(method)
+    return f"{LABEL_PREFIX}{Path(name).name} (stored)" if name.endswith(".py") else name
+
+
 def _is_whole_number(value: Any, least: int) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
 
@@ -310,7 +316,7 @@ def _is_whole_number(value: Any, least: int) -> bool:
 def _public_arrays(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """Return the settings and the names among an estimator's attributes, as arrays."""
     arrays = dict(
-        method=state["method"],
+        method=_inert(state["method"]),
         classes=state["classes_"].tolist(),
         n_known_classes=state["n_known_classes_"],
     )

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from owcd.algorithms import Algorithm
+from owcd.apis.leaks import check_no_leak
 from owcd.datasets import Split
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter, smoke
@@ -17,13 +18,17 @@ from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import list_checkpoints, load_state, read_checkpoint, save_checkpoint
 from owcd.engine.config import as_json, load_config
 from owcd.errors import OwcdError
+from owcd.fileio.checkpoints import is_checkpoint
 from owcd.fileio.configs import flatten
-from owcd.models.backbones.weights import load_weights
+from owcd.fileio.hub import fetch_weights
+from owcd.models.backbones.weights import load_state as load_backbone_state
+from owcd.models.backbones.weights import load_weights, read_weights_file, state_in
 from owcd.ops.distributed import rank
 from owcd.registry import construct
 from owcd.structures import Config, Task, TrainingData
 
-SPEED_KEYS = ("amp", "compile", "cuda_graph")
+# How a run goes, which holds for its pre-training too.
+SHARED_KEYS = ("amp", "compile", "cuda_graph", "micro_batch_size", "global_batch")
 
 
 @dataclasses.dataclass
@@ -36,6 +41,8 @@ class Pretrained:
         stage: Otherwise, the config that pre-trains the backbone on the run's images.
         options: Overrides of that config.
         folder: Where the stage's result is kept for later runs.
+        usual_batch_size: The run's batch size in its recipe. A run that is given a smaller one
+            passes it on to the stage, whose learning rate falls in proportion.
     """
 
     weights: str | None = None
@@ -43,6 +50,7 @@ class Pretrained:
     stage: str | None = None
     options: Config | None = None
     folder: str = "pretrained"
+    usual_batch_size: int | None = None
 
 
 def starts_from_scratch(cfg: Config) -> bool:
@@ -62,11 +70,7 @@ def load_starting_weights(
     """Load what ``load_from`` or ``pretrained`` asks for, and return where it came from."""
     backbone, section = algorithm.network.backbone, _section(cfg)
     if cfg["load_from"] is not None:
-        state = read_checkpoint(cfg["load_from"])["state_dict"]
-        own = {
-            key.removeprefix("network."): state[key] for key in state if key.startswith("network.")
-        }
-        load_state(algorithm.network, own)
+        _load_network(cfg, algorithm, split, reporter)
         return str(cfg["load_from"])
     if section.weights == "random":
         if cfg["pretrained"] is None and not all(
@@ -80,11 +84,40 @@ def load_starting_weights(
     released = Path(section.folder, section.released or "")
     source = section.weights or (str(released) if released.is_file() else None)
     if source is not None:
-        load_weights(backbone, source)
+        path = fetch_weights(str(source))
+        content = read_weights_file(path)
+        if is_checkpoint(content):
+            check_no_leak(cfg, split, content, path, reporter)
+        load_backbone_state(backbone, state_in(content, path), str(source))
         return source
     if section.stage is None:
         raise OwcdError("'pretrained' names neither 'weights' nor a 'stage' that makes them.")
     return _load_stage_result(cfg, section, algorithm, split, reporter)
+
+
+def _load_network(cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter) -> None:
+    """Load the network of ``load_from``, and say which of its other parts start afresh."""
+    source = Path(cfg["load_from"])
+    checkpoint = read_checkpoint(source)
+    if "task" in checkpoint["meta"]:
+        check_no_leak(cfg, split, checkpoint, source, reporter)
+    state = checkpoint["state_dict"]
+    own = {key.removeprefix("network."): state[key] for key in state if key.startswith("network.")}
+    load_state(algorithm.network, own)
+    left = {key.partition(".")[0] for key in state} - {"network", "pseudo_labels"}
+    if left:
+        reporter.warn(
+            f"load_from takes the network alone, and leaves out the checkpoint's "
+            f"{', '.join(sorted(left))}. To go on with all of it, use --resume."
+        )
+
+
+def _fit_batch_size(stage: Config, cfg: Config, section: Pretrained) -> None:
+    wanted, own = (each["train_dataloader"]["batch_size"] for each in (cfg, stage))
+    is_chosen = "train_dataloader.batch_size" in flatten(section.options or {})
+    if not is_chosen and wanted < min(section.usual_batch_size or 0, own):
+        stage["train_dataloader"]["batch_size"] = wanted
+        stage["optim_wrapper"]["optimizer"]["lr"] *= wanted / own
 
 
 def _load_stage_result(
@@ -98,7 +131,12 @@ def _load_stage_result(
         for key, value in cfg["model"]["backbone"].items()
         if key not in ("frozen_stages", "trainable_blocks")
     }
+    if stage["model"]["augmenter"].get("mean") and cfg["model"]["augmenter"].get("mean"):
+        for key in {"mean", "std"} & cfg["model"]["augmenter"].keys():
+            stage["model"]["augmenter"][key] = cfg["model"]["augmenter"][key]
     stage["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
+    stage.update({key: cfg[key] for key in SHARED_KEYS if key in cfg})
+    _fit_batch_size(stage, cfg, section)
     stage = smoke.shrink(stage) if cfg["smoke"] else stage
     # The images in the dataset's order, which is the same for every seed, and without labels.
     indices = torch.cat([split.labelled_indices, split.answers["unlabelled"].indices])
@@ -114,10 +152,11 @@ def _load_stage_result(
 
     hint = f", or put {section.released} in {section.folder}/" if section.released else ""
     reporter.say(
-        f"No pre-trained weights were found, so {stage['name']} runs first and its result is kept "
-        f"as {result}. To skip this, set pretrained.weights=FILE{hint}."
+        f"No pre-trained weights were found, so {stage['name']} runs first, in batches of "
+        f"{stage['train_dataloader']['batch_size']}, and its result is kept as {result}. To skip "
+        f"this, set pretrained.weights=FILE{hint}."
     )
-    stage.update({key: cfg[key] for key in SPEED_KEYS}, work_dir=str(folder / name))
+    stage["work_dir"] = str(folder / name)
     learner = build_algorithm(stage, Task.of(data, 1), algorithm.pseudo_labels.device)
     interrupted = list_checkpoints(folder / name)
     with closing(OpenWorldRunner(stage, learner, data, reporter)) as runner:
@@ -135,6 +174,8 @@ def _stage_key(stage: Config, data: TrainingData, indices: Tensor) -> str:
     recipe = {
         key: stage[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
     }
+    if stage["micro_batch_size"]:  # it changes what batch norm sees
+        recipe["micro_batch_size"] = stage["micro_batch_size"]
     recipe["epochs"] = stage["train_cfg"]["max_epochs"]
     recipe["batches"] = {**stage["train_dataloader"], "dataset": None, "num_workers": None}
     digest = hashlib.sha256(json.dumps(as_json(recipe), sort_keys=True).encode())

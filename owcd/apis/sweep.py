@@ -3,29 +3,25 @@
 import itertools
 import json
 import re
-import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from owcd.apis.pretrain import starts_from_scratch
 from owcd.apis.second_stage import adopt_first_stage
-from owcd.apis.train import train
+from owcd.apis.train import check_runner, train
 from owcd.datasets import Split
-from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
+from owcd.engine import Reporter, run_folder, smoke
 from owcd.engine.build import build_algorithm, build_split
 from owcd.engine.checkpoint import list_checkpoints
 from owcd.engine.config import as_json, load_config
 from owcd.engine.launch import pick_device
-from owcd.engine.reporter import SilentReporter
-from owcd.engine.scoring import Scorer
+from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_json
 from owcd.fileio.configs import differing_keys, essential_settings, is_within
 from owcd.fileio.runs import FORMAT_VERSION, SWEEP_FILE, Run
-from owcd.registry import EVALUATORS
 from owcd.structures import Config, Task
 
 MAX_RUNS = 10_000
@@ -167,6 +163,8 @@ def _check_settings(job: Job) -> None:
     keys = differing_keys(essential_settings(as_json(job.cfg)), essential_settings(run.config))
     if run.seed != job.cfg["randomness"]["seed"]:
         keys.append("randomness.seed")
+    if run.environment and run.plugin_hash != plugin_hash(job.cfg):
+        keys.append("its plug-ins' code")
     if keys:
         raise OwcdError(
             f"{run.folder} holds a run of another config, which differs in {', '.join(keys[:5])}"
@@ -183,12 +181,8 @@ def _build_everything(job: Job, split: Split) -> None:
         count = max(len(split.class_names), split.data.num_known + 1)
     try:
         starts_from_scratch(job.cfg)  # which reads the 'pretrained' section
-        scorer = Scorer(split, EVALUATORS.build(job.cfg["val_evaluator"]))
         algorithm = build_algorithm(job.cfg, Task.of(split.data, count), pick_device())
-        with tempfile.TemporaryDirectory() as scratch:
-            cfg = {**job.cfg, "work_dir": scratch}
-            with closing(OpenWorldRunner(cfg, algorithm, split.data, SilentReporter(), scorer)):
-                pass
+        check_runner(job.cfg, algorithm, split)
     except OwcdError as error:
         point = job.name.rpartition("/")[0]
         raise OwcdError(f"With {point}: {error}" if point else str(error)) from error

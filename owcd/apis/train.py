@@ -1,5 +1,7 @@
 """Train or test from a config."""
 
+import copy
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -8,13 +10,14 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from owcd.algorithms import Algorithm
+from owcd.apis.as_trained import as_trained, joint_plugin_hash, report_changes
 from owcd.apis.benchmark import seconds_per_row
 from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
 from owcd.apis.second_stage import adopt_first_stage, hand_over
 from owcd.clustering import DEFAULT_COUNTER
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
-from owcd.engine.build import build_algorithm, build_loader, build_optimiser, build_split
+from owcd.engine.build import build_algorithm, build_loader, build_split
 from owcd.engine.checkpoint import (
     Checkpoint,
     list_checkpoints,
@@ -22,13 +25,15 @@ from owcd.engine.checkpoint import (
     read_checkpoint,
     stored_task,
 )
-from owcd.engine.config import as_json, load_config, shipped_names
-from owcd.engine.launch import join_processes, keep_freed_memory, pick_device
+from owcd.engine.config import load_config, shipped_names
+from owcd.engine.launch import allow_determinism, join_processes, keep_freed_memory, pick_device
+from owcd.engine.memory import explained_memory_errors
+from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
 from owcd.engine.results import finish_run
 from owcd.engine.scoring import Scorer
 from owcd.errors import OwcdError
-from owcd.fileio.configs import flatten
+from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
 from owcd.structures import UNLABELLED, Config, Task, TrainingData
@@ -37,12 +42,17 @@ __all__ = ["evaluate", "load_config", "train"]
 
 SLOW_RUN_HOURS = 2
 COUNTED_PIXELS = 16  # the side to which images shrink when their pixels stand in for features
-NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range")
+NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range", "plugin_hash")
 
 
 def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
     """Train from a config that `load_config` returned, and return ``metrics.json``'s content."""
     cfg, reporter = _open(cfg, reporter)
+    with explained_memory_errors(cfg):
+        return _train(cfg, reporter)
+
+
+def _train(cfg: Config, reporter: Reporter) -> dict[str, Any]:
     folder = Path(cfg["work_dir"])
     source = folder if cfg["resume"] is True else Path(cfg["resume"] or "")
     if cfg["resume"] is True and not folder.is_dir():
@@ -55,8 +65,10 @@ def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
         if cfg["first_stage"]:
             hand_over(cfg, algorithm, split)
     else:
+        cfg = as_trained(cfg, checkpoint, reporter)
         algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
-        _report_changes(cfg, checkpoint, reporter)
+        report_changes(cfg, checkpoint, reporter)
+        notes["plugin_hash"] = joint_plugin_hash(cfg, checkpoint)
 
     with closing(OpenWorldRunner(cfg, algorithm, split.data, reporter, scorer, notes)) as runner:
         done = 0 if checkpoint is None else checkpoint["meta"]["epoch"]
@@ -68,7 +80,7 @@ def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
                 run_folder.set_aside(folder, reporter, done if own_run else None)
             run_folder.write_records(folder, cfg, split)
         runner.train(checkpoint)
-        if done == runner.max_epochs:
+        if done == runner.epoch:  # it had ended already
             runner.score(done)
         metrics = finish_run(runner, scorer, runner.epoch)
     reporter.say(f"Results are in {folder}")
@@ -91,7 +103,9 @@ def evaluate(
         raise OwcdError(f"That would overwrite the results in {folder}. Choose another --work-dir.")
     run_folder.check_writable(folder)
     split, scorer = _load_data(cfg, reporter)
+    cfg = as_trained(cfg, checkpoint, reporter)
     algorithm, notes = _restore_algorithm(cfg, split, checkpoint)
+    report_changes(cfg, checkpoint, reporter, scoring_only=True)
     with closing(OpenWorldRunner(cfg, algorithm, split.data, reporter, scorer, notes)) as runner:
         runner.history = meta["history"]
         runner.score(meta["epoch"])
@@ -105,6 +119,7 @@ def evaluate(
 def _open(cfg: Config, reporter: Reporter | None) -> tuple[Config, Reporter]:
     join_processes(cfg["launcher"], cfg["env_cfg"]["dist_cfg"].get("backend"))
     keep_freed_memory()
+    allow_determinism(cfg["randomness"]["deterministic"])
     cfg = adopt_first_stage(cfg) if cfg["first_stage"] else cfg
     cfg = smoke.shrink(cfg) if cfg["smoke"] else cfg
     cfg = {**cfg, "work_dir": str(cfg["work_dir"] or run_folder.default_folder(cfg))}
@@ -142,12 +157,15 @@ def _start_algorithm(
     counter = COUNTERS.build(cfg["model"].get("class_counter") or DEFAULT_COUNTER)
     provisional = split.data.num_known + 1 if count == "auto" else count
     algorithm = build_algorithm(cfg, Task.of(split.data, provisional), pick_device())
-    build_optimiser(cfg, algorithm)  # a fault in it must show before any pre-training
+    if not starts_from_scratch(cfg):
+        check_runner(cfg, algorithm, split)  # a fault must show before any pre-training
+    _warn_if_batch_is_small(cfg, algorithm, split, reporter)
     _warn_if_slow(cfg, algorithm, split, reporter)
     weights = load_starting_weights(cfg, algorithm, split, reporter)
     if len(algorithm.task.input_shape) > 1:
         reporter.say(f"Starting weights: {weights}")
     notes: dict[str, Any] = dict(split_fingerprint=split.fingerprint, starting_weights=weights)
+    notes["plugin_hash"] = plugin_hash(cfg)
     if count != "auto":
         return algorithm, notes
 
@@ -159,6 +177,9 @@ def _start_algorithm(
     nothing_new = ": no new class" if count == split.data.num_known else ""
     reporter.say(f"Estimated {count} classes (plausibly {low} to {high}){nothing_new}.")
     counted = build_algorithm(cfg, Task.of(split.data, count), pick_device())
+    _warn_if_batch_is_small(cfg, counted, split, reporter)
+    if cfg["load_from"] is not None:
+        reporter.warn("With an estimated class count, load_from keeps the backbone alone.")
     counted.network.backbone.load_state_dict(algorithm.network.backbone.state_dict())
     return counted, {**notes, "class_count_range": [low, high]}
 
@@ -194,18 +215,29 @@ def _restore_algorithm(
     return algorithm, {key: meta[key] for key in NOTE_KEYS if key in meta}
 
 
-def _report_changes(cfg: Config, checkpoint: Checkpoint, reporter: Reporter) -> None:
-    sections = ("model", "train_dataloader", "optim_wrapper", "param_scheduler", "train_cfg")
-    before, after = (
-        flatten({key: config[key] for key in sections})
-        for config in (checkpoint["meta"]["config"], as_json(cfg))
-    )
-    changed = sorted(key for key in {*before, *after} if before.get(key) != after.get(key))
-    if "optim_wrapper.optimizer.type" in changed:
-        raise OwcdError("A run cannot resume with another optimiser. Start anew with load_from.")
-    reporter.say(f"Resuming after epoch {checkpoint['meta']['epoch']}.")
-    if changed := [key for key in changed if not key.endswith(".data_root")]:
-        reporter.warn(f"These settings differ from the checkpoint's: {', '.join(changed)}.")
+def check_runner(cfg: Config, algorithm: Algorithm, split: Split) -> None:
+    """Build a run's optimiser, schedulers and hooks, which check their settings, and drop them."""
+    scorer = Scorer(split, EVALUATORS.build(cfg["val_evaluator"]))
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = {**cfg, "work_dir": scratch, "compile": False}
+        OpenWorldRunner(
+            trial, copy.deepcopy(algorithm), split.data, SilentReporter(), scorer
+        ).close()
+
+
+def _warn_if_batch_is_small(
+    cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter
+) -> None:
+    if cfg["smoke"] or not isinstance(getattr(algorithm, "assigner", None), SinkhornAssigner):
+        return
+    loader, classes = build_loader(cfg, split.data), algorithm.task.num_classes
+    rows = loader.batch_size - min(loader.labelled_size, len(split.data.labels))
+    if rows < classes:
+        reporter.warn(
+            f"A batch has {rows} unlabelled rows, too few for Sinkhorn to fill {classes} classes, "
+            "so its targets will be poor. Raise train_dataloader.batch_size; micro_batch_size "
+            "keeps the memory down."
+        )
 
 
 def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter) -> None:

@@ -11,12 +11,12 @@ from owcd.apis.compare_formats import LEGEND, notes, tables
 PIPED_WIDTH = 200
 
 
-def print_comparison(comparison: Mapping[str, Any]) -> None:
+def print_comparison(comparison: Mapping[str, Any], by_dataset: bool = False) -> None:
     # No markup, so that a config called "[red]" stays text.
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = PIPED_WIDTH
-    for title, (first, *others), rows in tables(comparison):
+    for title, (first, *others), rows in tables(comparison, by_dataset):
         table = Table()
         table.add_column(first, overflow="fold")
         for name in others:

@@ -1,6 +1,7 @@
 """The options that the commands which take a config share."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 
@@ -31,6 +32,25 @@ def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work-dir", metavar="DIR", help="the folder for logs and results")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")
     parser.add_argument("--local_rank", "--local-rank", type=int, help=argparse.SUPPRESS)
+
+
+def add_import_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--custom-imports",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module or .py file whose plug-ins a trained model needs; may be repeated",
+    )
+
+
+def import_plugins(arguments: argparse.Namespace) -> None:
+    for module in getattr(arguments, "custom_imports", ()):
+        from owcd.engine.config import import_custom_modules
+
+        file = Path(module) if module.endswith(".py") else None
+        wanted = dict(imports=[module if file is None else file.stem], allow_failed_imports=False)
+        import_custom_modules(wanted, None if file is None else file.resolve().parent)
 
 
 def parse_value(text: str) -> Any:

@@ -1,6 +1,5 @@
 """CIFAR-10 and CIFAR-100 (Krizhevsky, 2009): from the official archives or from class folders."""
 
-import io
 import pickle
 import tarfile
 import zlib
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from owcd.datasets.arrays_only import unpickle_arrays
 from owcd.datasets.base import Dataset
 from owcd.datasets.class_folders import read_class_folders
 from owcd.datasets.download import download
@@ -18,26 +18,8 @@ from owcd.registry import DATASETS
 from owcd.structures import Corpus, Samples
 
 
-class _ArraysOnly(pickle.Unpickler):
-    """The official files are pickles. This reader builds numpy arrays and runs nothing else."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        allowed = {
-            "ndarray": np.ndarray,
-            "dtype": np.dtype,
-            "_reconstruct": np.empty(0).__reduce__()[0],
-            "_frombuffer": np.empty(0).__reduce_ex__(5)[0],
-        }
-        if module.partition(".")[0] == "numpy" and name in allowed:
-            return allowed[name]
-        if (module, name) == ("_codecs", "encode"):  # how Python 3 spells bytes in old pickles
-            return lambda text, _encoding: text.encode("latin1")
-        raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
-
-
 def _unpickle(content: bytes) -> dict[str, Any]:
-    entries = _ArraysOnly(io.BytesIO(content), encoding="latin1").load()
-    return {_text(key): value for key, value in entries.items()}
+    return {_text(key): value for key, value in unpickle_arrays(content).items()}
 
 
 def _text(value: str | bytes) -> str:

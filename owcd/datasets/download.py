@@ -1,8 +1,6 @@
 """Fetch a dataset's file on first use."""
 
-import hashlib
-import http.client
-import io
+import shutil
 import sys
 import urllib.request
 from collections.abc import Iterator
@@ -10,11 +8,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import wrap_file
+from filelock import FileLock
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
+from owcd.fileio.hub import cache_folder
 
 _allowed = ContextVar("downloads are allowed", default=True)
 
@@ -31,22 +29,37 @@ def no_downloads() -> Iterator[None]:
 
 def download(url: str, target: Path, md5: str, layout: str) -> None:
     """Put ``url`` at ``target`` whole and verified, or explain how to supply it by hand."""
+    from torchvision.datasets.utils import check_integrity
+
     if not _allowed.get():
         raise OwcdError(f"Found no data in {target.parent}.")
-    print(f"Downloading {url}", file=sys.stderr)
-    try:
-        with urllib.request.urlopen(url, timeout=30) as response:
-            size = int(response.headers.get("Content-Length") or 0)
-            hidden = not (size and sys.stderr.isatty())
-            content = io.BytesIO()
-            with wrap_file(response, size, console=Console(stderr=True), disable=hidden) as source:
-                while chunk := source.read(1 << 20):
-                    content.write(chunk)
-    except (OSError, http.client.HTTPException) as error:
-        raise OwcdError(
-            f"Found no data in {target.parent}, and cannot download {url} ({error}).\n{layout}"
-        ) from error
-    if hashlib.md5(content.getbuffer(), usedforsecurity=False).hexdigest() != md5:
-        raise OwcdError(f"The download of {url} arrived damaged. Try again.\n{layout}")
-    with atomic_write(target) as stream:
-        stream.write(content.getbuffer())
+    # Named by its checksum, so that an interrupted download is found and carried on.
+    partial = cache_folder() / "downloads" / f"{md5}.partial"
+    partial.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(partial.with_suffix(".lock")):  # of a run's processes, the first one downloads
+        if target.is_file():
+            return
+        print(f"Downloading {url}", file=sys.stderr)
+        try:
+            if not check_integrity(partial, md5):
+                _fetch(url, partial)
+        except Exception as error:  # the client's errors differ with its version and HTTP library
+            raise OwcdError(
+                f"Found no data in {target.parent}, and cannot download {url} ({error}).\n{layout}"
+            ) from error
+        if not check_integrity(partial, md5):
+            partial.unlink()
+            raise OwcdError(f"The download of {url} arrived damaged. Try again.\n{layout}")
+        with partial.open("rb") as source, atomic_write(target) as stream:
+            shutil.copyfileobj(source, stream)
+        partial.unlink()
+
+
+def _fetch(url: str, partial: Path) -> None:
+    from huggingface_hub.file_download import http_get  # it retries and resumes, from any host
+
+    if url.startswith("file:"):  # a mirror on a shared disk
+        urllib.request.urlretrieve(url, partial)
+        return
+    with partial.open("ab") as stream:
+        http_get(url, stream, resume_size=stream.tell())

@@ -1,7 +1,9 @@
 """A user's own photos as a training dataset."""
 
+import hashlib
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from owcd.datasets.class_folders import list_class_folders
@@ -9,7 +11,7 @@ from owcd.datasets.image_files import FileDataset, Listing, list_train_and_test
 from owcd.errors import OwcdError, OwcdWarning
 from owcd.photos.class_folders import UNLABELLED_FOLDERS
 from owcd.photos.class_names import name_key
-from owcd.photos.images import probe_image
+from owcd.photos.images import probe_image, read_image
 from owcd.photos.label_columns import SheetOptions
 from owcd.photos.labels import read_photo_set
 from owcd.registry import DATASETS
@@ -69,12 +71,26 @@ class PhotoFolder(FileDataset):
 
 @DATASETS.register_module()
 class ClassFolders(FileDataset):
-    """Fully labelled photos, for a benchmark of one's own. Classes are in sorted order."""
+    """Fully labelled photos, for a benchmark of one's own. Classes are in sorted order.
+
+    Args:
+        allow_test_copies: Only warn of test photos that are among the training photos too.
+    """
 
     layout = (
         "ClassFolders expects <class>/ folders in the data root (--data-root), or train/<class>/ "
         "with an optional test/<class>/ or val/<class>/."
     )
+
+    def __init__(
+        self,
+        data_root: str = "data",
+        image_size: int = 256,
+        in_memory: bool = False,
+        allow_test_copies: bool = False,
+    ) -> None:
+        super().__init__(data_root, image_size, in_memory)
+        self.allow_test_copies = allow_test_copies
 
     def load(self) -> Corpus:
         root, listing = self.data_root, self._list_images()
@@ -93,7 +109,35 @@ class ClassFolders(FileDataset):
                 f"{'; ...' if len(faults) > 3 else ''}. `owcd check` lists them all."
             )
         test = self.samples(root, listing.test) if listing.test else None
+        if listing.test:
+            self._check_test_copies(listing)
         return Corpus(self.samples(root, listing.train), test, listing.class_names)
+
+    def _check_test_copies(self, listing: Listing) -> None:
+        def pixels(path: str) -> bytes:
+            # Not the file's bytes, since a copy's metadata may have been rewritten.
+            return hashlib.sha256(read_image(self.data_root / path, min_side=32).tobytes()).digest()
+
+        with ThreadPoolExecutor() as pool:
+            train, test = ([path for path, _ in part] for part in (listing.train, listing.test))
+            originals = dict(zip(pool.map(pixels, train), train, strict=True))
+            copies = [
+                f"{path} is {originals[key]}"
+                for path, key in zip(test, pool.map(pixels, test), strict=True)
+                if key in originals
+            ]
+        if not copies:
+            return
+        fault = (
+            f"Of the test photos in {self.data_root}, {len(copies):,} are identical to training "
+            f"photos, which inflates the score: {'; '.join(copies[:3])}"
+            f"{'; ...' if len(copies) > 3 else ''}."
+        )
+        if not self.allow_test_copies:
+            raise OwcdError(
+                f"{fault} Remove them, or set train_dataloader.dataset.allow_test_copies=True."
+            )
+        warnings.warn(fault, OwcdWarning, stacklevel=2)
 
     def _list_images(self) -> Listing:
         root = self.data_root

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from owcd.apis.estimator import CategoryDiscovery
+from owcd.apis.methods import stored_method
 from owcd.discovery.catalogue import Photo
 from owcd.discovery.edits import Given
 from owcd.discovery.grouping import Rows, find_anchors, fit_again, fit_groups
@@ -84,6 +85,7 @@ class Fitter:
         is_unchanged = now == memory.fingerprint
         if is_unchanged and not is_outdated(rows, memory):
             return False
+        stored_method(memory.method)
         self._say("Finding the classes")
         self._model.verbose = len(rows.paths) >= LONG_FIT and (lambda step: self._say(f"  {step}"))
         rows = rows._replace(bursts=self._find_bursts(rows, memory))
@@ -115,6 +117,7 @@ def update_map_and_trust(rows: Rows, memory: Memory, say: Callable[[str], None])
         memory.positions = map_positions(rows.features, memory.seed)
         memory.map_fingerprint = drawn_from
     if memory.trust_checks and memory.trust is None and rows.known:
+        stored_method(memory.method)
         say("Checking how far to trust the result")
         memory.trust = check_trust(
             rows._replace(bursts=CategoryDiscovery.from_arrays(memory.model).groups_),

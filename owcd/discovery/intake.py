@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from owcd.apis.methods import admit_method
 from owcd.discovery.catalogue import Photo, Reporter, identify, recognise
 from owcd.discovery.memory import Memory, link_to
 from owcd.discovery.occasions import note_origins
@@ -64,7 +65,8 @@ def remember(
     is_local = Path(settings.encoder).exists()
     memory.encoder = str(Path(settings.encoder).resolve()) if is_local else settings.encoder
     memory.image_size, memory.encoder_id = settings.image_size, intake.encoder_id
-    memory.method, memory.classes, memory.seed = settings.method, settings.classes, settings.seed
+    memory.method = admit_method(settings.method)
+    memory.classes, memory.seed = settings.classes, settings.seed
     memory.trust_checks, memory.command = settings.trust_checks, settings.command
     memory.keep_case, memory.labels_from = photos.keep_case, photos.source
     memory.max_classes, memory.find_bursts = settings.max_classes, settings.find_bursts

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from owcd.apis.methods import admit_method
 from owcd.discovery import storage
 from owcd.discovery.catalogue import Reporter, features_of
 from owcd.discovery.check import MAX_CLASSES
@@ -75,12 +76,19 @@ class Project:
 
     @classmethod
     def open(
-        cls, folder: PathLike, images: PathLike | None = None, encoder: str | None = None
+        cls,
+        folder: PathLike,
+        images: PathLike | None = None,
+        encoder: str | None = None,
+        method: PathLike | None = None,
     ) -> Self:
         """Open a folder that `owcd discover` wrote, and take up any edits in its groups.csv.
 
         ``images`` and ``encoder`` say where the photos and the weights are, if they have moved.
+        ``method`` is the config with which the folder was made, if it was one of your own.
         """
+        if method is not None:
+            admit_method(method)
         if not storage.holds_project(Path(folder)):
             raise storage.not_finished(Path(folder))
         project = cls(folder)

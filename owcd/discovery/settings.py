@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from owcd.apis.estimator import METHODS
+from owcd.apis.methods import admit_method
 from owcd.discovery.check import MAX_CLASSES, require_usable
 from owcd.encoders.names import DEFAULT_ENCODER, PRESETS, check_image_size
-from owcd.errors import OwcdError, suggest
+from owcd.errors import OwcdError
 from owcd.photos.labels import PhotoSet
 
 
@@ -28,10 +28,7 @@ class Settings:
 def check_settings(settings: Settings, photos: PhotoSet) -> None:
     require_usable(photos)
     check_image_size(settings.encoder, settings.image_size)
-    if settings.method not in METHODS:
-        raise OwcdError(
-            f"There is no method '{settings.method}'. {suggest(settings.method, METHODS)}"
-        )
+    admit_method(settings.method)
     if not 0 <= settings.seed < 2**31:
         raise OwcdError(f"--seed must be from 0 to {2**31 - 1}.")
     known = len(photos.classes)

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from owcd.engine.inference import load_algorithm
+from owcd.engine.inference import load_embedder
 from owcd.errors import OwcdError
 
 
@@ -14,7 +14,7 @@ def load_trained(
     path: Path, device: torch.device
 ) -> tuple[Callable[[Tensor], Tensor], tuple[int, int]]:
     """Return the map from uint8 images [B,3,H,W] to features [B,D], and the (H, W) it takes."""
-    algorithm = load_algorithm(path).to(device)
+    algorithm = load_embedder(path).to(device)
     if len(algorithm.task.input_shape) != 3:
         raise OwcdError(f"{path} was trained on stored features, so it cannot embed images.")
     channels, height, width = algorithm.task.input_shape

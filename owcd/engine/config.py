@@ -3,6 +3,7 @@
 import copy
 import importlib
 import json
+import pprint
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Any
 from mmengine.registry import OPTIMIZERS
 
 from owcd import registry
+from owcd.engine.foreign_configs import drop_idle_settings
+from owcd.engine.provenance import plugin_hashes
 from owcd.engine.workarounds import INHERITED, merge, read_config_file
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.configs import shipped_folder
@@ -23,6 +26,7 @@ DEFAULTS: Config = dict(
     split={},
     pretrained=None,
     load_from=None,
+    allow_label_leak=False,
     first_stage=None,
     optim_wrapper=None,
     param_scheduler=None,
@@ -42,11 +46,14 @@ DEFAULTS: Config = dict(
     amp=False,
     compile=False,
     cuda_graph=False,
+    micro_batch_size=None,
+    global_batch=False,
     smoke=False,
     resume=False,
     launcher="none",
     work_dir=None,
     name=None,
+    display_name=None,
 )
 # The sections that hold no settings beyond their defaults.
 CLOSED_SECTIONS = ("train_cfg", "default_hooks", "custom_imports", "randomness", "env_cfg")
@@ -94,6 +101,7 @@ def resolve_config(
             cfg = merge(value, cfg)
         except IndexError as error:
             raise OwcdError(f"Cannot set '{key}': the list is not that long.") from error
+    drop_idle_settings(cfg)
     check_keys(cfg, DEFAULTS, "A config")
     for section in (*CLOSED_SECTIONS, "model", "train_dataloader", "split", "visualizer"):
         if not isinstance(cfg[section], dict):
@@ -108,14 +116,18 @@ def resolve_config(
         value = cfg[section][key]
         if not isinstance(value, int) or not least <= value < 2**32:
             raise OwcdError(f"{section}.{key} must be a whole number from {least}, not {value!r}.")
+    pieces = cfg["micro_batch_size"]
+    if pieces is not None and not (isinstance(pieces, int) and pieces >= 4):
+        raise OwcdError(f"micro_batch_size must be a whole number from 4, not {pieces!r}.")
     if not cfg["train_cfg"]["by_epoch"]:
         raise OwcdError("Runs go by epoch. Set train_dataloader.steps_per_epoch for their length.")
-    _import_custom_modules(cfg["custom_imports"], folder)
+    import_custom_modules(cfg["custom_imports"], folder)
     _drop_stale_settings(cfg)
+    plugin_hashes(cfg)  # now, while the files hold the code that was imported
     return cfg
 
 
-def _import_custom_modules(custom_imports: Config, folder: Path | None) -> None:
+def import_custom_modules(custom_imports: Config, folder: Path | None) -> None:
     names = custom_imports["imports"]
     for name in [names] if isinstance(names, str) else names:
         places = [str(place) for place in (folder, Path.cwd()) if place is not None]
@@ -157,3 +169,9 @@ def as_json(cfg: Config) -> Config:
         )
 
     return json.loads(json.dumps(cfg, default=plain))
+
+
+def as_python(cfg: Config) -> str:
+    """Return the text of a config file that has no bases."""
+    items = as_json(cfg).items()
+    return "".join(f"{key} = {pprint.pformat(value, sort_dicts=False)}\n" for key, value in items)

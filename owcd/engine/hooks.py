@@ -67,8 +67,8 @@ class CheckpointHook(Hook):
         self.interval, self.max_keep_ckpts = interval, max_keep_ckpts
 
     def after_train_epoch(self, runner: "OpenWorldRunner") -> None:
-        due = self.every_n_epochs(runner, self.interval) or self.is_last_train_epoch(runner)
-        if not due or rank() != 0:
+        is_last = self.is_last_train_epoch(runner) or runner.train_loop.stop_training
+        if not (is_last or self.every_n_epochs(runner, self.interval)) or rank() != 0:
             return
         folder = Path(runner.work_dir)
         saved = folder / f"epoch_{runner.epoch + 1}.pth"

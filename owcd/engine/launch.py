@@ -40,6 +40,12 @@ def pick_device() -> torch.device:
     return torch.device("cpu")
 
 
+def allow_determinism(deterministic: bool) -> None:
+    """cuBLAS is deterministic only with a fixed workspace, which it reads before its first use."""
+    if deterministic:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+
+
 def keep_freed_memory() -> None:
     """Have glibc reuse large blocks, for the rest of this process.
 

@@ -110,7 +110,10 @@ class TrainLoop(EpochBasedTrainLoop):
             algorithm.end_epoch(runner.data)
         record["seconds"] = time.perf_counter() - started
 
-        last = self._epoch + 1 == self._max_epochs
+        record.update(runner.validate(self._epoch + 1))
+        runner.steer(record)
+
+        last = self.stop_training or self._epoch + 1 == self._max_epochs
         if last or (runner.scorer is not None and (self._epoch + 1) % self.val_interval == 0):
             record.update(runner.score(self._epoch + 1))
         runner.history.append(record)

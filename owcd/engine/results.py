@@ -52,6 +52,8 @@ def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, A
             **runner.notes,
             "config": settings["name"],
             "method": type(runner.algorithm).__name__,
+            "predicted_by": runner.algorithm.predicted_by,
+            "stopped_early": epoch < runner.max_epochs and runner.train_loop.stop_training,
             "smoke": settings["smoke"],
             "num_classes": task.num_classes,
             "sizes": scorer.split.sizes(),

@@ -1,19 +1,21 @@
 """Open a run's folder without losing what is in it."""
 
-import pprint
 import tempfile
 import time
 from pathlib import Path
 
 from owcd.datasets import Split
 from owcd.engine.checkpoint import list_checkpoints
-from owcd.engine.config import as_json
+from owcd.engine.config import as_json, as_python
+from owcd.engine.launch import pick_device
+from owcd.engine.provenance import describe_environment
 from owcd.engine.reporter import Reporter
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import remove_leftovers, write_json, write_text
+from owcd.fileio.runs import FORMAT
 from owcd.structures import Config
 
-RECORDS = ("config.py", "config.json", "split.json", "history.json")
+RECORDS = ("config.py", "config.json", "split.json", "history.json", "environment.json")
 RESULTS = ("metrics.json", "outputs.npz", "predictions*.csv", "taxonomy.json", "taxonomy.csv")
 
 
@@ -57,7 +59,8 @@ def set_aside(folder: Path, reporter: Reporter, continued_from: int | None) -> N
 def write_records(folder: Path, cfg: Config, split: Split) -> None:
     """Save the split, and the config twice: to train from, and to read without running it."""
     plain = as_json({**cfg, "resume": False, "launcher": "none", "work_dir": None})
-    lines = (f"{key} = {pprint.pformat(value, sort_dicts=False)}\n" for key, value in plain.items())
-    write_text(folder / "config.py", "".join(lines))
+    write_text(folder / "config.py", as_python(plain))
     write_json(folder / "config.json", plain)
     write_json(folder / "split.json", split.record())
+    environment = describe_environment(cfg, pick_device())
+    write_json(folder / "environment.json", {"format_version": FORMAT.version, **environment})

@@ -1,7 +1,6 @@
 """The runner: one algorithm, its data, and mmengine's hooks, optimisers and schedulers."""
 
 import dataclasses
-import importlib.util
 import random
 import warnings
 from contextlib import AbstractContextManager, nullcontext
@@ -9,23 +8,35 @@ from typing import Any
 
 import numpy as np
 import torch
-from mmengine.registry import PARAM_SCHEDULERS, VISBACKENDS
+from mmengine.config import Config as ConfigFile
+from mmengine.hooks import EarlyStoppingHook
+from mmengine.optim import ReduceOnPlateauParamScheduler
+from mmengine.registry import PARAM_SCHEDULERS
 
 import owcd
 from owcd.algorithms import Algorithm
 from owcd.engine.build import build_loader, build_optimiser, move_data
 from owcd.engine.checkpoint import Checkpoint, load_state
 from owcd.engine.config import as_json
-from owcd.engine.launch import has_fast_bfloat16
+from owcd.engine.launch import allow_determinism, has_fast_bfloat16
 from owcd.engine.loop import TrainLoop
 from owcd.engine.reporter import Reporter
 from owcd.engine.scoring import Scorer
+from owcd.engine.standard_parts import (
+    VALIDATION_KEY,
+    build_hook,
+    check_backends,
+    check_monitor,
+    signals,
+    unheard_stages,
+)
 from owcd.engine.workarounds import MendedRunner
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import without_nan
 from owcd.models import Network
+from owcd.models.global_batch_norm import share_batch_norms
 from owcd.ops.distributed import rank, world_size
-from owcd.registry import HOOKS, resolve
+from owcd.registry import resolve
 from owcd.structures import Config, TrainingData
 
 STARTING, TRAINING, SCORING = range(3)
@@ -55,10 +66,16 @@ class OpenWorldRunner(MendedRunner):
         self.history: list[dict[str, Any]] = []
         loader = build_loader(settings, self.data)
         algorithm.num_workers = loader.num_workers
+        allow_determinism(settings["randomness"]["deterministic"])
+        algorithm.global_batch = bool(settings.get("global_batch")) and world_size() > 1
+        if algorithm.global_batch:
+            share_batch_norms(algorithm, self.device)
         optimiser = build_optimiser(settings, algorithm)
-        _check_backends(settings["visualizer"]["vis_backends"])
+        check_backends(settings["visualizer"]["vis_backends"])
         hooks = [*settings["default_hooks"].values(), *settings["custom_hooks"]]
-        built_hooks = [_build_hook(hook) for hook in hooks if hook is not None]
+        built_hooks = [
+            (build_hook(hook), hook.get("priority")) for hook in hooks if hook is not None
+        ]
         benchmark = self.device.type == "cuda" and not settings["randomness"]["deterministic"]
         super().__init__(
             model=algorithm,
@@ -81,7 +98,16 @@ class OpenWorldRunner(MendedRunner):
         )
         self.optim_wrapper: Any = optimiser
         self.param_schedulers: Any = self._build_schedulers()
+        self._check_parts()
         self._tune_for_speed()
+
+    def _check_parts(self) -> None:
+        has_validation = self.scorer is not None and "validation" in self.scorer.split.answers
+        for part in (*self.hooks, *self.param_schedulers):
+            check_monitor(part, has_validation)
+        for hook in self.hooks:
+            if stages := unheard_stages(hook):
+                self.reporter.warn(f"owcd never calls {type(hook).__name__}'s {', '.join(stages)}.")
 
     def register_default_hooks(self, hooks: Any = None) -> None:
         """mmengine's own read every loss back from the device at every step."""
@@ -108,6 +134,7 @@ class OpenWorldRunner(MendedRunner):
                     module.use_bfloat16 = has_fast_bfloat16(self.device)
             if not self.algorithm.network.use_bfloat16:
                 self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
+        self.algorithm.network.micro_batch_size = self.settings.get("micro_batch_size")
         self.compile_backbone(self.algorithm.network.backbone)
         if self.settings.get("cuda_graph") and self.optim_wrapper is not None:
             if world_size() > 1 or wrapper.get("accumulative_counts", 1) > 1:
@@ -151,6 +178,12 @@ class OpenWorldRunner(MendedRunner):
             self.optim_wrapper.initialize_count_status(self.model, self.iter, self.max_iters)
 
     def train(self, checkpoint: Checkpoint | None = None) -> Algorithm:
+        # Only now, so that checking a config opens no run on a tracking server.
+        if self.settings["visualizer"]["vis_backends"] and rank() == 0:
+            try:
+                self.visualizer.add_config(ConfigFile(as_json(self.settings)))
+            except Exception as error:  # each tracking library has errors of its own
+                raise OwcdError(f"A logging backend failed to start: {error}") from error
         self.call_hook("before_run")
         self.begin(checkpoint)
         self.reporter.start(self.settings["name"], self.iter, self.max_iters, self.max_epochs)
@@ -168,6 +201,27 @@ class OpenWorldRunner(MendedRunner):
             self.algorithm.prepare_prediction(self.data)
             return {} if self.scorer is None else self.scorer.measure(self.algorithm, self.data)
 
+    def validate(self, epoch: int) -> dict[str, float]:
+        """Return the accuracy on the labelled rows that the split holds out, if it does."""
+        if self.scorer is None or self.scorer.split.validation_inputs is None:
+            return {}
+        self.reseed(epoch, SCORING)
+        with self.uncompiled():
+            self.algorithm.prepare_prediction(self.data)
+            return {VALIDATION_KEY: self.scorer.validation_accuracy(self.algorithm)}
+
+    def steer(self, record: dict[str, Any]) -> None:
+        """Let early stopping and a plateau's scheduler hear how an epoch went."""
+        figures = signals(record)
+        for part in (*self.hooks, *self.param_schedulers):
+            watches = isinstance(part, EarlyStoppingHook | ReduceOnPlateauParamScheduler)
+            if watches and part.monitor not in figures:
+                raise OwcdError(
+                    f"{type(part).__name__} watches '{part.monitor}', but epoch "
+                    f"{record['epoch']} has only {', '.join(figures)}."
+                )
+        self.call_hook("after_val_epoch", metrics=figures)
+
     def snapshot(self) -> Checkpoint:
         """Return the checkpoint for the epoch that is just ending."""
         optimiser = None if self.optim_wrapper is None else self.optim_wrapper.optimizer
@@ -177,6 +231,7 @@ class OpenWorldRunner(MendedRunner):
             "config": self.settings,
             "task": dataclasses.asdict(self.algorithm.task),
             "history": self.history,
+            "embedding_network": self.algorithm.embedding_network,
             **self.notes,
         }
         return {
@@ -198,22 +253,13 @@ class OpenWorldRunner(MendedRunner):
         # The schedule is replayed, not loaded, so that it follows a changed max_epochs.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", message=".*optimizer.step.*")
-            for _ in range(epoch):
-                for by_epoch in [False] * len(self.train_dataloader) + [True]:
-                    for scheduler in self.param_schedulers:
-                        if scheduler.by_epoch == by_epoch:
-                            scheduler.step()
+            for record in self.history:
+                for _ in range(len(self.train_dataloader)):
+                    self._step_schedulers(by_epoch=False)
+                self.steer(record)
+                self._step_schedulers(by_epoch=True)
 
-
-def _build_hook(cfg: Config) -> tuple[Any, Any]:
-    settings = {key: value for key, value in cfg.items() if key != "priority"}
-    return HOOKS.build(settings), cfg.get("priority")
-
-
-def _check_backends(backends: list[Config]) -> None:
-    for backend in backends:
-        resolve(VISBACKENDS, backend.get("type"))
-        if backend["type"] == "TensorboardVisBackend" and not importlib.util.find_spec(
-            "tensorboard"
-        ):
-            raise OwcdError("TensorBoard is not installed. Run: pip install tensorboard")
+    def _step_schedulers(self, by_epoch: bool) -> None:
+        for scheduler in self.param_schedulers:
+            if scheduler.by_epoch == by_epoch:
+                scheduler.step()

@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from owcd.algorithms import Algorithm
 from owcd.datasets import Split
 from owcd.errors import OwcdError
 from owcd.evaluation import OpenWorldEvaluator, diagnostics
+from owcd.evaluation.accuracy import percent
 from owcd.structures import TrainingData
 
 
@@ -16,6 +18,8 @@ class Scorer:
 
     def __init__(self, split: Split, evaluator: OpenWorldEvaluator) -> None:
         if evaluator.scored_on not in split.answers:
+            if evaluator.scored_on == "validation":
+                raise OwcdError("There is no validation set without split.validation_fraction.")
             raise OwcdError("This dataset has no test set. Set val_evaluator.scored_on=unlabelled.")
         self.split, self.evaluator = split, evaluator
         self.outputs: dict[str, dict[str, np.ndarray]] = {}
@@ -27,6 +31,8 @@ class Scorer:
         sets = {"unlabelled": (data.inputs, len(data.labels))}
         if self.split.test_inputs is not None:
             sets["test"] = (self.split.test_inputs, 0)
+        if self.split.validation_inputs is not None:
+            sets["validation"] = (self.split.validation_inputs, 0)
         for name, (inputs, first_row) in sets.items():
             inferred = algorithm.infer_all(inputs, first_row)
             inferred["confidence"], inferred["predicted"] = inferred.pop("probabilities").max(1)
@@ -40,6 +46,12 @@ class Scorer:
         self.diagnostics = self._diagnose(algorithm)
         return {**self.evaluator.headline(self.scores), **self.diagnostics}
 
+    def validation_accuracy(self, algorithm: Algorithm) -> float:
+        """Return the plain accuracy on held-out given labels, which may steer a run."""
+        assert self.split.validation_inputs is not None
+        predicted = algorithm.infer_all(self.split.validation_inputs)["probabilities"].argmax(1)
+        return percent((predicted.cpu() == self.split.answers["validation"].labels).numpy())
+
     def _diagnose(self, algorithm: Algorithm) -> dict[str, Any]:
         outputs, task = self.outputs["unlabelled"], algorithm.task
         truth, predicted = outputs["truth"], outputs["predicted"]
@@ -51,6 +63,9 @@ class Scorer:
         }
         if "known_score" in outputs:
             found |= diagnostics.separation_accuracy(truth, outputs["known_score"], task.num_known)
+        prior = getattr(getattr(algorithm, "refiner", None), "prior", None)
+        if isinstance(prior, Tensor | float):
+            found["pu_prior"] = float(prior)
         if "levels" in outputs:
             found |= diagnostics.subclass_purity(truth, outputs["levels"][:, -1])
         return found

@@ -1,14 +1,16 @@
 """The changes to mmengine's config loader and runner."""
 
+import io
 import logging
 import uuid
 import warnings
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
+import torch
 from mmengine.config import Config as ConfigFile
 from mmengine.logging import MessageHub, MMLogger
 from mmengine.runner import Runner
@@ -16,6 +18,7 @@ from mmengine.visualization import Visualizer
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from owcd.engine.foreign_configs import locate_in_mmpretrain, without_scopes
 from owcd.ops.distributed import rank
 
 INHERITED = "_inherited_"
@@ -53,20 +56,35 @@ def merge(child: Mapping[str, Any], base: Any, allow_list_keys: bool = False) ->
 
 def read_config_file(path: Path, shipped: Path) -> dict[str, Any]:
     """Read a classic config. ``_base_ = "owcd::trailer/digits.py"`` names one under ``shipped``."""
-    locate = ConfigFile._get_cfg_path
+    locate, convert = ConfigFile._get_cfg_path, ConfigFile._dict_to_config_dict
 
     def locate_base(name: str, filename: str) -> Any:
         # mmengine's own "package::" lookup needs pkg_resources.
         if name.startswith("owcd::"):
             return str(shipped / name.removeprefix("owcd::")), None
+        if name.startswith("mmpretrain::"):
+            return str(locate_in_mmpretrain(name.removeprefix("mmpretrain::"))), "mmpretrain"
         return locate(name, filename)
 
+    def convert_base(content: Any, scope: str | None = None, has_scope: bool = True) -> Any:
+        if scope == "mmpretrain":
+            return convert(without_scopes(content, scope))
+        return convert(content, scope, has_scope)
+
     with mock.patch.multiple(
-        ConfigFile, _merge_a_into_b=staticmethod(merge), _get_cfg_path=staticmethod(locate_base)
+        ConfigFile,
+        _merge_a_into_b=staticmethod(merge),
+        _get_cfg_path=staticmethod(locate_base),
+        _dict_to_config_dict=staticmethod(convert_base),
     ):
         # Unless told otherwise, mmengine takes any config with an import for a lazy one.
         config = ConfigFile.fromfile(path, import_custom_modules=False, lazy_import=False)
-    return config.to_dict()
+    return without_scopes(config.to_dict())
+
+
+def _torch_switches() -> tuple[bool, bool, bool]:
+    cudnn = torch.backends.cudnn
+    return cudnn.benchmark, cudnn.deterministic, torch.are_deterministic_algorithms_enabled()
 
 
 class MendedRunner(Runner):
@@ -87,7 +105,8 @@ class MendedRunner(Runner):
         for handler in files:
             # A full disk is reported by the next save, not by a traceback for each line.
             vars(handler)["handleError"] = lambda record: None
-        logger.handlers = [*files, logging.NullHandler()]
+        # With no handler at all Python prints warnings, and MLflow's backend wants streams.
+        logger.handlers = [*files] or [logging.StreamHandler(io.StringIO())]
         return logger
 
     def build_visualizer(self, visualizer: Any = None) -> Visualizer:
@@ -109,8 +128,12 @@ class MendedRunner(Runner):
             )
 
     def setup_env(self, env_cfg: dict) -> None:
-        with warnings.catch_warnings():
+        self._switches_before = _torch_switches()
+        with warnings.catch_warnings(), ExitStack() as stack:
             warnings.filterwarnings("ignore", message="Setting .*_NUM_THREADS")
+            if not env_cfg.get("mp_cfg"):
+                # Unasked, mmengine would make the whole process start its children by "fork".
+                stack.enter_context(mock.patch("mmengine.runner.runner.set_multi_processing"))
             super().setup_env(env_cfg)
 
     @staticmethod
@@ -124,8 +147,14 @@ class MendedRunner(Runner):
         """The config is saved, atomically, by whoever owns the run folder."""
 
     def close(self) -> None:
-        """Close the log, and drop this runner from mmengine's global tables."""
-        self.visualizer.close()
+        """Close the log, and undo this runner's entries in global tables and switches."""
+        cudnn = torch.backends.cudnn
+        cudnn.benchmark, cudnn.deterministic, deterministic = self._switches_before
+        if deterministic != torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(deterministic)
+        for backend in self.visualizer._vis_backends.values():
+            if backend._env_initialized:  # one that failed to start would fail to close too
+                backend.close()
         for handler in self.logger.handlers:
             with suppress(OSError):
                 handler.close()

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
 from owcd.evaluation.accuracy import percent
 from owcd.ops.matching import match_clusters, matched_hits
@@ -73,9 +74,17 @@ def subclass_purity(truth: np.ndarray, fine: np.ndarray) -> dict[str, Any]:
 
 
 def separation_accuracy(truth: np.ndarray, scores: np.ndarray, num_known: int) -> dict[str, float]:
-    """Return how often a PU head's ``scores`` [N] fall on the right side of 0.5."""
+    """Return how often a PU head's ``scores`` [N] fall on the right side of 0.5.
+
+    ``pu_auroc`` judges their order alone, from 0 to 1. ``true_prior`` is the share of known-class
+    rows, and ``pu_known_share`` the share that the head calls known.
+    """
     known, says_known = truth[truth >= 0] < num_known, scores[truth >= 0] > 0.5
+    both_sides = known.any() and not known.all()
     return {
+        "pu_auroc": float(roc_auc_score(known, scores[truth >= 0])) if both_sides else math.nan,
+        "true_prior": percent(known) / 100,
+        "pu_known_share": percent(says_known) / 100,
         "pu_accuracy": percent(known == says_known),
         "pu_known_accuracy": percent(says_known[known]),
         "pu_novel_accuracy": percent(~says_known[~known]),

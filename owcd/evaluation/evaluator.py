@@ -9,7 +9,7 @@ from owcd.errors import OwcdError, suggest
 from owcd.evaluation.accuracy import PROTOCOLS, check_protocol, open_world_accuracy
 from owcd.registry import EVALUATORS
 
-SCORED_SETS = ("unlabelled", "test")
+SCORED_SETS = ("unlabelled", "test", "validation")
 
 
 @EVALUATORS.register_module()

@@ -8,6 +8,7 @@ DATA_ROOT = "train_dataloader.dataset.data_root"
 # Settings that say where, how fast or how verbosely a run goes, but not what it learns.
 INCIDENTAL = (
     *("work_dir", "resume", "launcher", "compile", "env_cfg", "default_hooks", "visualizer"),
+    *("cuda_graph", "global_batch", "display_name"),
     *("train_cfg.val_interval", "randomness.seed", DATA_ROOT),
 )
 
@@ -34,6 +35,10 @@ def is_within(key: str, *sections: str) -> bool:
 def essential_settings(config: dict[str, Any]) -> dict[str, Any]:
     """Return, under dotted keys, the settings that make two runs different experiments."""
     settings = flatten(config)
+    # Older runs lack these keys, and must still be pooled with those that leave them off.
+    for key in ("micro_batch_size", "allow_label_leak"):
+        if not settings.get(key):
+            settings.pop(key, None)
     if first_stage := settings.pop("first_stage", None):
         # Each seed may follow a first stage of its own, and then takes over that run's split.
         settings["first_stage"] = re.sub(r"seed_\d+/?$", "seed_N", str(first_stage))

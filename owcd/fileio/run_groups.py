@@ -80,7 +80,10 @@ def _settings(run: Run) -> dict[str, Any]:
     settings = essential_settings(run.config)
     for key in ("val_evaluator.protocol", "val_evaluator.scored_on"):
         settings.pop(key, None)  # the metrics say what was used, defaults included
-    return {**settings, **_circumstances(run)}
+    circumstances = _circumstances(run)
+    if run.metrics.get("stopped_early"):  # by one rule, though each seed at an epoch of its own
+        circumstances["epoch"] = "stopped early"
+    return {**settings, **circumstances}
 
 
 def _circumstances(run: Run) -> dict[str, Any]:
@@ -89,6 +92,7 @@ def _circumstances(run: Run) -> dict[str, Any]:
     digest = zlib.crc32(json.dumps([known, novel]).encode())
     return {
         **{key: run.metrics[key] for key in ("protocol", "scored_on", "smoke", "epoch")},
+        **({"plugin_code": run.plugin_hash} if run.plugin_hash else {}),
         "classes": f"{len(known)} known, {len(novel)} novel (list {digest:08x})",
         "rows": ", ".join(
             f"{sizes[part]} {part}" for part in ("labelled", "unlabelled", "test") if sizes[part]
@@ -116,10 +120,29 @@ def _one_for_each_seed(runs: list[Run]) -> list[RunGroup]:
             f"seed {first.seed} counts once: {first.folder} is used, and {run.folder} is not"
             for run in repeats
         ]
+    group.notes += _differences_in_making(group.runs)
     if len(by_root) > 1:
         roots = ", ".join(str(_data_root(same[0])) for same in by_root)
         group.notes.append(f"its runs read their data from different places ({roots})")
     return [group]
+
+
+def _differences_in_making(runs: list[Run]) -> list[str]:
+    """Name what may make pooled runs differ by more than their seeds."""
+    facts = [
+        {
+            **run.environment.get("versions", {}),
+            **{key: run.environment[key] for key in ("commit", "device") if key in run.environment},
+            "number of processes": run.metrics.get("processes"),
+        }
+        for run in runs
+    ]
+    found = {
+        key: dict.fromkeys(str(each.get(key, "unknown")) for each in facts)
+        for key in differing_keys(*facts)
+    }
+    listed = "; ".join(f"{key} ({', '.join(values)})" for key, values in found.items())
+    return [f"its runs differ in {listed}"] if found else []
 
 
 def _label(family: list[RunGroup]) -> None:

@@ -92,6 +92,17 @@ class Run:
         return read_record(path, "epochs")["epochs"] if path.is_file() else []
 
     @cached_property
+    def environment(self) -> dict[str, Any]:
+        """Versions, device, commit and plug-in code. The first release recorded none."""
+        path = self.folder / "environment.json"
+        return read_record(path, "versions", "plugin_hash") if path.is_file() else {}
+
+    @property
+    def plugin_hash(self) -> str | None:
+        """Of the plug-in code. A run that was resumed with other code has both, joined by +."""
+        return (self.metrics if self.finished else self.environment).get("plugin_hash")
+
+    @cached_property
     def taxonomy(self) -> dict[str, Any] | None:
         path = self.folder / "taxonomy.json"
         required = ("levels", "cluster_names", "tree", "shared_rows")

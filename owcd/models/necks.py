@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from torch import nn
+from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from owcd.errors import OwcdError, suggest
 from owcd.registry import MODELS
@@ -40,3 +41,33 @@ class MLP(nn.Sequential):
                 layers.append(ACTIVATIONS[activation]())
             layers.append(nn.Linear(before, after))
         super().__init__(*layers)
+
+
+@MODELS.register_module()
+class DINOProjector(nn.Module):
+    """The projector of GCD and SimGCD: an `MLP` with GELU and DINO's initial weights.
+
+    Args:
+        outputs: The number of learnt unit directions whose cosines to the MLP's output are
+            returned in its place. GCD has 65,536, and SimGCD has no such layer.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        widths: Sequence[int] = (2048, 2048, 256),
+        outputs: int | None = None,
+    ) -> None:
+        super().__init__()
+        self.mlp = MLP(in_features, widths, activation="gelu")
+        for layer in self.mlp:
+            if isinstance(layer, nn.Linear):
+                nn.init.trunc_normal_(layer.weight, std=0.02)
+                nn.init.zeros_(layer.bias)
+        self.directions = None if outputs is None else nn.Linear(widths[-1], outputs, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        projected = self.mlp(features)
+        if self.directions is None:
+            return projected
+        return normalize(projected) @ normalize(self.directions.weight).T

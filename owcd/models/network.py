@@ -1,6 +1,7 @@
 """The trainable network of any method: backbone, neck, head and projector."""
 
 from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +9,17 @@ from torch.nn.functional import normalize
 
 from owcd.compat import muted_logging
 from owcd.errors import OwcdError
+from owcd.models.backbones.pooling import build_backbone, pool_output
 from owcd.models.heads import Head
+from owcd.models.micro_batches import in_micro_batches
 from owcd.registry import HEADS, MODELS
 from owcd.structures import Config
+
+
+class Encoded(NamedTuple):
+    pooled: Tensor  # [B,D'] the backbone's own feature
+    features: Tensor  # [B,D] of unit length, for heads
+    projections: Tensor  # [B,P] of unit length, for contrastive losses
 
 
 class Network(nn.Module):
@@ -24,12 +33,15 @@ class Network(nn.Module):
         neck: Config | None = None,
         head: Config | None = None,
         projector: Config | None = None,
+        raw_projection: bool = False,
     ) -> None:
         super().__init__()
+        self.raw_projection = raw_projection and projector is not None
         self.use_bfloat16 = False
+        self.micro_batch_size: int | None = None
         if "init_cfg" in backbone:
             raise OwcdError("Name weights in 'pretrained.weights', not in the backbone's init_cfg.")
-        self.backbone = MODELS.build(backbone, default_args=dict(input_shape=example.shape[1:]))
+        self.backbone = build_backbone(backbone, example)
         _initialise(self.backbone)
         self.backbone.train(False)
         try:
@@ -40,7 +52,9 @@ class Network(nn.Module):
                 f"The backbone cannot take inputs of shape {tuple(example.shape[1:])}: {error}"
             ) from error
         self.neck, features = _build_after(pooled, neck)
-        self.projector, projections = _build_after(features, projector)
+        self.projector, projections = _build_after(
+            pooled if self.raw_projection else features, projector
+        )
         self.pooled_width, self.width = pooled.shape[1], features.shape[1]
         self.projection_width = projections.shape[1]
         if head is not None:
@@ -53,13 +67,16 @@ class Network(nn.Module):
 
     def pool(self, inputs: Tensor) -> Tensor:
         """Return the backbone's feature [B,D] in float32. Only the backbone runs in bfloat16."""
+        if self.micro_batch_size is None:
+            return self._pool(inputs)
+        return in_micro_batches(self._pool, self.backbone, inputs, self.micro_batch_size)
+
+    def _pool(self, inputs: Tensor) -> Tensor:
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
         with self.precision(inputs.device):
             output = self.backbone(inputs)
-        # mmpretrain's backbones return a tuple of unpooled maps.
-        output = (output[-1] if isinstance(output, tuple) else output).float()
-        return output.mean((2, 3)) if output.ndim == 4 else output
+        return pool_output(self.backbone, output)
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the unit feature [B,D] that heads score."""
@@ -71,6 +88,12 @@ class Network(nn.Module):
     def project(self, features: Tensor) -> Tensor:
         """Return the unit projections [B,P] that contrastive losses compare."""
         return normalize(self.projector(features))
+
+    def encode(self, inputs: Tensor) -> Encoded:
+        """Return all that the network makes of views [B,...], short of its head's logits."""
+        pooled = self.pool(inputs)
+        features = self.embed(pooled)
+        return Encoded(pooled, features, self.project(pooled if self.raw_projection else features))
 
 
 def _build_after(example: Tensor, cfg: Config | None) -> tuple[nn.Module, Tensor]:

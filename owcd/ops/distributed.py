@@ -53,6 +53,13 @@ def all_gather(tensor: Tensor) -> Tensor:
     return _Gather.apply(tensor) if world_size() > 1 and len(tensor) else tensor
 
 
+def gather_batch(tensor: Tensor, num_labelled: int) -> Tensor:
+    """Join every process's [Bl+Bu,...] as one process would hold them: labelled rows first."""
+    if world_size() == 1:
+        return tensor
+    return torch.cat([all_gather(tensor[:num_labelled]), all_gather(tensor[num_labelled:])])
+
+
 def all_max(tensor: Tensor) -> Tensor:
     return all_gather(tensor[None]).amax(0)
 

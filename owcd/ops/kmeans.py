@@ -1,9 +1,10 @@
-"""The semi-supervised k-means of GCD (Vaze et al., 2022)."""
+"""The semi-supervised k-means of GCD (Vaze et al., 2022), and a form with given class sizes."""
 
 import math
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from owcd.errors import OwcdError
 from owcd.ops import pooling
@@ -37,12 +38,17 @@ def semi_supervised_kmeans(
     seed: int = 0,
     restarts: int = 10,
     max_iters: int = 100,
+    seed_neighbours: int = 1,
 ) -> tuple[Tensor, Tensor]:
     """Cluster ``features [N, D]``, holding each labelled row in its class.
 
     ``labels [N]`` is -1 for none; with no label at all this is plain k-means. Distances are
     Euclidean, so normalise the features first for cosines. Return the centres ``[K, D]`` and the
     assignment ``[N]`` of the restart with the least total squared distance.
+
+    A new centre starts at the mean of the ``seed_neighbours`` rows nearest to the one drawn. In
+    many dimensions a single row is nearer to no other row than a known class's mean is, and so
+    stays alone.
     """
     if len(features) == 0:
         raise OwcdError("k-means needs at least one row.")
@@ -59,7 +65,7 @@ def semi_supervised_kmeans(
 
     best_gain, best = -math.inf, (given_sums, labels)
     for _ in range(max(1, restarts)):
-        centres = _seed_centres(free, given_sums, given_sizes, generator)
+        centres = _seed_centres(free, given_sums, given_sizes, generator, seed_neighbours)
         for _ in range(max(1, max_iters)):
             chosen = nearest_centre(free, centres)[1]
             sums, sizes = class_sums(free, chosen, num_classes)
@@ -77,7 +83,45 @@ def semi_supervised_kmeans(
     return best
 
 
-def _seed_centres(free: Tensor, sums: Tensor, sizes: Tensor, generator: torch.Generator) -> Tensor:
+@torch.no_grad()
+def balanced_kmeans(
+    features: Tensor,
+    labels: Tensor,
+    shares: Tensor,
+    seed: int = 0,
+    restarts: int = 10,
+    temperature: float = 0.05,
+    rounds: int = 40,
+) -> Tensor:
+    """Cluster unit ``features [N, D]`` so that the unlabelled rows fall into ``shares [K]``.
+
+    ``labels [N]`` is -1 for none. Return the assignment ``[N]`` of the tightest restart.
+    """
+    features, labels = features.float(), labels.to(features.device, torch.long)
+    generator = torch.Generator().manual_seed(seed)
+    free = features[labels < 0]
+    given_sums, given_sizes = class_sums(features, labels, len(shares))
+    wanted = (len(free) * shares / shares.sum()).to(features)[:, None]
+    best_gain, best = -math.inf, labels
+    for _ in range(max(1, restarts)):
+        sums = _seed_centres(free, given_sums, given_sizes, generator, neighbours=10)
+        # Sinkhorn's class factors, which carry over from round to round as the centres settle.
+        offsets = torch.zeros_like(wanted)
+        for _ in range(rounds):
+            logits = normalize(sums) @ free.T / temperature  # [K,N]
+            for _ in range(3):
+                plan = (logits + offsets).softmax(0)
+                offsets += (wanted / plan.sum(1, keepdim=True).clamp_min(1e-6)).log()
+            sums = given_sums + plan @ free
+        gain = float(sums.norm(dim=1).sum())  # the total cosine of the rows to their centres
+        if gain > best_gain:
+            best_gain, best = gain, labels.masked_scatter(labels < 0, plan.argmax(0))
+    return best
+
+
+def _seed_centres(
+    free: Tensor, sums: Tensor, sizes: Tensor, generator: torch.Generator, neighbours: int = 1
+) -> Tensor:
     """Start known classes at their means and the rest by k-means++ over the unlabelled rows."""
     centres = sums / sizes.clamp_min(1)[:, None]
     if len(free) == 0:
@@ -89,5 +133,9 @@ def _seed_centres(free: Tensor, sums: Tensor, sizes: Tensor, generator: torch.Ge
         row = int(torch.multinomial(odds.cpu(), 1, generator=generator))
         centres[index] = free[row]
         to_new = (lengths - 2 * (free @ free[row]) + lengths[row]).clamp_min(0)
+        if neighbours > 1:
+            nearest = to_new.topk(min(neighbours, len(free)), largest=False).indices
+            centres[index] = free[nearest].mean(0)
+            to_new = nearest_centre(free, centres[index, None])[0]
         distances = to_new if distances is None else torch.minimum(distances, to_new)
     return centres

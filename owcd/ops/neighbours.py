@@ -59,3 +59,14 @@ def _search_index(unit: Tensor, count: int) -> Tensor:
     # Among duplicates a row need not come first in its own list, or appear in it at all.
     is_self = found == torch.arange(len(found))[:, None]
     return found.gather(1, is_self.byte().argsort(dim=1, stable=True)[:, :count])
+
+
+def smooth_over_neighbours(features: Tensor, rounds: int, count: int = 10) -> Tensor:
+    """Replace each unit row of ``features [N, D]`` by its neighbourhood's mean direction.
+
+    Repeated, this draws a class that winds through the space together, where k-means would cut it.
+    """
+    neighbours = nearest_neighbours(features, count)
+    for _ in range(rounds if neighbours.numel() else 0):
+        features = F.normalize(features + F.embedding_bag(neighbours, features, mode="sum"))
+    return features

@@ -10,11 +10,14 @@ import torch._dynamo  # optimisers import it, slowly; this way all forks share t
 from mmengine.hooks import Hook
 
 from owcd.apis.train import train
+from owcd.engine.build import build_algorithm, build_split
 from owcd.engine.launch import join_processes, leave_processes
+from owcd.models.global_batch_norm import share_batch_norms
 from owcd.models.losses import InfoNCELoss, MeanEntropyLoss
-from owcd.ops.distributed import all_mean, rank, store_rows
+from owcd.ops.distributed import all_mean, rank, store_rows, world_size
 from owcd.ops.sinkhorn import sinkhorn
 from owcd.registry import HOOKS
+from owcd.structures import Batch, Clock, Task
 from tests.tiny import ALGORITHMS, tiny_config
 
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
@@ -77,12 +80,44 @@ def shared_operations(share):
     return dict(plan=plan, loss=loss.detach(), gradient=all_mean(weight.grad), bank=bank)
 
 
+GLOBAL_STEPS = {
+    "ORCA": {},
+    "OpenCon": {},
+    "SimCLR": {},
+    "TRAILER": {"model.refiner.mixup_weight": 0.0},
+    "TRAILER-nnPU-rotation": {"model.refiner.prior": 0.9},
+}
+
+
+def global_step(variant, share):
+    """Return the gradients and buffers after one step on a ``share`` of a fixed batch."""
+    options = {**GLOBAL_STEPS[variant], "model.augmenter": dict(weak=[], strong=[])}
+    cfg = variant_config(variant, "unused", options)
+    data = build_split(cfg).data
+    algorithm = build_algorithm(cfg, Task.of(data, 10))
+    algorithm.clock, algorithm.global_batch = Clock(2, 3), world_size() > 1
+    if algorithm.global_batch:
+        share_batch_norms(algorithm, torch.device("cpu"))
+    getattr(algorithm, "selected", torch.empty(0))[:14] = 1  # more of them in one process
+    # Two rows of each class, so that ORCA has no choice of partner, and one in each process.
+    pairs = torch.stack([(data.labels == label).nonzero()[:2, 0] for label in range(5)], 1)
+    labelled, unlabelled = pairs[share], len(data.labels) + torch.arange(20).view(2, 10)[share]
+    ids = torch.cat([labelled.flatten(), unlabelled.flatten()])
+    terms = algorithm.loss(Batch(data.inputs[ids], ids, data.labels[labelled.flatten()]))
+    sum(term for name, term in terms.items() if name.startswith("loss_")).backward()
+    trained = [(name, each) for name, each in algorithm.named_parameters() if each.grad is not None]
+    statistics = {name: each for name, each in algorithm.named_buffers() if "running_" in name}
+    return {name: all_mean(each.grad) for name, each in trained} | statistics
+
+
 def two_ranks(folder):
     join_processes("pytorch")
+    steps = {variant: global_step(variant, slice(rank(), rank() + 1)) for variant in GLOBAL_STEPS}
+    torch.save(steps, folder / f"steps_{rank()}.pt")
     torch.save(shared_operations(slice(6 * rank(), 6 * rank() + 6)), folder / f"ops_{rank()}.pt")
     for variant in VARIANTS:
-        hooks = {"custom_hooks": [dict(type="SaveEachRank")]}
-        train(variant_config(variant, folder / variant, hooks))
+        options = {"custom_hooks": [dict(type="SaveEachRank")], "global_batch": "-" not in variant}
+        train(variant_config(variant, folder / variant, options))
     leave_processes()
 
 

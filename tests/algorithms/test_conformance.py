@@ -14,7 +14,13 @@ import torch
 from owcd.apis.train import evaluate, train
 from owcd.engine.build import build_split
 from owcd.engine.inference import load_algorithm
-from tests.algorithms.child_runs import VARIANTS, shared_operations, variant_config
+from tests.algorithms.child_runs import (
+    GLOBAL_STEPS,
+    VARIANTS,
+    global_step,
+    shared_operations,
+    variant_config,
+)
 from tests.tiny import ALGORITHMS, ROOT, assert_same_state, final_state, tiny_config
 
 pytestmark = [
@@ -99,6 +105,15 @@ def test_two_ranks_match_one_process(two_ranks):
     for each in ranks:
         for name in ("loss", "gradient", "bank"):
             torch.testing.assert_close(each[name], whole[name])
+
+
+@pytest.mark.parametrize("variant", GLOBAL_STEPS)
+def test_with_a_global_batch_two_ranks_take_one_process_step(variant, two_ranks):
+    """Batch norm, ORCA's partners, the PU risks and the selected rows' means are all shared."""
+    whole = global_step(variant, slice(None))
+    for rank in (0, 1):
+        own = torch.load(two_ranks / f"steps_{rank}.pt", weights_only=True)[variant]
+        torch.testing.assert_close(own, whole, atol=2e-4, rtol=1e-3)
 
 
 @every_variant

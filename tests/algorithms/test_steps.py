@@ -96,7 +96,8 @@ def test_trssl_temperatures_and_average(batch):
 
 def test_tida_sums_over_all_levels(batch):
     head = dict(type="HierarchicalHead", ratios=(0.4, 1, 2, 3))
-    tida = build("TIDA", head=head, mixup_alpha=0.0)
+    algorithm_1 = dict(aligned_levels="all", labelled_targets="assigner")
+    tida = build("TIDA", head=head, mixup_alpha=0.0, **algorithm_1)
     terms, (views, strong), head = tida.loss(batch), tida.views, tida.network.head
     logits, strong_logits = head.level_logits(views), head.level_logits(strong)
     classes = swapped_and_hardened(logits[1])
@@ -168,3 +169,19 @@ def test_mixmatch_sharpens_the_mean_guess(batch):
     guess = ((probabilities[:12] + probabilities[12:]) / 2) ** 2
     guess = (guess / guess.sum(1, keepdim=True)).repeat(2, 1)
     assert_close(loss, 75 * 0.2 * (probabilities - guess).square().mean())
+
+
+def test_regrouping_turns_the_frame_to_the_features_clusters():
+    model = tiny_config("TRAILER", "unused")["model"]
+    model.update(backbone=dict(type="LinearAdapter"), augmenter=dict(type="EmbeddingAugmenter"))
+    model.update(neck=None, projector=None, regroup_epochs=(1,))
+    truth = torch.tensor([0] * 10 + [1] * 10 + [0, 1, 2, 2, 3, 3] * 10)
+    data = TrainingData(5 * torch.eye(8)[truth] + 0.5 * torch.randn(80, 8), truth[:20], 2)
+    trailer = build_algorithm({"model": model, "randomness": {"seed": 0}}, Task.of(data, 4))
+    assert (trailer.predict(data.inputs).argmax(1) == truth).float().mean() < 0.7
+    trailer.end_epoch(data)
+    predicted = trailer.predict(data.inputs).argmax(1)
+    assert predicted.tolist() in (truth.tolist(), torch.tensor([0, 1, 3, 2])[truth].tolist())
+    assert trailer.pseudo_labels.tolist() == predicted[20:].tolist()
+    cosines = trailer.prototypes @ trailer.prototypes.T
+    assert_close(cosines, (4 * torch.eye(4) - 1) / 3)

@@ -80,11 +80,12 @@ def test_class_folders_find_a_damaged_photo_on_loading(photos):
 
 def test_class_folders_take_a_train_and_a_test_part(tmp_path):
     miniatures.class_folders(tmp_path / "train")
-    shutil.copytree(tmp_path / "train/class2", tmp_path / "val/class2")
+    miniatures.class_folders(tmp_path / "others", per_class=7)
+    shutil.copytree(tmp_path / "others/class3", tmp_path / "val/class2")
     corpus = ClassFolders(str(tmp_path)).load()
     assert corpus.class_names == ["class0", "class1", "class2", "class3"]
     assert corpus.train.labels.bincount().tolist() == [6] * 4
-    assert corpus.test.labels.tolist() == [2] * 6
+    assert corpus.test.labels.tolist() == [2] * 7
 
 
 def test_a_class_may_be_called_train_but_unlabelled_draws_a_warning(photos):
@@ -148,3 +149,17 @@ def test_resuming_is_exact_whatever_the_number_of_workers(photos, tmp_path):
         json.loads((tmp_path / run / "metrics.json").read_text()) for run in ("whole", "resumed")
     ]
     assert scores[0]["all"] == scores[1]["all"]
+
+
+def test_a_test_photo_that_is_a_training_photo_is_refused(tmp_path):
+    for part in ("train", "test"):
+        for name in ("fox", "owl"):
+            (tmp_path / part / name).mkdir(parents=True)
+            Image.effect_noise((8, 8), 50).save(tmp_path / part / name / "a.png")
+    assert len(ClassFolders(tmp_path).load().test.labels) == 2
+    # Other bytes, the same picture, and under another class at that.
+    Image.open(tmp_path / "train/fox/a.png").save(tmp_path / "test/owl/b.bmp")
+    with pytest.raises(OwcdError, match="1 are identical.*test/owl/b.bmp is train/fox/a.png"):
+        ClassFolders(tmp_path).load()
+    with pytest.warns(OwcdWarning, match="inflates the score"):
+        ClassFolders(tmp_path, allow_test_copies=True).load()

@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from owcd.errors import OwcdError
-from owcd.ops.kmeans import semi_supervised_kmeans
+from owcd.ops.kmeans import balanced_kmeans, semi_supervised_kmeans
 
 
 def test_without_labels_it_is_k_means():
@@ -49,3 +49,29 @@ def test_the_seed_alone_decides():
 def test_fewer_clusters_than_known_classes_are_refused():
     with pytest.raises(OwcdError, match="at least 3 classes"):
         semi_supervised_kmeans(torch.eye(3), torch.arange(3), 2)
+
+
+def test_seeds_from_neighbours_leave_no_cluster_with_one_row():
+    generator = torch.Generator().manual_seed(0)
+    truth = torch.arange(20).repeat(40)
+    features = 5 * torch.eye(200)[truth] + torch.randn(800, 200, generator=generator)
+    labels = truth.where((truth < 10) & (torch.arange(800) < 400), -1)
+
+    def smallest(neighbours):
+        found = semi_supervised_kmeans(features, labels, 20, restarts=1, seed_neighbours=neighbours)
+        return found[1].bincount(minlength=20).min()
+
+    assert smallest(1) <= 1 < smallest(10)
+
+
+def test_balanced_clusters_take_their_shares_where_plain_ones_would_split_a_wide_class():
+    generator = torch.Generator().manual_seed(0)
+    # Class 2 has two far modes, and class 1 lies close to the known class 0.
+    angles = torch.tensor([0.0] * 100 + [0.25] * 100 + [1.5] * 50 + [2.3] * 50)
+    angles += 0.03 * torch.randn(300, generator=generator)
+    features, truth = torch.stack([angles.cos(), angles.sin()], 1), torch.arange(300) // 100
+    labels = torch.where(torch.arange(300) < 50, 0, -1)
+    plain = semi_supervised_kmeans(features, labels, 3)[1]
+    balanced = balanced_kmeans(features, labels, torch.tensor([1.0, 2, 2]), temperature=0.01)
+    assert len(plain[200:].unique()) == 2
+    assert balanced.tolist() in (truth.tolist(), (-truth % 3).tolist())

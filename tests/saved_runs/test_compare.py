@@ -177,10 +177,12 @@ def test_every_format_shows_the_figures_and_keeps_names_as_text(tmp_path, write_
         write_run(tmp_path / f"a{seed}", seed, 50 + seed)
         write_run(tmp_path / f"b{seed}", seed, 50 + seed + gap, {"name": name})
     assert main(["compare", str(tmp_path)]) == 0
-    row = rf"{re.escape(name)} +│ 2 │ 62.5 ± 2.1 │ 42.5 ± 2.1 │ 52.5 ± 2.1 │ \+2.0 ± 12.7"
+    row = rf"{re.escape(name)} +│ 2 │ 62.5 ± 2.1 │ 42.5 ± 2.1 │ 52.5 ± 2.1 │ \+2.0 ± 1.4 "
     assert re.search(row, capsys.readouterr().out)
     comparison = compare([tmp_path])
-    assert "| mine/base | 2 | 60.5 ± 0.7 | 40.5 ± 0.7 | 50.5 ± 0.7 |  |" in as_markdown(comparison)
+    assert "| mine/base | 2 | 60.5 ± 0.7 | 40.5 ± 0.7 | 50.5 ± 0.7 | baseline |" in as_markdown(
+        comparison
+    )
     escaped = r"{[}red{]}50\%\_a\&b\textbackslash{}input\{x\}\$ & 2 & 62.5 $\pm$ 2.1 &"
     assert f"\n{escaped}" in as_latex(comparison)
 
@@ -212,3 +214,49 @@ def test_a_folder_without_results_is_refused(tmp_path, write_run):
         compare([tmp_path])
     with pytest.raises(OwcdError, match="No run has finished"):
         compare([write_run(tmp_path, done=False)])
+
+
+def write_two_methods(folder, write_run, dataset="Features"):
+    for seed, (plain, better) in enumerate([(50, 51), (52, 55), (57, 62)]):
+        for name, score, head in (("a", better, "ETFHead"), ("b", plain, "LearnableHead")):
+            settings = {"name": f"{name}/{dataset}", "train_dataloader.dataset.type": dataset}
+            metrics = {"method": name.upper(), "predicted_by": head}
+            write_run(folder / name / f"seed_{seed}", seed, score, settings, metrics)
+
+
+def test_the_baseline_spread_epoch_and_head_are_named(tmp_path, write_run):
+    write_two_methods(tmp_path, write_run)
+    for baseline in ("B", "b/Features", str(tmp_path / "b")):
+        text = as_markdown(compare([tmp_path], baseline))
+        assert "| b/Features | 3 | 63.0 ± 3.6 | 43.0 ± 3.6 | 53.0 ± 3.6 | baseline |  |" in text
+        # The gains 1, 3 and 5 have a standard deviation of 2, and t is 4.303.
+        assert "| +3.0 ± 2.0 | -2.0 to +8.0 |" in text
+    assert "Epoch: last (2). Predicted by: LearnableHead for b/Features; ETFHead for a/" in text
+    with pytest.raises(OwcdError, match="No runs answer to the baseline 'C'"):
+        compare([tmp_path], "C")
+
+
+def test_methods_by_datasets_with_display_names(tmp_path, write_run, capsys):
+    write_two_methods(tmp_path / "first", write_run)
+    write_two_methods(tmp_path / "second", write_run, "Digits")
+    settings = {
+        "name": "c/c",
+        "display_name": "Ours & more",
+        "train_dataloader.dataset.type": "Digits",
+    }
+    write_run(tmp_path / "third", 0, 70, settings)
+    renames = ["--rename", "A", "Alpha", "--rename", "Features", "CIFAR-100"]
+    assert main(["compare", str(tmp_path), "--by-dataset", "--latex", *renames]) == 0
+    lines = capsys.readouterr().out.replace(r" $\pm$", "").splitlines()
+    header, _, alpha, beta, ours = lines[lines.index(r"\toprule") + 1 :][:5]
+    assert header.startswith("method & CIFAR-100 n & CIFAR-100 known") and "Digits all" in header
+    assert alpha.startswith("Alpha & 3 & 66.0 5.6 & 46.0 5.6 & 56.0 5.6 & 3 & 66.0")
+    assert beta.startswith("B & 3 & 63.0")
+    assert ours == r"Ours \& more & - & - & - & - & 1 & 80.0 & 60.0 & 70.0 \\"
+
+
+def test_pooled_runs_of_other_versions_are_pointed_out(tmp_path, write_run):
+    for seed, version in enumerate(["2.6", "2.9"]):
+        record = {"versions": {"torch": version}, "plugin_hash": None}
+        (write_run(tmp_path / str(seed), seed) / "environment.json").write_text(json.dumps(record))
+    assert compare([tmp_path])["groups"][0]["notes"] == ["its runs differ in torch (2.6, 2.9)"]

@@ -9,9 +9,9 @@ model = dict(
     neighbour_loss=None,
     assigner=dict(prior="balanced"),
     assign_labelled_rows=False,
-    # On frozen features the PU head errs more than the classifier, so it is heard only when sure.
     refiner=dict(hidden_widths=(128,)),
-    refiner_margin=0.49,
+    # A strong view is a neighbour, so the PU head cannot just learn the labelled rows by heart.
+    refiner_view="strong",
     selector=dict(start=0.5, end=1.0),
     supervised_loss=dict(temperature=0.1),
     prototype_loss=dict(temperature=0.1),

@@ -7,5 +7,8 @@ model = dict(
     alignment_loss=dict(type="CrossEntropyLoss"),
     strong_view_loss=dict(type="CrossEntropyLoss", weight=0.33),
     ema_momentum=0.999,
+    # As the authors' code does. Their Algorithm 1 is "all" and "assigner".
+    aligned_levels="coarse",
+    labelled_targets="argmax",
 )
 val_evaluator = dict(protocol="trssl", scored_on="test")

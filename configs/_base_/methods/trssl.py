@@ -4,6 +4,5 @@ model = dict(
     assigner=dict(type="SinkhornAssigner", epsilon=0.05, num_iters=3),
     discovery_loss=dict(type="CrossEntropyLoss"),
     ema_momentum=0.999,
-    weight_shrink=2e-5,
 )
 val_evaluator = dict(protocol="trssl", scored_on="test")

@@ -1,10 +1,15 @@
-# Each paper's views of a 32-pixel image.
-_images = dict(type="ImageAugmenter", mean=(0.4914, 0.4822, 0.4465), std=(0.2470, 0.2435, 0.2616))
+# Each paper's views of a 32-pixel image, with CIFAR-10's statistics.
+_images = dict(type="ImageAugmenter", mean=(0.4914, 0.4822, 0.4465), std=(0.2471, 0.2435, 0.2616))
+# For CIFAR-100. ORCA and OpenCon use these on CIFAR-10 too.
+_cifar100_statistics = dict(mean=(0.5071, 0.4867, 0.4408), std=(0.2675, 0.2565, 0.2761))
 _flip = dict(type="RandomFlip")
 _crop = dict(type="RandomCrop", padding=4)
+_black_crop = dict(_crop, padding_mode="constant")
 _rand_augment = [_flip, _crop, dict(type="RandAugment"), dict(type="Cutout", size=16)]
 
-_crop_views = dict(**_images, weak=[_flip, dict(_crop, padding_mode="constant")])
+_crop_views = dict(**_images, weak=[_flip, _black_crop])
+
+_mixmatch_views = dict(**_images, weak=[_flip, _crop])
 
 _fixmatch_views = dict(**_images, weak=[_flip, _crop], strong=_rand_augment)
 
@@ -12,7 +17,8 @@ _trssl_views = dict(
     **_images,
     weak=[
         dict(
-            type="RandomChoice", transforms=[_crop, dict(type="RandomResizedCrop", scale=(0.5, 1))]
+            type="RandomChoice",
+            transforms=[_black_crop, dict(type="RandomResizedCrop", scale=(0.5, 1))],
         ),
         _flip,
         dict(

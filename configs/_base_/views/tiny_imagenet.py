@@ -1,6 +1,7 @@
 # TRSSL's and TIDA's views of a 64-pixel image.
 _flip = dict(type="RandomFlip")
 _crop = dict(type="RandomCrop", padding=8)
+_black_crop = dict(_crop, padding_mode="constant")
 
 _trssl_views = dict(
     type="ImageAugmenter",
@@ -8,7 +9,8 @@ _trssl_views = dict(
     std=(0.2302, 0.2265, 0.2262),
     weak=[
         dict(
-            type="RandomChoice", transforms=[_crop, dict(type="RandomResizedCrop", scale=(0.5, 1))]
+            type="RandomChoice",
+            transforms=[_black_crop, dict(type="RandomResizedCrop", scale=(0.5, 1))],
         ),
         _flip,
         dict(

@@ -12,6 +12,7 @@ model = dict(
     augmenter=_base_._photo_views,
     neck=dict(type="BatchNormNeck"),
     projector=dict(type="MLP", widths=(None, 128)),
+    raw_projection=True,
     assigner=dict(prior=dict(type="EstimatedPrior", momentum=0.9)),
     self_contrastive_loss=dict(type="InfoNCELoss", temperature=1.0, weight=0.65),
     supervised_contrastive_loss=dict(type="SupConLoss", temperature=0.07, weight=0.35),

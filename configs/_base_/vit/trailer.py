@@ -9,7 +9,8 @@ _base_ = [
 model = dict(
     backbone=_base_._backbone,
     augmenter=_base_._gcd_views,
-    projector=dict(widths=(2048, 2048, 256), activation="gelu"),
+    projector=dict(type="DINOProjector", widths=(2048, 2048, 256)),
+    raw_projection=True,
     assigner=dict(type="SoftmaxAssigner", temperature=0.1),
     # SimGCD's terms.
     supervised_loss=dict(temperature=0.1, weight=0.35),

@@ -10,6 +10,7 @@ _base_ = [
 model = dict(
     backbone=dict(_base_._backbone, image_size=112),
     augmenter=_base_._photo_views,
+    raw_projection=True,
     assigner=dict(type="SoftmaxAssigner", temperature=0.1),
     refiner=dict(hidden_widths=(128,)),
     selector=dict(start=0.5, end=0.9),

@@ -9,6 +9,20 @@ import json
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a run's folder, or one above it")
+    parser.add_argument(
+        "--baseline", metavar="NAME", help="the row, config or folder that gains are taken against"
+    )
+    parser.add_argument(
+        "--by-dataset", action="store_true", help="one table, of methods by datasets"
+    )
+    parser.add_argument(
+        "--rename",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="show a row, config, method or dataset under another name; may be repeated",
+    )
     formats = parser.add_mutually_exclusive_group()
     for name, text in (("json", "JSON"), ("markdown", "Markdown"), ("latex", "LaTeX (booktabs)")):
         formats.add_argument(
@@ -21,10 +35,11 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.apis.compare_formats import as_latex, as_markdown
     from owcd.cli.comparison_table import print_comparison
 
-    comparison = compare(arguments.runs)
+    comparison = compare(arguments.runs, arguments.baseline, dict(arguments.rename))
     if arguments.format is None:
-        print_comparison(comparison)
+        print_comparison(comparison, arguments.by_dataset)
     elif arguments.format == "json":
         print(json.dumps(comparison, indent=2))
     else:
-        print({"markdown": as_markdown, "latex": as_latex}[arguments.format](comparison), end="")
+        write = as_markdown if arguments.format == "markdown" else as_latex
+        print(write(comparison, arguments.by_dataset), end="")

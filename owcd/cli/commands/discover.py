@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from owcd.cli import photos as shared
+from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 
@@ -33,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="the folder for results")
     add("--classes", metavar="N", type=int, help="known and new together (default: estimated)")
     add("--max-classes", metavar="N", type=int, help="the most that the estimate may come to")
-    add("--method", metavar="NAME", help="auto (default), kmeans, gcd, simgcd, trailer, tida, ...")
+    add("--method", metavar="NAME", help="auto (default), trailer, tida, ..., or a config FILE.py")
+    add_import_argument(parser)
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
     add("--seed", metavar="N", type=int, default=0)
     add("--no-bursts", action="store_true", help="count every photo as an observation of its own")
@@ -49,6 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
     from owcd.discovery.storage import read_state
 
+    import_plugins(arguments)
     folder = arguments.output
     for sheet in arguments.labels or ():
         if sheet.resolve() == (folder / "predictions.csv").resolve():
@@ -87,6 +90,8 @@ def _command(arguments: argparse.Namespace) -> str:
     words = ["owcd", "discover", str(arguments.images), "-o", str(arguments.output)]
     for sheet in arguments.labels or ():
         words += ["--labels", str(sheet)]
+    for module in arguments.custom_imports:
+        words += ["--custom-imports", module]
     for name in _REPEATED:
         if value := getattr(arguments, name):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]

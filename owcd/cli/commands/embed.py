@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from owcd.cli import photos as shared
+from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.encoders.names import DEFAULT_ENCODER, ENCODERS, PRESETS
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data-root", metavar="DIR", help="where the dataset lies (default: data)")
     add("--subset", choices=("train", "test"), help="the dataset's part (default: train)")
     shared.add_class_folder_arguments(parser)
+    add_import_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -45,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.encoders.collections import check_output, open_collection, write_collection
     from owcd.encoders.sharing import is_first_process
 
+    import_plugins(arguments)
     check_output(arguments.output)
     collection = open_collection(
         arguments.images,

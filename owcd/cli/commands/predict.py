@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from owcd.cli import photos as shared
+from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 
@@ -21,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE.csv", type=Path, required=True)
     add("--encoder", metavar="NAME", help="where the same encoder is now, if it has moved")
     shared.add_encoding_argument(parser)
+    add_import_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -30,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.seen import write_seen
     from owcd.photos.labels import describe_unreadable
 
+    import_plugins(arguments)
     _check_output(arguments.output, arguments.folder)
     with progress_reporter("Embedding") as on_progress:
         rows, seen = predict_photos(

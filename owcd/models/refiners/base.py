@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from owcd.models.necks import MLP
+from owcd.ops.distributed import all_gather
 
 
 class PUBatch(NamedTuple):
@@ -16,8 +17,18 @@ class PUBatch(NamedTuple):
     features: Tensor  # [Bl+Bu,D], the labelled (positive) rows first
     unlabelled_ids: Tensor  # [Bu] in 0..num_unlabelled-1
     # (rows a [M], rows b [M], w) -> the features [M,D] of the inputs w * a + (1 - w) * b
-    encode_mix: Callable[[Tensor, Tensor, float], Tensor]
+    encode_mix: Callable[[Tensor, Tensor, float | Tensor], Tensor]
     progress: float = 0.0
+    global_risk: bool = False  # whether `risk` is to see the rows of all processes
+
+    @classmethod
+    def of(cls, features: Tensor, unlabelled_ids: Tensor, progress: float = 0.0) -> "PUBatch":
+        """Return a batch whose mixes are of the features themselves, which needs no second pass."""
+
+        def encode_mix(first: Tensor, second: Tensor, weight: float | Tensor) -> Tensor:
+            return torch.lerp(features[second], features[first], weight).detach()
+
+        return cls(features, unlabelled_ids, encode_mix, progress)
 
     @property
     def num_positive(self) -> int:
@@ -53,6 +64,8 @@ class PURefiner(nn.Module, ABC):
         if not (len(positive) and len(unlabelled)):
             return 0 * logits.sum()
         self.observe(positive.detach(), unlabelled.detach())
+        if batch.global_risk:
+            positive, unlabelled = all_gather(positive), all_gather(unlabelled)
         return self.risk(positive, unlabelled) + self.regulariser(logits, batch)
 
     def observe(self, positive_logits: Tensor, unlabeled_logits: Tensor) -> None:

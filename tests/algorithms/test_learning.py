@@ -1,0 +1,86 @@
+"""Every method learns from pixels, and every one of its loss terms moves a weight."""
+
+from dataclasses import dataclass
+
+import pytest
+import torch
+
+from owcd.apis.train import train
+from owcd.datasets import Dataset, Digits
+from owcd.engine.build import build_algorithm, build_loader, build_split
+from owcd.registry import DATASETS, TRANSFORMS
+from owcd.structures import Clock, Corpus, Samples, Task
+from tests.tiny import ALGORITHMS, tiny_config
+
+pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
+TRAINABLE = [name for name in ALGORITHMS if name != "KMeans"]
+
+
+@DATASETS.register_module()
+@dataclass
+class CoveredDigits(Dataset):
+    """Six digits, each beside a patch of noise that is all that an untrained network sees."""
+
+    def load(self):
+        digits = Digits().load().train
+        rows = torch.isin(digits.labels, torch.tensor([0, 1, 3, 4, 6, 7])).nonzero()[:600, 0]
+        noise = 255 * torch.randint(2, (600, 1, 8, 4), generator=torch.Generator().manual_seed(0))
+        images = torch.cat([digits.inputs[rows] // 3, noise.byte()], 3)
+        labels = digits.labels[rows].unique(return_inverse=True)[1]
+        return Corpus(Samples(images, labels), None, list("013467"))
+
+
+@TRANSFORMS.register_module()
+class NewNoise:
+    def __call__(self, images):
+        digit = images[..., :8]
+        noise = (torch.rand_like(images[..., 8:]) > 0.5).float()
+        return torch.cat([digit + 0.05 * torch.randn_like(digit), noise], 3)
+
+
+def learning_config(method, folder, learning_rate):
+    views = [dict(type="NewNoise")]
+    options = {
+        "model.backbone": dict(channels=(8,), strides=(2,), width=32),
+        "model.augmenter": dict(weak=views, strong=views),
+        "train_dataloader": dict(dataset=dict(type="CoveredDigits"), batch_size=64),
+        "train_cfg": dict(max_epochs=12, val_interval=12),
+        "optim_wrapper.optimizer.lr": learning_rate,
+        "default_hooks.checkpoint": None,
+        "val_evaluator": dict(protocol="gcd", scored_on="unlabelled"),
+    }
+    return tiny_config(method, folder, options)
+
+
+@pytest.mark.parametrize("method", TRAINABLE)
+def test_a_method_learns_from_pixels(method, tmp_path):
+    # These four end with k-means, which on some seeds joins two of the new classes.
+    least = 45 if method in ("GCD", "FixMatch", "MixMatch", "UDA") else 65
+    assert train(learning_config(method, tmp_path, learning_rate=0.01))["all"] > least
+
+
+def test_an_untrained_network_cannot_pass_that(tmp_path):
+    assert train(learning_config("GCD", tmp_path, learning_rate=0.0))["all"] < 33
+
+
+@pytest.mark.parametrize("method", TRAINABLE)
+def test_every_loss_term_has_a_gradient(method):
+    cfg = tiny_config(method, "unused")
+    if method in ("FixMatch", "UDA"):
+        cfg["model"]["selector"]["threshold"] = 0.0
+    if method == "TRAILER":
+        # An untrained refiner would call every row known, and leave no novel one to learn from.
+        cfg["model"].update(ramp_epochs=2, refiner_margin=1.0)
+    data = build_split(cfg).data
+    algorithm, batches = build_algorithm(cfg, Task.of(data, 10)), list(build_loader(cfg, data))
+    for batch in batches:
+        algorithm.loss(batch)
+    algorithm.end_epoch(data)
+    algorithm.clock = Clock(2, 3)  # halfway through TRAILER's ramp, where all its terms act
+    terms = algorithm.loss(batches[0])
+    slots = [key for key, slot in cfg["model"].items() if key.endswith("_loss") and slot]
+    names = [f"loss_{slot.removesuffix('_loss')}" for slot in slots]
+    for name in names + ["loss_refiner"] * (method == "TRAILER"):
+        moved = algorithm.refiner if name == "loss_refiner" else algorithm.network.backbone
+        gradients = torch.autograd.grad(terms[name], list(moved.parameters()), retain_graph=True)
+        assert gradients[0].abs().max() > 1e-7, name

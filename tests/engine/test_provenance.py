@@ -1,0 +1,159 @@
+"""A run says what it was made with, and takes nothing unawares from another run."""
+
+import importlib
+import json
+import shutil
+import sys
+
+import pytest
+import torch
+
+from owcd.apis.compare import compare
+from owcd.apis.sweep import sweep
+from owcd.apis.train import evaluate, train
+from owcd.engine.checkpoint import read_checkpoint, save_checkpoint
+from owcd.engine.config import load_config
+from owcd.engine.provenance import plugin_hash, plugin_hashes
+from owcd.errors import OwcdError, OwcdWarning
+from owcd.fileio.runs import Run
+from owcd.registry import REFINERS
+from tests.tiny import tiny_config
+
+pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
+PLUGIN = """
+from owcd.models import PURefiner
+from owcd.registry import REFINERS
+from hashed_helper import WEIGHT
+
+@REFINERS.register_module(force=True)
+class HashedPU(PURefiner):
+    def risk(self, positive_logits, unlabeled_logits):
+        return WEIGHT * unlabeled_logits.sigmoid().mean() - positive_logits.sigmoid().mean()
+"""
+CONFIG = """
+_base_ = "owcd::trailer/digits.py"
+custom_imports = dict(imports=["hashed_plugin"])
+model = dict(refiner=dict(type="HashedPU"))
+train_cfg = dict(max_epochs=1)
+train_dataloader = dict(steps_per_epoch=2)
+"""
+SMALL_DIGITS = {
+    "train_dataloader": dict(dataset=dict(type="Digits"), steps_per_epoch=1),
+    "train_cfg.max_epochs": 1,
+}
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for name, text in dict(hashed_plugin=PLUGIN, hashed_helper="WEIGHT = 1", mine=CONFIG).items():
+        (tmp_path / f"{name}.py").write_text(text)
+    yield tmp_path / "mine.py"
+    REFINERS.module_dict.pop("HashedPU")
+    del sys.modules["hashed_plugin"], sys.modules["hashed_helper"]
+
+
+def edit_helper(folder):
+    (folder / "hashed_helper.py").write_text("WEIGHT = 0.5")
+    for name in ("hashed_helper", "hashed_plugin"):
+        importlib.reload(sys.modules[name])
+
+
+def test_the_hash_follows_the_code_that_runs(config, tmp_path):
+    assert plugin_hash(load_config("trailer/digits")) is None
+    cfg = load_config(config)
+    before = plugin_hash(cfg)
+    assert list(plugin_hashes(cfg)) == ["hashed_helper", "hashed_plugin"]
+    # The part's type leads to its module too.
+    assert plugin_hash({**cfg, "custom_imports": dict(imports=[])}) == before
+    (tmp_path / "hashed_helper.py").write_text("WEIGHT = 2")
+    assert plugin_hash(cfg) == before
+    edit_helper(tmp_path)
+    assert plugin_hash(cfg) != before
+
+
+def test_runs_of_other_plugin_code_are_not_pooled(config, tmp_path):
+    sweep(config, seeds=[0], work_dir=tmp_path / "runs")
+    first = Run(tmp_path / "runs/seed_0")
+    assert first.environment["versions"]["torch"] == importlib.metadata.version("torch")
+    assert "CPU" in first.environment["device"] and "commit" in first.environment
+    edit_helper(tmp_path)
+    with pytest.raises(OwcdError, match="differs in its plug-ins' code"):
+        sweep(config, seeds=[0, 1], work_dir=tmp_path / "runs")
+    train(load_config(config, {"randomness.seed": 1, "work_dir": str(tmp_path / "runs/seed_1")}))
+    assert [group["seeds"] for group in compare([tmp_path / "runs"])["groups"]] == [[0], [1]]
+
+    longer = {"resume": True, "train_cfg.max_epochs": 2, "work_dir": str(first.folder)}
+    with pytest.warns(OwcdWarning, match="plug-ins' code is not"):
+        resumed = train(load_config(config, longer))
+    assert resumed["plugin_hash"].split("+") == [
+        first.environment["plugin_hash"],
+        plugin_hash(load_config(config)),
+    ]
+
+
+@pytest.fixture(scope="module")
+def donor(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("donor")
+    train(tiny_config("TRAILER", folder, SMALL_DIGITS))
+    return folder
+
+
+def start(folder, **options):
+    return train(tiny_config("TRAILER", folder, {**SMALL_DIGITS, **options}))
+
+
+def test_load_from_names_what_it_leaves_out(donor, tmp_path):
+    with pytest.warns(OwcdWarning, match="leaves out the checkpoint's bank, centres, .*refiner"):
+        start(tmp_path, load_from=str(donor))
+
+
+@pytest.mark.parametrize("key", ["load_from", "pretrained"])
+def test_weights_from_another_split_are_refused(key, donor, tmp_path):
+    source = {key: str(donor / "epoch_1.pth")}
+    with pytest.raises(OwcdError, match=r"has seen 2\d\d of the labels that this run hides"):
+        start(tmp_path, **source, randomness=dict(seed=1))
+    start(tmp_path, **source, randomness=dict(seed=1), split=dict(seed=0))
+    # The same seed labels the same rows first, so more labels hide none of the donor's.
+    start(tmp_path, **source, split=dict(labelled_fraction=0.8))
+    with pytest.warns(OwcdWarning, match="trained on another split"):
+        start(tmp_path, **source, randomness=dict(seed=1), allow_label_leak=True)
+    shutil.copy(donor / "epoch_1.pth", tmp_path / "alone.pth")
+    with pytest.raises(OwcdError, match="may have seen"):
+        start(tmp_path / "x", **{key: str(tmp_path / "alone.pth")}, randomness=dict(seed=1))
+
+
+def test_a_checkpoint_of_the_first_release_keeps_its_recipe(tmp_path):
+    """The shipped config has changed since, so its name alone would give another model."""
+    quick = {"train_cfg.max_epochs": 1, "train_dataloader.steps_per_epoch": 5}
+    old = {"model.regroup_epochs": (), "model.augmenter.std": (2.0,), "model.raw_projection": True}
+    before = train(load_config("trailer/digits", {**quick, **old, "work_dir": str(tmp_path)}))
+    checkpoint = read_checkpoint(tmp_path)
+    for section in (checkpoint["meta"]["config"]["model"], checkpoint["meta"]["config"]):
+        for key in ("global_batch", "regroup_epochs"):
+            section.pop(key, None)
+    save_checkpoint(tmp_path / "epoch_1.pth", checkpoint)
+    assert evaluate(load_config("trailer/digits"), tmp_path)["all"] == before["all"]
+
+    longer = {**quick, "train_cfg.max_epochs": 2, "resume": True, "work_dir": str(tmp_path)}
+    train(load_config("trailer/digits", {**longer, "model.refiner_margin": 0.1}))
+    model = json.loads((tmp_path / "config.json").read_text())["model"]
+    assert "regroup_epochs" not in model and model["augmenter"]["std"] == [2.0]
+    assert model["refiner_margin"] == 0.1
+
+
+def test_a_smaller_batch_reaches_the_pretraining_stage(tmp_path):
+    (tmp_path / "stage.py").write_text(
+        '_base_ = ["owcd::_base_/methods/simclr.py", "owcd::_base_/schedules/simclr.py"]\n'
+        'model = dict(augmenter=dict(type="ImageAugmenter"), restarts=1)\n'
+        "train_dataloader = dict(batch_size=100)\ntrain_cfg = dict(max_epochs=1)\n"
+    )
+    for batch_size, expected in ((50, (100, 0.5)), (20, (20, 0.1))):
+        folder = tmp_path / f"weights_{batch_size}"
+        stage = dict(stage=str(tmp_path / "stage.py"), folder=str(folder), usual_batch_size=50)
+        options = {"pretrained": stage, "train_dataloader.batch_size": batch_size}
+        train(tiny_config("ORCA", tmp_path / "run", options))
+        used = torch.load(next(folder.glob("*.pth")))["meta"]["config"]
+        rate = used["optim_wrapper"]["optimizer"]["lr"]
+        assert (used["train_dataloader"]["batch_size"], rate) == expected

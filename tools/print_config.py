@@ -1,0 +1,11 @@
+"""The same as ``owcd config``, from a checkout."""
+
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from owcd.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main(["config", *sys.argv[1:]]))
