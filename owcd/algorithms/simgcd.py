@@ -40,10 +40,11 @@ class SimGCD(Algorithm):
 
     def loss(self, batch: Batch) -> Terms:
         split = len(batch.labels)
-        _, features, projections = self.network.encode(self.two_views(batch))
+        pooled = self.network.pool(self.two_views(batch))
+        features = self.network.embed(pooled)
         logits = self.network.head(features)
         first_logits, second_logits = logits.chunk(2)
-        first, second = projections.chunk(2)
+        first, second = self.network.projection_of(pooled, features).chunk(2)
         self.record_pseudo_labels(batch, first_logits[split:].argmax(1))
         labelled_logits = torch.cat([first_logits[:split], second_logits[:split]])
         ramp = self.clock.ramp(0, self.teacher_ramp_epochs)

@@ -143,7 +143,8 @@ class TIDA(TRSSL):
         head, split, count = _hierarchy(self.network), len(batch.labels), len(batch.ids)
         first = 0 if self.contrasts else split
         strong_views = self.augmenter.strong(batch.inputs[first:], batch.ids[first:])
-        _, features, strong = self.network.encode(strong_views)
+        pooled = self.network.pool(strong_views)
+        features = self.network.embed(pooled)
         temperatures = self.temperatures[batch.ids[split:], None]
         terms: Terms = {
             # Cross-entropy is linear in its target, so the mean target gives the mean loss.
@@ -157,6 +158,7 @@ class TIDA(TRSSL):
         }
         if self.contrasts:
             weak = self.network.encode(views[:count]).projections
+            strong = self.network.projection_of(pooled, features)
             terms["loss_self_contrastive"] = self.self_contrastive_loss(weak, strong)
             terms["loss_supervised_contrastive"] = self.supervised_contrastive_loss(
                 weak[:split], strong[:split], batch.labels

@@ -114,9 +114,10 @@ class TRAILER(Algorithm):
     def loss(self, batch: Batch) -> Terms:
         count, split, ids = len(batch.ids), len(batch.labels), self.unlabelled_ids(batch)
         views = self.two_views(batch)
-        pooled, features, projections = self.network.encode(views)
+        pooled = self.network.pool(views)
+        features = self.network.embed(pooled)
         weak_logits, strong_logits = self.network.head(features).chunk(2)
-        weak, strong = projections.chunk(2)
+        weak, strong = self.network.projection_of(pooled, features).chunk(2)
         features = features[:count]
 
         pseudo_labels, unrefined = self._assign(batch, weak_logits, pooled[:count])

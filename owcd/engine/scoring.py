@@ -63,6 +63,7 @@ class Scorer:
         }
         if "known_score" in outputs:
             found |= diagnostics.separation_accuracy(truth, outputs["known_score"], task.num_known)
+            found |= diagnostics.separation_quality(truth, outputs["known_score"], task.num_known)
         prior = getattr(getattr(algorithm, "refiner", None), "prior", None)
         if isinstance(prior, Tensor | float):
             found["pu_prior"] = float(prior)

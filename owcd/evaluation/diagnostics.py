@@ -74,20 +74,23 @@ def subclass_purity(truth: np.ndarray, fine: np.ndarray) -> dict[str, Any]:
 
 
 def separation_accuracy(truth: np.ndarray, scores: np.ndarray, num_known: int) -> dict[str, float]:
-    """Return how often a PU head's ``scores`` [N] fall on the right side of 0.5.
-
-    ``pu_auroc`` judges their order alone, from 0 to 1. ``true_prior`` is the share of known-class
-    rows, and ``pu_known_share`` the share that the head calls known.
-    """
+    """Return how often a PU head's ``scores`` [N] fall on the right side of 0.5."""
     known, says_known = truth[truth >= 0] < num_known, scores[truth >= 0] > 0.5
-    both_sides = known.any() and not known.all()
     return {
-        "pu_auroc": float(roc_auc_score(known, scores[truth >= 0])) if both_sides else math.nan,
-        "true_prior": percent(known) / 100,
-        "pu_known_share": percent(says_known) / 100,
         "pu_accuracy": percent(known == says_known),
         "pu_known_accuracy": percent(says_known[known]),
         "pu_novel_accuracy": percent(~says_known[~known]),
+    }
+
+
+def separation_quality(truth: np.ndarray, scores: np.ndarray, num_known: int) -> dict[str, float]:
+    """Judge apart how a PU head's ``scores`` [N] order the rows, and where they draw the line."""
+    known, scores = truth[truth >= 0] < num_known, scores[truth >= 0]
+    can_rank = known.any() and not known.all() and np.isfinite(scores).all()
+    return {
+        "pu_auroc": float(roc_auc_score(known, scores)) if can_rank else math.nan,
+        "pu_known_share": percent(scores > 0.5) / 100,
+        "true_prior": percent(known) / 100,
     }
 
 

@@ -89,11 +89,15 @@ class Network(nn.Module):
         """Return the unit projections [B,P] that contrastive losses compare."""
         return normalize(self.projector(features))
 
+    def projection_of(self, pooled: Tensor, features: Tensor) -> Tensor:
+        """Project whichever of the two the projector takes."""
+        return self.project(pooled if self.raw_projection else features)
+
     def encode(self, inputs: Tensor) -> Encoded:
         """Return all that the network makes of views [B,...], short of its head's logits."""
         pooled = self.pool(inputs)
         features = self.embed(pooled)
-        return Encoded(pooled, features, self.project(pooled if self.raw_projection else features))
+        return Encoded(pooled, features, self.projection_of(pooled, features))
 
 
 def _build_after(example: Tensor, cfg: Config | None) -> tuple[nn.Module, Tensor]:

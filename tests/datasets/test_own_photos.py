@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -80,12 +79,13 @@ def test_class_folders_find_a_damaged_photo_on_loading(photos):
 
 def test_class_folders_take_a_train_and_a_test_part(tmp_path):
     miniatures.class_folders(tmp_path / "train")
-    miniatures.class_folders(tmp_path / "others", per_class=7)
-    shutil.copytree(tmp_path / "others/class3", tmp_path / "val/class2")
+    (tmp_path / "val/class2").mkdir(parents=True)
+    for path in (tmp_path / "train/class2").iterdir():
+        Image.open(path).rotate(180).save(tmp_path / "val/class2" / path.name)
     corpus = ClassFolders(str(tmp_path)).load()
     assert corpus.class_names == ["class0", "class1", "class2", "class3"]
     assert corpus.train.labels.bincount().tolist() == [6] * 4
-    assert corpus.test.labels.tolist() == [2] * 7
+    assert corpus.test.labels.tolist() == [2] * 6
 
 
 def test_a_class_may_be_called_train_but_unlabelled_draws_a_warning(photos):

@@ -101,3 +101,11 @@ def test_neural_collapse_follows_the_supplement():
             "etf_alignment": 1 - np.mean(list(map(cosine, means, prototypes))),
         }
     )
+
+
+def test_the_pu_heads_order_and_threshold_are_judged_apart():
+    truth, scores = np.array([0, 1, 2, 3, 3, -1]), np.array([0.9, 0.3, 0.4, 0.2, 0.1, 1.0])
+    # Of the six pairs of a known and a novel row, five are in the right order.
+    expected = {"pu_auroc": 5 / 6, "pu_known_share": 0.2, "true_prior": 0.4}
+    assert diagnostics.separation_quality(truth, scores, 2) == pytest.approx(expected)
+    assert np.isnan(diagnostics.separation_quality(truth, scores, 4)["pu_auroc"])
