@@ -24,6 +24,7 @@ from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader, build_split
 from owcd.engine.cuda_graph import GraphedStep
 from owcd.engine.launch import keep_freed_memory, pick_device
+from owcd.engine.memory import explained_memory_errors
 from owcd.errors import OwcdError
 from owcd.structures import Batch, Config, Task, TrainingData
 
@@ -70,7 +71,7 @@ def benchmark(
 
     with tempfile.TemporaryDirectory() as cfg["work_dir"]:
         runner = OpenWorldRunner(cfg, algorithm, data, reporter)
-        with closing(runner):
+        with closing(runner), explained_memory_errors(cfg):
             timings = _measure(runner, repeats)
     return {
         "config": cfg["name"],

@@ -62,7 +62,28 @@ def _admit_config(path: Path) -> str:
             f"{path} is no config for stored features. Build it on a preset, such as "
             '_base_ = "owcd::_base_/adapters/trailer.py".'
         )
+    _check_names(cfg["model"])
     content = json.dumps([as_json({**cfg, "name": None}), plugin_hash(cfg)], sort_keys=True)
     label = f"{LABEL_PREFIX}{path.name} ({hashlib.sha256(content.encode()).hexdigest()[:8]})"
     _named_configs[label] = path.resolve()
     return label
+
+
+def _check_names(part: Any) -> None:
+    """Find a misspelt type or setting now, and not once all the photos have been embedded."""
+    from owcd import registry
+    from owcd.engine.build import COUNT_KEYS
+
+    if not isinstance(part, dict) or not isinstance(name := part.get("type"), str):
+        return
+    known = {
+        own_name: constructor
+        for kind in registry.ALL
+        for own_name, constructor in registry.registered(kind, "mmpretrain." in name).items()
+    }
+    if (constructor := known.get(name.removeprefix("owcd."))) is None:
+        raise OwcdError(f"Nothing is registered as '{name}'. {suggest(name, known)}")
+    if (parameters := registry.parameters_of(constructor)) is not None:
+        registry.check_keys(part, {**parameters, **dict.fromkeys(("type", *COUNT_KEYS))}, name)
+    for child in part.values():
+        _check_names(child)

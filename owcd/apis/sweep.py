@@ -13,10 +13,9 @@ from owcd.apis.second_stage import adopt_first_stage
 from owcd.apis.train import check_runner, train
 from owcd.datasets import Split
 from owcd.engine import Reporter, run_folder, smoke
-from owcd.engine.build import build_algorithm, build_split
+from owcd.engine.build import build_split
 from owcd.engine.checkpoint import list_checkpoints
 from owcd.engine.config import as_json, load_config
-from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_json
@@ -173,7 +172,6 @@ def _check_settings(job: Job) -> None:
 
 
 def _build_everything(job: Job, split: Split) -> None:
-    """A part's settings are checked by its constructor, so build each part and throw it away."""
     count = job.cfg["model"].get("num_classes")
     if not (count in (None, "auto") or isinstance(count, int)):
         raise OwcdError(f"model.num_classes is a whole number or 'auto', not {count!r}.")
@@ -181,8 +179,7 @@ def _build_everything(job: Job, split: Split) -> None:
         count = max(len(split.class_names), split.data.num_known + 1)
     try:
         starts_from_scratch(job.cfg)  # which reads the 'pretrained' section
-        algorithm = build_algorithm(job.cfg, Task.of(split.data, count), pick_device())
-        check_runner(job.cfg, algorithm, split)
+        check_runner(job.cfg, Task.of(split.data, count), split)
     except OwcdError as error:
         point = job.name.rpartition("/")[0]
         raise OwcdError(f"With {point}: {error}" if point else str(error)) from error

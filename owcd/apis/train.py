@@ -1,6 +1,5 @@
 """Train or test from a config."""
 
-import copy
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -108,7 +107,8 @@ def evaluate(
     report_changes(cfg, checkpoint, reporter, scoring_only=True)
     with closing(OpenWorldRunner(cfg, algorithm, split.data, reporter, scorer, notes)) as runner:
         runner.history = meta["history"]
-        runner.score(meta["epoch"])
+        with explained_memory_errors(cfg):
+            runner.score(meta["epoch"])
         if rank() == 0:
             run_folder.write_records(folder, cfg, split)
         metrics = finish_run(runner, scorer, meta["epoch"])
@@ -157,8 +157,8 @@ def _start_algorithm(
     counter = COUNTERS.build(cfg["model"].get("class_counter") or DEFAULT_COUNTER)
     provisional = split.data.num_known + 1 if count == "auto" else count
     algorithm = build_algorithm(cfg, Task.of(split.data, provisional), pick_device())
-    if not starts_from_scratch(cfg):
-        check_runner(cfg, algorithm, split)  # a fault must show before any pre-training
+    if count == "auto" or not starts_from_scratch(cfg):
+        check_runner(cfg, algorithm.task, split)  # before any pre-training or counting
     _warn_if_batch_is_small(cfg, algorithm, split, reporter)
     _warn_if_slow(cfg, algorithm, split, reporter)
     weights = load_starting_weights(cfg, algorithm, split, reporter)
@@ -215,14 +215,13 @@ def _restore_algorithm(
     return algorithm, {key: meta[key] for key in NOTE_KEYS if key in meta}
 
 
-def check_runner(cfg: Config, algorithm: Algorithm, split: Split) -> None:
-    """Build a run's optimiser, schedulers and hooks, which check their settings, and drop them."""
+def check_runner(cfg: Config, task: Task, split: Split) -> None:
+    """A part's settings are checked by its constructor, so build a whole run and throw it away."""
     scorer = Scorer(split, EVALUATORS.build(cfg["val_evaluator"]))
+    algorithm = build_algorithm(cfg, task, pick_device())
     with tempfile.TemporaryDirectory() as scratch:
-        trial = {**cfg, "work_dir": scratch, "compile": False}
-        OpenWorldRunner(
-            trial, copy.deepcopy(algorithm), split.data, SilentReporter(), scorer
-        ).close()
+        trial = {**cfg, "work_dir": scratch}
+        OpenWorldRunner(trial, algorithm, split.data, SilentReporter(), scorer).close()
 
 
 def _warn_if_batch_is_small(

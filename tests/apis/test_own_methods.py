@@ -5,6 +5,7 @@ import pickle
 import re
 import shlex
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,9 +118,13 @@ def test_the_estimator_takes_a_config_and_is_stored_without_it(config, tmp_path)
 
 @pytest.mark.parametrize(
     "method, message",
-    [("on_digits.py", "no config for stored features"), ("none.py", "no config none.py")],
+    [
+        ("on_digits.py", "no config for stored features"),
+        ("none.py", "no config none.py"),
+        ("misspelt.py", "Did you mean 'OwnPU'"),
+    ],
 )
 def test_configs_that_cannot_serve(method, message):
-    features, _, labels = blobs()
+    Path("misspelt.py").write_text(OWN_REFINER.replace("OwnPU", "OwnPUU"))
     with pytest.raises(OwcdError, match=message):
-        CategoryDiscovery(method=method).fit(features, labels)
+        methods.admit_method(method)

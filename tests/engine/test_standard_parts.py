@@ -1,7 +1,6 @@
 """Each of mmengine's standard parts works, or is refused with the reason."""
 
 import importlib.machinery
-import json
 import multiprocessing
 import os
 import sys
@@ -196,4 +195,17 @@ def test_a_batch_too_small_for_sinkhorn_is_warned_of(batch_size, warns, tmp_path
     reporter = mock.MagicMock(Reporter)
     options = {"train_dataloader": dict(batch_size=batch_size, steps_per_epoch=1)}
     train(tiny_config("TRSSL", tmp_path, options), reporter)
-    assert ("too few for Sinkhorn" in json.dumps(str(reporter.warn.call_args_list))) == warns
+    assert ("too few for Sinkhorn" in str(reporter.warn.call_args_list)) == warns
+
+
+def test_amp_reaches_the_moving_average(tmp_path, monkeypatch):
+    seen = set()
+
+    class Watcher(Hook):
+        def before_train(self, runner):
+            backbone = runner.algorithm.averaged.backbone
+            backbone.register_forward_hook(lambda *call: seen.add(call[2].dtype))
+
+    monkeypatch.setattr("owcd.engine.runner.has_fast_bfloat16", lambda device: True)
+    run(tmp_path, method="TRSSL", amp=True, custom_hooks=[dict(type=Watcher)])
+    assert seen == {torch.bfloat16}
