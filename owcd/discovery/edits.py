@@ -78,7 +78,22 @@ class Identify:
     identity: str
 
 
-Edit = Label | Name | Merge | Discard | Members | Undo | Identify
+@dataclass(frozen=True)
+class Audit:
+    """Begins an audit of these predictions, and ends any earlier one."""
+
+    predicted: Mapping[str, Sequence[Sequence[PhotoKey]]]  # each label's bursts
+    given: Mapping[str, int]  # how many further photos the user had given each label
+    start: int  # the sample's first place among the predicted photos
+    size: int
+
+
+@dataclass(frozen=True)
+class ExtendAudit:
+    size: int  # of the whole sample from now on
+
+
+Edit = Label | Name | Merge | Discard | Members | Undo | Identify | Audit | ExtendAudit
 #: Edits that are made, stored and undone together.
 Entry = Sequence[Edit]
 

@@ -10,12 +10,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from owcd.apis.estimator import require_count
 from owcd.apis.methods import admit_method
 from owcd.discovery import storage
+from owcd.discovery.audit import AuditState, draw_audit, require_size
 from owcd.discovery.catalogue import Reporter, features_of
 from owcd.discovery.check import MAX_CLASSES
 from owcd.discovery.decisions import Decision, Decisions
-from owcd.discovery.edits import Entry, Given, Identify, Undo, decision_edits, label_edits
+from owcd.discovery.edits import (
+    Entry,
+    ExtendAudit,
+    Given,
+    Identify,
+    Undo,
+    decision_edits,
+    label_edits,
+)
 from owcd.discovery.fitting import (
     Fitter,
     arrange,
@@ -137,7 +147,11 @@ class Project:
         The order is that of the last fit. Each burst is asked about once before any is again.
         """
         rows = self._served_rows()
-        return [rows.paths[row] for row in next_questions(rows, self._memory, n)]
+        require_count(n)
+        # A question shows the likeliest names, and an audit's photos must be answered blind.
+        audited = set(self._audit().paths()) if self._said.audit else set()
+        paths = (rows.paths[row] for row in next_questions(rows, self._memory, n + len(audited)))
+        return [path for path in paths if path not in audited][:n]
 
     def label(self, paths: PathLike | Iterable[PathLike], name: str | None) -> None:
         """Give photos a label that wins over any sheet's. None leaves them without one.
@@ -187,6 +201,32 @@ class Project:
         rows = self._served_rows()
         found = dict(zip(rows.paths, labels_of(rows, self._memory), strict=True))
         return dict(sorted({**dict.fromkeys(self._memory.unreadable, ""), **found}.items()))
+
+    def start_audit(self, n: int, seed: int = 0) -> list[str]:
+        """Return ``n`` random photos among those that the model has labelled, to check it by.
+
+        Answer them with `label`, in their order, and without looking at the predictions.
+        """
+        self._record([draw_audit(self._served_rows(), self._memory, require_size(n), seed)])
+        return self._audit().paths()
+
+    def extend_audit(self, n: int) -> list[str]:
+        """Return ``n`` more photos for the audit under way, or as many as are left."""
+        total, before = self._audit().total, self._said.audit_size
+        self._record([ExtendAudit(min(before + require_size(n), total))])
+        return self._audit().paths(first=before)
+
+    def quality(self) -> dict[str, Any]:
+        """Return the audit's ``accuracy`` in percent, and the ``counts`` of photos by class.
+
+        Each is (estimate, low, high), with a 95% interval. ``outdated`` is None, or says what has
+        changed since the audit began.
+        """
+        return self._audit().quality(self._served_rows())
+
+    def answers_needed(self, width: float) -> int:
+        """Return about how many more answers narrow the accuracy's interval to ``width`` points."""
+        return self._audit().answers_needed(width)
 
     def publish(self) -> dict[str, Any]:
         """Write the tables and the report anew, and return the summary."""
@@ -239,6 +279,9 @@ class Project:
             self._begin_change()
             storage.record(entry, self._said, self.folder)
             self._memory.identity, self._memory.history = self._said.identity, self._said.history
+
+    def _audit(self) -> AuditState:
+        return AuditState(self._said, self._memory)
 
     def _begin_change(self) -> None:
         if not self._lock.is_locked:

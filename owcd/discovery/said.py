@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from owcd.discovery.decisions import UNDECIDED, Decision
 from owcd.discovery.edits import (
+    Audit,
     Discard,
     Entry,
+    ExtendAudit,
     Given,
     Identify,
     Label,
@@ -25,6 +27,7 @@ class _Action(NamedTuple):
 
     answers: list[Label]
     decisions_before: dict[str, Decision]
+    audit: Audit | None  # that was under way
 
 
 class Said:
@@ -35,6 +38,8 @@ class Said:
         self.sheet_labels: dict[PhotoKey, Given] = {}  # the latest last
         self.history: list[dict[str, Decision]] = [{}]  # groups.csv names its place in this list
         self.members: dict[str, list[str]] = {}
+        self.audit: Audit | None = None
+        self.audit_size = 0
         self._actions: list[_Action] = []
         for entry in entries:
             self.apply(entry)
@@ -65,11 +70,15 @@ class Said:
                     decisions[group] = decisions.get(group, UNDECIDED)._replace(merge_into=into)
                 case Discard(group, discard):
                     decisions[group] = decisions.get(group, UNDECIDED)._replace(discard=discard)
+                case Audit():
+                    self.audit, self.audit_size = edit, edit.size
+                case ExtendAudit(size):
+                    self.audit_size = size
                 case Undo() if self._actions:
                     decisions = dict(self._actions.pop().decisions_before)
             is_action |= isinstance(edit, Name | Merge | Discard)
         if answers or is_action:
-            self._actions.append(_Action(answers, self.decisions))
+            self._actions.append(_Action(answers, self.decisions, self.audit))
         decisions = {group: each for group, each in decisions.items() if each != UNDECIDED}
         if decisions != self.decisions:
             self.history.append(decisions)
@@ -92,6 +101,10 @@ class Said:
     def class_names(self, photos: Sequence[PhotoKey], keep_case: bool = False) -> list[str]:
         """Return the classes that the labels of ``photos`` name."""
         return sorted({given.name for given in self.labels(photos, keep_case).values()} - {""})
+
+    def labels_since_audit(self) -> list[list[Label]]:
+        """Return the direct labels that stand since the audit began, entry by entry."""
+        return [action.answers for action in self._actions if action.audit is self.audit]
 
     def _answers(self) -> Iterator[tuple[PhotoKey, Given]]:
         for action in self._actions:
