@@ -17,11 +17,12 @@ from owcd.discovery.results import Results, group_rows
 from owcd.discovery.review import class_sums
 from owcd.discovery.thumbnails import thumbnails
 from owcd.fileio.atomic import write_text
+from owcd.fileio.problems import command_line
 
 MOST_SUSPECTS_SHOWN = 48
 MOST_CASES_SHOWN = 200
 MAP_PHOTOS = 300  # further pictures, so that pointing anywhere on the map shows one nearby
-_SCRIPTS = ("common.js", "groups.js", "map.js", "tree.js", "sections.js")
+_SCRIPTS = ("common.js", "drafts.js", "groups.js", "map.js", "tree.js", "sections.js")
 
 
 def write_report(
@@ -30,9 +31,15 @@ def write_report(
     """``command`` is how to run discovery again, which the page shows after saving."""
     rows = results.rows
     suspects = results.suspects[:MOST_SUSPECTS_SHOWN]
-    shown = {row for profile in results.profiles for row in profile.typical + profile.borderline}
+    # The report is passed on, and what was discarded may be pictures of people.
+    profiles = [
+        profile if outcome.label else profile._replace(typical=[], borderline=[])
+        for outcome, profile in zip(results.outcomes, results.profiles, strict=True)
+    ]
+    shown = {row for profile in profiles for row in profile.typical + profile.borderline}
     shown |= {row for row, _ in results.to_label} | {suspect.row for suspect in suspects}
     shown |= set(range(min(MAP_PHOTOS, len(rows.paths))))  # the order of hashes is a random one
+    shown = {row for row in shown if results.predictions[row].label}
     pictures = thumbnails({rows.hashes[row]: root / rows.paths[row] for row in shown}, path.parent)
     filled = [index for index, profile in enumerate(results.profiles) if profile.photos]
     centres = class_sums(rows.features, results.assigned, len(results.profiles))[filled]
@@ -40,14 +47,18 @@ def write_report(
         {**problem, "cases": problem["cases"][:MOST_CASES_SHOWN], "count": len(problem["cases"])}
         for problem in summary["problems"]
     ]
+    sheet = path.parent.resolve() / f"more-labels-{summary['labelled']}.csv"
     data = {
         "title": root.resolve().name,
         "command": command,
+        "keepCase": memory.keep_case,
+        "labelSheet": sheet.name,
+        "labelCommand": f"{command} {command_line(['--labels', str(sheet)])}",
         "originals": quote(os.fsencode(link_to(root, path.parent))) + "/",
         "summary": {**summary, "problems": problems, "suspect_labels": len(results.suspects)},
         "classes": [
             {**outcome._asdict(), **profile._asdict()}
-            for outcome, profile in zip(results.outcomes, results.profiles, strict=True)
+            for outcome, profile in zip(results.outcomes, profiles, strict=True)
         ],
         "columns": COLUMNS,
         "groups": group_rows(results, memory),
@@ -58,7 +69,7 @@ def write_report(
             "path": rows.paths,
             "class": results.assigned.tolist(),
             "confidence": [round(100 * row.confidence) for row in results.predictions],
-            "given": (rows.given >= 0).astype(int).tolist(),
+            "given": [int(row.kind == "given") for row in results.predictions],
             "unsure": [int(row.unsure) for row in results.predictions],
             "place": np.round(memory.positions * 4000).astype(int).ravel().tolist(),
         },

@@ -1,5 +1,8 @@
 """Faults in a user's files that are worth telling him about but need not stop the work."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,6 +16,11 @@ class Problem:
     kind: str
     message: str
     cases: tuple[str, ...] = ()
+
+
+def command_line(words: Sequence[str]) -> str:
+    """Quote ``words`` for this system's shell, for a message that tells what to run."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def count_of(number: int, noun: str, plural: str = "") -> str:

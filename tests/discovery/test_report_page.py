@@ -1,6 +1,7 @@
 """The report in headless Chromium."""
 
 import os
+import shlex
 import shutil
 
 import pytest
@@ -75,10 +76,14 @@ def test_edits_in_the_page_reach_the_predictions(survey, page):
     assert page.control("leaf", "[type=checkbox]").is_selected()
 
 
-def test_labels_typed_in_the_page_are_a_further_sheet(survey, page):
+def test_labels_typed_in_the_page_are_a_further_sheet(survey, page, browser):
+    survey.discover()  # so that the report's command names this copy of the survey
     page.open()
     page.find("#next input").send_keys("badger")
-    survey.discover("--labels", page.save("#save-labels", "more-labels-24.csv"))
+    browser.refresh()
+    shutil.move(page.save("#save-labels", "more-labels-24.csv"), survey.output)
+    shown = page.find("#saved-command").get_property("textContent")
+    assert survey.run(*shlex.split(shown)[1:], "--no-trust-checks") == 0
     assert survey.summary()["labelled"] == 25 and "badger" in survey.values("badger")
 
 
@@ -106,3 +111,48 @@ def test_the_map_shows_the_photo_under_the_pointer(page, browser):
     webdriver.ActionChains(browser, 0).move_to_element_with_offset(canvas, x, y).click().perform()
     assert colour > 0
     assert page.find("#viewer-caption").text.startswith(label)
+
+
+def test_names_outlast_a_reload_and_the_merge_menu(survey, page, browser):
+    page.open()
+    page.control("hare", "[type=text]").send_keys("hare")
+    merge = page.control("hare", "select")
+    merge.send_keys("")
+    Select(merge).select_by_value(survey.group("leaf"))
+    assert page.control("leaf", "[type=text]").get_property("value") == "hare"
+    Select(merge).select_by_value("")
+    page.save("#save", "groups.csv")
+    browser.refresh()
+    assert page.control("hare", "[type=text]").get_property("value") == "hare"
+    assert page.find("#changes").text.startswith("Saved. Run owcd again")
+
+
+def test_cards_agree_with_the_tables_and_discarded_pictures_stay_behind(survey, page, browser):
+    survey.edit(badger=dict(name="fox"), leaf=dict(discard="yes"))
+    assert survey.discover()["classes"]["fox"] == 66
+    page.open()
+    cards = browser.find_elements("css selector", "#known-cards header")
+    totals = ["66 in all as fox" in card.get_property("textContent") for card in cards]
+    assert (len(cards), sum(totals)) == (4, 2)
+    pictured = browser.execute_script(
+        "return Object.keys(data.pictures).map(row => photos.path[row])"
+    )
+    assert len(pictured) == 180 - 24 and not any(path.startswith("leaf") for path in pictured)
+
+
+def test_the_trees_names_fit_a_phone(survey, page, browser):
+    survey.label(fox="Northern long-eared desert fox", deer="deer", owl="owl")
+    survey.discover()
+    phone = dict(width=390, height=800, deviceScaleFactor=1, mobile=True)
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    try:
+        page.open()
+        page.find("#tree-plot")
+        names = browser.execute_script(
+            "return [...document.querySelectorAll('.leaf a')]"
+            ".map(name => name.scrollWidth <= name.clientWidth && name.scrollHeight <= 52)"
+        )
+        assert names == [True] * 6
+        assert browser.execute_script("return document.documentElement.scrollWidth") == 390
+    finally:
+        browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

@@ -5,16 +5,13 @@ your labels and the groups' ids and names. An interrupted run goes on where it s
 """
 
 import argparse
-import os
-import shlex
-import subprocess
 from pathlib import Path
 from typing import Any
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.errors import OwcdError
-from owcd.fileio.problems import count_of
+from owcd.fileio.problems import command_line, count_of
 
 _REPEATED = (
     *("path_column", "label_column", "worksheet", "encoding", "unlabelled", "classes", "method"),
@@ -95,7 +92,7 @@ def _command(arguments: argparse.Namespace) -> str:
     for name in _REPEATED:
         if value := getattr(arguments, name):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line(words)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

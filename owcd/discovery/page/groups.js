@@ -5,7 +5,9 @@ const decisions = new Map(data.groups.map(([group, name, mergeInto, discard]) =>
 const knownNames = classes.filter((each) => !each.group).map((each) => each.label);
 const afterEdit = []; // what has to be redrawn when a name changes
 const snapshot = () => [...decisions.values()].map((decision) => JSON.stringify(decision));
-let saved = snapshot();
+const published = snapshot(); // as in the folder's files
+for (const [group, decision] of draft.decisions ?? []) if (decisions.has(group)) decisions.set(group, decision);
+let saved = draft.saved?.length === published.length ? draft.saved : published;
 const unsavedGroups = () => snapshot().filter((now, at) => now !== saved[at]).length;
 
 function mergeTrail(group) {
@@ -23,6 +25,25 @@ function groupLabel(group) {
 
 const labelOf = (index) => (classes[index].group ? groupLabel(classes[index].group) : classes[index].label);
 
+const nameKey = (name) => (data.keepCase ? name : name.toLowerCase());
+const knownKeys = new Set(knownNames.map(nameKey));
+const isKnown = (index) => knownKeys.has(nameKey(labelOf(index)));
+
+// Several cards may share a label, and the tables count their photos together.
+const totals = new Map();
+afterEdit.push(() => {
+  totals.clear();
+  classes.forEach(({ photos: count }, index) => {
+    const key = nameKey(labelOf(index));
+    totals.set(key, (totals.get(key) ?? 0) + count);
+  });
+});
+
+function totalOf(index) {
+  const total = totals.get(nameKey(labelOf(index)));
+  return total > classes[index].photos ? `${number(total)} in all as ${labelOf(index)}` : "";
+}
+
 function titleOf(index) {
   const [label, { group }] = [labelOf(index), classes[index]];
   return group && label !== group ? `${label} (${group})` : label;
@@ -36,7 +57,10 @@ function liveText(tag, properties, text) {
 
 function refresh() {
   afterEdit.forEach((redraw) => redraw());
-  byId("changes").textContent = unsavedGroups() ? countOf(unsavedGroups(), "unsaved change") : "";
+  const isAhead = String(snapshot()) !== String(published);
+  byId("changes").textContent = unsavedGroups() ? countOf(unsavedGroups(), "unsaved change")
+    : isAhead ? "Saved. Run owcd again to update the tables." : "";
+  if (isAhead || draft.decisions) keepDraft({ decisions: [...decisions], saved });
 }
 
 function suggestNames() {
@@ -54,7 +78,8 @@ function controls(group, card) {
   const decision = decisions.get(group);
   const name = nameField("Name this group", `Name of ${group}`);
   name.value = decision.name;
-  name.oninput = () => { decision.name = name.value.trim(); refresh(); };
+  let typed = decision.name;
+  name.oninput = () => { typed = decision.name = name.value.trim(); refresh(); };
 
   const merge = make("select", { ariaLabel: `Merge ${group} into` });
   const option = (other) => new Option(`Merge into ${groupLabel(other) === other ? other : `${groupLabel(other)} (${other})`}`, other);
@@ -68,7 +93,10 @@ function controls(group, card) {
     listOptions([...decisions.keys()].filter((other) => !mergeTrail(other).includes(group)), knownNames);
   merge.onchange = () => {
     decision.mergeInto = decisions.has(merge.value) ? merge.value : "";
-    decision.name = name.value = knownNames[merge.value] ?? "";
+    // A merged group takes its name from the one that it joins, so a typed name goes along.
+    const joined = decisions.get(mergeTrail(group).at(-1));
+    if (decision.mergeInto && !joined.name) joined.name = typed;
+    decision.name = decision.mergeInto ? "" : knownNames[merge.value] ?? typed;
     merge.onfocus();
     refresh();
   };
@@ -77,6 +105,7 @@ function controls(group, card) {
   const discard = make("input", { type: "checkbox", checked: decision.discard });
   discard.onchange = () => { decision.discard = discard.checked; refresh(); };
   afterEdit.push(() => {
+    if (name.value.trim() !== decision.name) name.value = decision.name;
     name.disabled = decision.discard || Boolean(decision.mergeInto);
     merge.disabled = decision.discard;
     card.classList.toggle("discarded", isDiscarded(group));
@@ -92,13 +121,15 @@ function contactSheet(index) {
   if (nearest) facts.push(`nearest known class: ${nearest}`);
   const card = make("article", { className: "card sheet", id: `class-${index}` });
   card.dataset.group = group;
-  const about = Object.assign(muted(facts.join(" · ")), { title: nearest && `Similarity ${similarity} of 1` });
+  const about = liveText("span", { className: "muted", title: nearest && `Similarity ${similarity} of 1` },
+    () => [facts[0], totalOf(index), ...facts.slice(1)].filter(Boolean).join(" · "));
   const title = make("h3", {}, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index)));
   card.append(make("header", {}, title, about, group ? controls(group, card) : ""));
   if (summary.mixed_groups?.includes(group)) {
     card.append(make("p", { className: "problem" },
       "This group looks mixed. Label some of its photos one by one before you name it whole."));
   }
+  if (!classes[index].label) card.append(muted("Pictures of discarded photos are left out of this file.", "p"));
   for (const [caption, rows] of [["Typical", typical], ["Borderline", borderline]]) {
     if (rows.length) card.append(make("div", { className: "strip" }, make("span", {}, caption), ...rows.map(photoButton)));
   }
@@ -112,11 +143,11 @@ photos.class.forEach((index, row) => {
 });
 const bySize = [...classes.keys()].filter((index) => classes[index].photos)
   .sort((one, other) => classes[other].photos - classes[one].photos);
-for (const index of bySize) byId(classes[index].group ? "group-cards" : "known-cards").append(contactSheet(index));
+for (const index of bySize) byId(classes[index].kind === "new" ? "group-cards" : "known-cards").append(contactSheet(index));
 if (!byId("group-cards").children.length) {
   byId("groups").querySelector("p").textContent = "None: no group of photos stands apart from your classes.";
-  byId("save").hidden = true;
 }
+byId("save").hidden = !bySize.some((index) => classes[index].group);
 
 byId("save").onclick = () => {
   const rows = data.groups.map(([group, , , , ...rest]) => {

@@ -99,19 +99,22 @@ function drawSuspects() {
 
 const labelFields = data.toLabel.map(([row, reason]) => {
   const field = nameField("Label", `Label of ${photos.path[row]}`);
+  field.value = new Map(draft.labels ?? []).get(photos.path[row]) ?? "";
+  field.oninput = () => keepDraft({ labels: typedLabels() });
   byId("next-tiles").append(make("div", {}, photoButton(row), muted(reason), field));
   return field;
 });
 const typedLabels = () => data.toLabel.map(([row], at) => [photos.path[row], labelFields[at].value.trim()]);
-let savedLabels = String(typedLabels());
+let savedLabels = draft.savedLabels;
 byId("save-labels").onclick = () => {
-  const name = `more-labels-${summary.labelled}.csv`;
-  download(name, [["path", "label"], ...typedLabels()],
-    "Give it as a further sheet once, and its labels are kept from then on:", `${data.command} --labels ${name}`);
+  download(data.labelSheet, [["path", "label"], ...typedLabels().filter(([, label]) => label)],
+    "Put it in this report's folder, and run this where you ran owcd before. Its labels are kept from then on.",
+    data.labelCommand);
   savedLabels = String(typedLabels());
+  keepDraft({ savedLabels });
 };
 addEventListener("beforeunload", (event) => {
-  if (unsavedGroups() || savedLabels !== String(typedLabels())) event.preventDefault();
+  if (unsavedGroups() || (typedLabels().some(([, label]) => label) && savedLabels !== String(typedLabels()))) event.preventDefault();
 });
 
 for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownNames.length], ["next", !labelFields.length]]) {

@@ -9,10 +9,10 @@ function drawTree({ leaves, joins }) {
   function place(node) {
     if (node < leaves.length) {
       const index = leaves[node];
-      const kind = classes[index].group ? "new" : "known";
+      const kind = () => (isKnown(index) ? "known" : "new");
       rows.append(make("div", { className: "leaf" }, ...classes[index].typical.slice(0, 4).map(photoButton),
         make("a", { href: `#class-${index}` }, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index))),
-        muted(`${kind} · ${countOf(classes[index].photos, "photo")}`)));
+        liveText("span", { className: "muted" }, () => `${kind()} · ${countOf(classes[index].photos, "photo")}`)));
       return [100, (rows.children.length - 0.5) * ROW_HEIGHT];
     }
     const [left, right, height] = joins[node - leaves.length];
