@@ -14,7 +14,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from owcd.apis.fitted import FORMAT, Fitted, arrays_of_first_pickle, fit_model
+from owcd.apis.fitted import Fitted, arrays_of_first_pickle, fit_model
+from owcd.apis.fitted_format import FORMAT
 from owcd.apis.labels import add_new_classes, encode_groups, encode_labels
 from owcd.apis.methods import LABEL_PREFIX, admit_method
 from owcd.clustering.auto import Collection

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from owcd.apis.fitted_format import FORMAT
 from owcd.clustering.arrays import flatten, prefixed, restore, under
 from owcd.clustering.auto import Study
 from owcd.clustering.classifier import Classifier
@@ -15,29 +16,8 @@ from owcd.clustering.merge_tree.mixture import CosineClassifier
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere
 from owcd.clustering.typicality import Typicality
-from owcd.fileio.formats import Format
 
 _PARTS = ("sphere", "classifier", "familiarity")
-
-
-def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Version 1 knew of no groups and no doubts, and did not record which rows had labels."""
-    membership = arrays["membership"]
-    confidence = membership.max(axis=1)
-    order = np.argsort(confidence, kind="stable")
-    return {
-        **arrays,
-        "classifier_kind": np.array("merge tree" if str(arrays["method"]) == "auto" else "adapter"),
-        "most_classes_borne": arrays["n_classes_range"][1],
-        "label_doubt": np.full(len(membership), np.nan),
-        "groups": np.arange(len(membership)),
-        "cohesion": np.full(membership.shape[1], np.nan),
-        "questions": order[confidence[order] < 1],
-    }
-
-
-# An upgrade gets the arrays of `CategoryDiscovery.to_arrays`, which a pickle holds too.
-FORMAT = Format("estimator", upgrades=(_upgrade_version_1,))
 
 
 class Fitted(NamedTuple):

@@ -18,10 +18,9 @@ from owcd.discovery.estimates import (
     sample_needed,
     spread_out,
 )
-from owcd.discovery.grouping import Rows
 from owcd.discovery.memory import Memory
-from owcd.discovery.results import labels_of
 from owcd.discovery.said import Said
+from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.fileio.sheets import name_key
@@ -33,33 +32,42 @@ def require_size(n: Any) -> int:
     return int(n)
 
 
-def draw_audit(rows: Rows, memory: Memory, size: int, seed: int) -> Audit:
+def draw_audit(standing: Standing, size: int, seed: int, batch: int | None = None) -> Audit:
     """Freeze the predictions as they are, and choose where the sample starts among them."""
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise OwcdError(f"A seed is a whole number from 0 up, not {seed!r}.")
-    generator = np.random.default_rng(seed)
-    labels, bursts = labels_of(rows, memory), memory.model["groups"].tolist()
-    is_given = _is_given(rows)
+    generator, sorting = np.random.default_rng(seed), standing.sorting
+    labels, bursts = standing.labels, sorting.bursts.tolist()
+    rows = generator.permutation(np.flatnonzero(standing.in_batch(batch)))
     predicted: dict[str, dict[int, list[PhotoKey]]] = defaultdict(lambda: defaultdict(list))
-    for row in generator.permutation(len(labels)).tolist():
-        if labels[row] and not is_given[row]:
-            predicted[labels[row]][bursts[row]].append((rows.paths[row], rows.hashes[row]))
+    for row in rows[~standing.is_given[rows]].tolist():
+        if labels[row]:
+            predicted[labels[row]][bursts[row]].append((sorting.paths[row], sorting.ids[row]))
     total = sum(len(burst) for own in predicted.values() for burst in own.values())
     if not total:
         raise OwcdError("There is nothing to audit: every photo has a label or is discarded.")
     return Audit(
         predicted={label: list(own.values()) for label, own in predicted.items()},
-        given=dict(Counter(label for row, label in enumerate(labels) if label and is_given[row])),
+        given=dict(Counter(labels[row] for row in rows[standing.is_given[rows]] if labels[row])),
         start=int(generator.integers(total)),
         size=min(size, total),
+        batch=batch,
     )
 
 
-def _is_given(rows: Rows) -> np.ndarray:
-    is_given = rows.given >= 0
-    for pinned in rows.pinned.values():
-        is_given[pinned] = True
-    return is_given
+def open_paths(standing: Standing) -> list[str]:
+    """Return the photos that wait for an audit's answer. Their predictions must stay unseen."""
+    if standing.said.audit is None:
+        return []
+    return AuditState(standing.said, standing.memory).open_paths()
+
+
+def audit_figures(standing: Standing) -> dict[str, Any] | None:
+    """Return `AuditState.quality`, or None if there is no audit with an answer."""
+    if standing.said.audit is None:
+        return None
+    state = AuditState(standing.said, standing.memory)
+    return state.quality(standing) if any(truth for _, truth in state.answers()) else None
 
 
 class AuditState:
@@ -81,14 +89,22 @@ class AuditState:
 
     def paths(self, first: int = 0) -> list[str]:
         """Return where the sample's photos are now, from the ``first`` on. Some may have gone."""
-        present = set(self._memory.photo_keys)
-        moved = {photo: path for path, photo in self._memory.photo_keys}
-        keys = [(path, photo) for _, (path, photo), _ in self._sample[first:]]
-        return [key[0] if key in present else moved[key[1]] for key in keys if key[1] in moved]
+        return self._find([key for _, key, _ in self._sample[first:]])
+
+    def open_paths(self) -> list[str]:
+        """Return those of `paths` that have had neither an answer nor a "can't tell"."""
+        found = self.blind_labels()
+        return self._find([key for _, key, _ in self._sample if key[1] not in found])
+
+    def _find(self, keys: list[PhotoKey]) -> list[str]:
+        wanted = {photo for _, photo in keys}
+        present = [(each.path, each.id) for each in self._memory.files if each.id in wanted]
+        in_place, moved = set(present), {photo: path for path, photo in present}
+        return [key[0] if key in in_place else moved[key[1]] for key in keys if key[1] in moved]
 
     def answers(self) -> list[Answer]:
         """Return the sample as far as the user has come, with None where he passed a photo over."""
-        found = self._blind_labels()
+        found = self.blind_labels()
         name_of = self._namer()
         answers = [
             Answer(label, name_of(found[photo]) if photo in found else None)
@@ -98,7 +114,7 @@ class AuditState:
         lead = list(accumulate((-1 if truth is None else 1 for _, truth in answers), initial=0))
         return answers[: max(range(len(lead)), key=lambda place: (lead[place], place))]
 
-    def _blind_labels(self) -> dict[str, Given]:
+    def blind_labels(self) -> dict[str, Given]:
         """Return by photo id the labels that were given to the sample's photos or bursts alone.
 
         One that came with others, as when a whole group is confirmed, follows the prediction.
@@ -106,7 +122,8 @@ class AuditState:
         asked = {photo for _, _, burst in self._sample for _, photo in burst}
         found = {}
         for entry in self._said.labels_since_audit():
-            if all(photo in asked for edit in entry for _, photo in edit.photos):
+            is_blind = not any(edit.basis for edit in entry)
+            if is_blind and all(photo in asked for edit in entry for _, photo in edit.photos):
                 for edit in entry:
                     found.update({photo: Given(edit.name, edit.group) for _, photo in edit.photos})
         return found
@@ -126,7 +143,7 @@ class AuditState:
 
         return name_of
 
-    def quality(self, rows: Rows) -> dict[str, Any]:
+    def quality(self, standing: Standing) -> dict[str, Any]:
         answers = self.answers()
         answered = sum(truth is not None for _, truth in answers)
         if not answered:
@@ -143,11 +160,13 @@ class AuditState:
         return {
             "accuracy": estimate_accuracy(answers, self.total),
             "counts": {name: corrected[name] for name in sorted(corrected.keys() - emptied)},
+            "uncorrected": dict(sizes + Counter(given)),
             "audited": self.total,
             "asked": len(self._sample),
             "answered": answered,
             "passed_over": len(answers) - answered,
-            "outdated": self._outdated_by(rows),
+            "outdated": self._outdated_by(standing),
+            "batch": self.audit.batch,
         }
 
     def answers_needed(self, width: float) -> int:
@@ -157,20 +176,33 @@ class AuditState:
         accuracy = estimate_accuracy(answers, self.total).estimate  # 50% with none, the worst case
         return max(sample_needed(accuracy, self.total, width) - len(answers), 0)
 
-    def _outdated_by(self, rows: Rows) -> str | None:
+    def _outdated_by(self, standing: Standing) -> str | None:
         """Say what has changed since the audit began, other than by its own answers."""
-        labels = labels_of(rows, self._memory)
-        now, answered = dict(zip(rows.hashes, labels, strict=True)), self._blind_labels()
+        labels, ids = standing.labels, standing.sorting.ids
+        now = dict(zip(ids, labels, strict=True))
         if gone := sum(photo not in now for _, (_, photo), _ in self._photos):
             return f"{count_of(gone, 'audited photo')} left the collection. Start a new audit."
         # Copies of a photo share its id, and one of them may have had a label.
         audited, others = Counter(photo for _, (_, photo), _ in self._photos), Counter[str]()
-        for row in np.argsort(_is_given(rows), kind="stable").tolist():
-            audited[rows.hashes[row]] -= 1
-            if audited[rows.hashes[row]] < 0 and labels[row]:
+        rows = np.flatnonzero(standing.in_batch(self.audit.batch))
+        for row in rows[np.argsort(standing.is_given[rows], kind="stable")].tolist():
+            audited[ids[row]] -= 1
+            if audited[ids[row]] < 0 and labels[row]:
                 others[labels[row]] += 1
         if others != Counter(self.audit.given):
             return "Photos outside the audit were added, removed or relabelled. Start a new audit."
+        answered, row_of = self.blind_labels(), standing.sorting.row_of
+        if revised := {
+            ids[row_of[path]]
+            for path, given in standing.given.items()
+            if given.basis
+            and (answer := answered.get(ids[row_of[path]], Given())).text
+            and name_key(answer.text) != name_key(given.text)
+        }:
+            return (
+                f"You have since changed the label of {count_of(len(revised), 'photo')} that the "
+                "audit asked about. Its figures rest on your first answers."
+            )
         changed = sum(
             now[photo] != label and photo not in answered for label, (_, photo), _ in self._photos
         )

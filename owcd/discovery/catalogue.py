@@ -13,6 +13,7 @@ from owcd.encoders.names import weights_at_hand
 from owcd.encoders.sources import hash_files, in_threads
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
+from owcd.fileio.problems import count_of
 from owcd.photos.images import UnreadableImage, has_pixels, pixel_digest, read_image
 
 DIGITS = 16  # of a file's SHA-256 that are kept
@@ -92,7 +93,10 @@ def identify(
 
 
 def features_of(
-    photos: Sequence[Photo], find_root: Callable[[], Path], encoder: EncoderChoice
+    photos: Sequence[Photo],
+    find_root: Callable[[], Path],
+    encoder: EncoderChoice,
+    say: Callable[[str], None] = lambda text: None,
 ) -> np.ndarray:
     """Return the features ``[N,D]`` of catalogued photos. Only the uncached ones are read."""
     with open_cache(cache_folder()) as cache:
@@ -106,6 +110,7 @@ def features_of(
             )
         files = [root / photo.path for photo in missing]
         require_encoder(files[0], encoder)
+        say(f"Embedding {count_of(len(files), 'photo')} again, since the cache lacks them")
         embedded = embed_files(files, encoder.name, encoder.image_size)
         for row, cause in embedded.problems.items():
             raise UnreadableImage(files[row], cause)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from owcd.discovery.grouping import Rows, unit_length
+from owcd.discovery.rows import Rows, unit_length
 from owcd.fileio.problems import Problem
 
 SAMPLE_ROWS = 2000

@@ -10,6 +10,9 @@ from owcd.fileio.sheets import name_key
 
 #: A photo's path when the edit was made, and its id. The path tells copies of one photo apart.
 PhotoKey = tuple[str, str]
+#: How a label came about while a prediction was in sight: the user agreed with the prediction, or
+#: chose the label himself, or kept one that was doubted. No such label answers an audit.
+CONFIRMED, CHOSEN, KEPT = BASES = "confirmed", "chosen", "kept"
 
 
 class Given(NamedTuple):
@@ -18,6 +21,7 @@ class Given(NamedTuple):
     name: str = ""
     group: str = ""
     sheet: str = ""  # where it stands; empty for an answer that was given directly
+    basis: str = ""  # one of BASES, or empty
 
     @classmethod
     def parse(cls, text: str, groups: Iterable[str], sheet: str = "") -> "Given":
@@ -38,6 +42,7 @@ class Label:
     name: str = ""
     group: str = ""
     sheet: str = ""
+    basis: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,9 @@ class Members:
 
 @dataclass(frozen=True)
 class Undo:
-    """Takes back the latest entry that still stands, other than one from a sheet of labels."""
+    """Takes back an entry, other than one from a sheet of labels."""
+
+    entry: int | None = None  # its number from 1; by default the latest that still stands
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,7 @@ class Audit:
     given: Mapping[str, int]  # how many further photos the user had given each label
     start: int  # the sample's first place among the predicted photos
     size: int
+    batch: int | None = None  # of added photos, if the audit is of those alone
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ def label_edits(
     groups = sorted({given.group for given in photos} - {""})
     return [
         *(Members(group, members[group]) for group in groups),
-        *(Label(keys, given.name, given.group, given.sheet) for given, keys in photos.items()),
+        *(Label(keys, **given._asdict()) for given, keys in photos.items()),
     ]
 
 

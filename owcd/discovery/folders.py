@@ -10,6 +10,7 @@ from owcd.fileio.atomic import cannot_write, remove_leftovers, write_text
 from owcd.photos.scan import OUTPUT_MARKER, find_images
 
 LOCK_FILE = ".owcd-lock"
+OUTPUT_FILES = ("predictions.csv", "groups.csv", "summary.json", "report.html")
 
 
 def lock_folder(folder: Path) -> BaseFileLock:

@@ -3,8 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -13,58 +12,18 @@ from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.decisions import outcomes
 from owcd.discovery.groups_file import group_id
 from owcd.discovery.memory import Memory
+from owcd.discovery.rows import Rows, find_anchors, unit_length
 from owcd.errors import OwcdWarning
 
-
-class Rows(NamedTuple):
-    """The readable photos, ordered by id, so that their names and places do not matter."""
-
-    paths: list[str]
-    hashes: list[str]  # their ids
-    features: np.ndarray  # [N,D], as the encoder gave them
-    known: list[str]
-    given: np.ndarray  # [N], an index into `known`, or -1
-    pinned: Mapping[str, list[int]] = MappingProxyType({})  # the rows whose label is a group's id
-    chosen: Sequence[int] = ()  # the rows whose label answers a question, and is no random one
-    bursts: np.ndarray | None = None  # [N]; known only while fitting and checking
-
-
-def unit_length(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
-
-
-def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
-    """Return the rows that stand in as labels for each settled group.
-
-    They are a random half of its photos. The typical half would make the group look tighter than
-    it is, and all of them would leave no mistake open to correction.
-    """
-    # A group that lives on has the first claim on photos that an earlier one held too.
-    groups = sorted(memory.settled, key=lambda group: group not in memory.groups)
-    labels = outcomes(rows.known, groups, memory.decisions)[len(rows.known) :]
-    hashes, unit = np.array(rows.hashes), unit_length(rows.features)
-    free = rows.given < 0
-    for pinned in rows.pinned.values():
-        free[pinned] = False
-    anchors = {}
-    for group, outcome in zip(groups, labels, strict=True):
-        inside = np.isin(hashes, memory.members[group])
-        chosen = np.flatnonzero(inside & free)
-        if len(chosen):
-            centre = unit_length(unit[chosen].mean(axis=0))
-            # Where the user has since labelled some of them otherwise, their like goes free.
-            for label in set(rows.given[inside].tolist()) - {-1}:
-                if rows.known[label] != outcome.label:
-                    rival = unit_length(unit[rows.given == label].mean(axis=0))
-                    chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
-        free[chosen] = False
-        # A label on one frame speaks for its whole burst.
-        bursts = chosen if rows.bursts is None else rows.bursts[chosen]
-        distinct = np.unique(bursts)
-        half = chosen[np.isin(bursts, distinct[::2])] if len(distinct) >= 10 else chosen
-        if len(half) or group in rows.pinned:
-            anchors[group] = np.union1d(half, rows.pinned.get(group, half))
-    return anchors
+__all__ = [
+    "Rows",
+    "find_anchors",
+    "fit_again",
+    "fit_groups",
+    "fit_quietly",
+    "inherit_ids",
+    "unit_length",
+]
 
 
 def fit_groups(

@@ -1,5 +1,6 @@
 """Take a folder's photos in: recognise the old ones, embed the new ones, and give each its id."""
 
+from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,6 +59,9 @@ def remember(
     """Put this run's photos and choices into ``memory``."""
     present = {photo.id for photo in intake.photos}
     gone = {photo.id: photo for photo in (*memory.away, *memory.files) if photo.id not in present}
+    earlier = {photo.id for photo in (*memory.away, *memory.files)}
+    if earlier and (added := sorted(present - earlier)):
+        memory.batches = [*memory.batches, {"date": date.today().isoformat(), "photos": added}]
     memory.files, memory.away = intake.photos, list(gone.values())
     memory.unreadable = intake.unreadable
     memory.images = [link_to(photos.root, folder), str(photos.root.resolve())]

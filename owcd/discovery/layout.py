@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 
-from owcd.discovery.grouping import unit_length
+from owcd.discovery.rows import unit_length
 
 LANDMARKS = 2000
 _LEAST_FOR_TSNE = 30

@@ -5,7 +5,6 @@ import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, get_args
@@ -78,7 +77,7 @@ def _mend_ending(stream: Any) -> int:
 
 
 def _line(entry: Entry, stored_as: Format) -> bytes:
-    edits = [{"type": type(edit).__name__.lower(), **asdict(edit)} for edit in entry]
+    edits = [{"type": type(edit).__name__.lower(), **vars(edit)} for edit in entry]
     time = datetime.now(UTC).isoformat(timespec="seconds")
     record = {"version": stored_as.version, "time": time, "edits": edits, "check": _check(edits)}
     return json.dumps(record).encode() + b"\n"

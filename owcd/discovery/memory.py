@@ -1,12 +1,14 @@
 """What is known about a discovery folder, as the steps of discovery hand it to each other."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from owcd.apis.fitted_format import FORMAT as MODEL_FORMAT
 from owcd.discovery.catalogue import EncoderChoice, Photo
 from owcd.discovery.decisions import Decision, settled_groups
 from owcd.discovery.edits import PhotoKey
@@ -61,6 +63,9 @@ class Memory:
     # For each sheet, its "sequences" and its "sites" by photo id.
     origins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
 
+    # The photos that came after the first run: for each batch its "date" and its "photos", by id.
+    batches: list[dict[str, Any]] = field(default_factory=list)
+
     # The last run's choices and findings.
     method: str = "auto"
     classes: int | None = None
@@ -91,6 +96,11 @@ class Memory:
     @property
     def photo_keys(self) -> list[PhotoKey]:
         return [(photo.path, photo.id) for photo in self.files]
+
+    @property
+    def fitted(self) -> Mapping[str, np.ndarray]:
+        """The model's arrays, as today's version of the estimator has them."""
+        return MODEL_FORMAT.upgrade(self.model, self.model["version"], MEMORY_FILE)
 
     def encoder_choice(self, name: str | None = None) -> EncoderChoice:
         """Return the folder's encoder. ``name`` says where its weights are now, if they moved."""

@@ -11,8 +11,8 @@ import torch
 from owcd.clustering.bursts import Bursts, join_groups
 from owcd.clustering.sphere import Sphere
 from owcd.discovery.catalogue import Photo
-from owcd.discovery.grouping import Rows
 from owcd.discovery.memory import Memory, link_to
+from owcd.discovery.rows import Rows
 from owcd.encoders.sources import in_threads
 from owcd.photos.capture import capture_time
 from owcd.photos.labels import PhotoSet

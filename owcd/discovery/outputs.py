@@ -13,8 +13,6 @@ from owcd.discovery.results import Results, group_rows
 from owcd.fileio.atomic import atomic_write, write_json
 from owcd.fileio.tables import write_csv
 
-OUTPUT_FILES = ("predictions.csv", GROUPS_FILE, "summary.json", "report.html")
-
 
 def write_groups(
     folder: Path, results: Results, memory: Memory, say: Callable[[str], None]

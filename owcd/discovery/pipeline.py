@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from owcd.discovery.catalogue import Reporter
-from owcd.discovery.folders import check_folder
+from owcd.discovery.folders import OUTPUT_FILES, check_folder
 from owcd.discovery.groups_file import own_file
-from owcd.discovery.outputs import OUTPUT_FILES
 from owcd.discovery.project import Project
 from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.storage import holds_project

@@ -1,7 +1,8 @@
 """A discovery folder, open for writing."""
 
 import os
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Collection, Iterable
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
@@ -10,43 +11,39 @@ from typing import Any, Self
 
 import numpy as np
 
-from owcd.apis.estimator import require_count
-from owcd.apis.methods import admit_method
-from owcd.discovery import storage
+from owcd.apis.methods import admit_method, stored_method
+from owcd.discovery import browsing, pile_edits, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
-from owcd.discovery.catalogue import Reporter, features_of
+from owcd.discovery.catalogue import Reporter
 from owcd.discovery.check import MAX_CLASSES
-from owcd.discovery.decisions import Decision, Decisions
+from owcd.discovery.decisions import Decision, Decisions, final_group
 from owcd.discovery.edits import (
+    BASES,
     Entry,
     ExtendAudit,
     Given,
     Identify,
+    PhotoKey,
     Undo,
     decision_edits,
     label_edits,
 )
-from owcd.discovery.fitting import (
-    Fitter,
-    arrange,
-    fingerprint,
-    is_outdated,
-    update_map_and_trust,
-)
-from owcd.discovery.folders import claim_folder, lock_folder
-from owcd.discovery.grouping import Rows
+from owcd.discovery.folders import OUTPUT_FILES, claim_folder, lock_folder
 from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, decide, own_file
-from owcd.discovery.intake import remember, take_in
-from owcd.discovery.outputs import OUTPUT_FILES, write_groups, write_results
-from owcd.discovery.results import gather_results, labels_of, next_questions, summarise_results
+from owcd.discovery.jobs import Computed, Job, Task
+from owcd.discovery.memory import Memory
+from owcd.discovery.rows import Rows, is_outdated
 from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.sheet_edits import describe_labels, sheet_edits
+from owcd.discovery.standing import Standing
+from owcd.discovery.workbench import Workbench
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
 from owcd.fileio.sheets import tidy
 from owcd.photos.labels import PhotoSet
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
 
 class Project:
@@ -69,20 +66,19 @@ class Project:
     ) -> None:
         """Take a new or an earlier folder, for `update` to fill. Otherwise use `open`."""
         self.folder = Path(folder)
-        self._say, self._progress = say, progress
+        self._say = say
         self._lock = lock_folder(self.folder)
         try:
-            self._memory, self._said, self._is_finished = storage.open_for_writing(self.folder)
+            memory, self._said, self._is_finished = storage.open_for_writing(self.folder)
         except BaseException:
             self._lock.release()
             raise
-        self._ids = dict(self._memory.photo_keys)
-        self._images: Path | None = None
-        self._encoder: str | None = None
-        self._features: np.ndarray | None = None  # [N,D], in the order of the catalogue
+        self._bench = Workbench(self.folder, memory, self._said, say, progress)
+        self._ids = dict(memory.photo_keys)
         self._groups_as_read: bytes | None = None
-        self._num_embedded, self._refitted = 0, False
-        self._fitter = Fitter(say)
+        self._standing: Standing | None = None
+        # `standing` and `work_apart` may be called from other threads than the edits.
+        self._changing = threading.RLock()
 
     @classmethod
     def open(
@@ -91,6 +87,7 @@ class Project:
         images: PathLike | None = None,
         encoder: str | None = None,
         method: PathLike | None = None,
+        say: Callable[[str], None] = lambda text: None,
     ) -> Self:
         """Open a folder that `owcd discover` wrote, and take up any edits in its groups.csv.
 
@@ -101,11 +98,12 @@ class Project:
             admit_method(method)
         if not storage.holds_project(Path(folder)):
             raise storage.not_finished(Path(folder))
-        project = cls(folder)
+        project = cls(folder, say)
         try:
             if not project._ids:
                 raise storage.not_finished(project.folder)
-            project._images, project._encoder = Path(images) if images else None, encoder
+            project._bench.images = Path(images) if images else None
+            project._bench.encoder = encoder
             project._read_groups()
         except BaseException:
             project.close(publish=False)
@@ -114,6 +112,8 @@ class Project:
 
     def update(self, photos: PhotoSet, settings: Settings) -> None:
         """Take in the photos as they are now, their sheets and groups.csv, and fit if need be."""
+        from owcd.discovery.fitting import fingerprint
+
         memory = self._memory
         check_settings(settings, photos)
         memory.encoding = photos.encoding
@@ -122,50 +122,54 @@ class Project:
         was_finished = self._is_finished
         self._begin_change()
         try:
-            intake = take_in(photos, settings, memory, self._progress)
+            problems = self._bench.take_photos(photos, settings)
         except OwcdError:
             if was_finished:  # a refusal, after which the earlier results stand
                 self._end_change()
             raise
-        remember(intake, photos, settings, memory, self.folder)
         self._ids = dict(memory.photo_keys)
-        self._images, self._encoder = photos.root, settings.encoder
-        self._features, self._num_embedded = intake.features, intake.num_embedded
 
         keys, forget = memory.photo_keys, settings.forget_sheets
         self._record(sheet_edits(photos, keys, self._said, memory.members, self.folder, forget))
         if not memory.identity:
-            self._record([Identify(f"run-{fingerprint(self._rows(), memory)[:6]}")])
-        problems = [*intake.problems, *describe_labels(photos, self._given(), self.folder), *notes]
+            self._record([Identify(f"run-{fingerprint(self._bench.rows(), memory)[:6]}")])
+        problems += [*describe_labels(photos, self._bench.given(), self.folder), *notes]
         memory.problems = [asdict(problem) for problem in problems]
         self._read_groups()  # the user may have gone on editing during the long step
+        self.refit()
+
+    def add_photos(self) -> None:
+        """Take in the photos that have been put into the folder of photos since, and fit."""
+        self._begin_change()
+        self._bench.look_again()
+        self._ids = dict(self._memory.photo_keys)
+        storage.save_computed(self._memory, self.folder)
         self.refit()
 
     def suggest(self, n: int) -> list[str]:
         """Return ``n`` photos without a label, the most useful to label first.
 
-        The order is that of the last fit. Each burst is asked about once before any is again.
+        The order is that of the last fit. Each burst is asked about once before any is again, and
+        photos that were answered with None come last.
         """
-        rows = self._served_rows()
-        require_count(n)
-        # A question shows the likeliest names, and an audit's photos must be answered blind.
-        audited = set(self._audit().paths()) if self._said.audit else set()
-        paths = (rows.paths[row] for row in next_questions(rows, self._memory, n + len(audited)))
-        return [path for path in paths if path not in audited][:n]
+        from owcd.apis.estimator import require_count
 
-    def label(self, paths: PathLike | Iterable[PathLike], name: str | None) -> None:
+        require_count(n)
+        standing = self._served_standing()
+        passed = np.flatnonzero(browsing.passed_over(standing) & browsing.visible(standing))
+        rows = np.concatenate([browsing.questions(standing), passed])[:n]
+        return [standing.sorting.paths[row] for row in rows]
+
+    def label(self, paths: Paths, name: str | None, basis: str = "") -> None:
         """Give photos a label that wins over any sheet's. None leaves them without one.
 
-        The id of a group, such as "new-02", puts them in that group.
+        The id of a group, such as "new-02", puts them in that group. If the prediction was in
+        sight, ``basis`` says whether it was "confirmed", or the label was "chosen" or "kept".
         """
-        if name is not None and not (isinstance(name, str) and tidy(name)):
-            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
-        given = Given.parse(tidy(name or ""), self._memory.members)
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        labels = dict.fromkeys(map(self._key, listed), given)
-        is_new = given.name and given.name not in self._memory.known
-        if is_new and len({given.name, *self._class_names()}) > MAX_CLASSES:
-            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
+        if basis not in ("", *BASES):
+            raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")
+        given = Given() if name is None else self._parse(name)
+        labels = dict.fromkeys(self._keys(paths), given._replace(basis=basis))
         self._record(label_edits(labels, self._memory.members))
 
     def name(self, group: str, name: str) -> None:
@@ -180,34 +184,108 @@ class Project:
         """Leave a new group's photos without a label, and out of exports."""
         self._decide(group, Decision(discard=True))
 
-    def undo(self) -> bool:
+    def rename(self, label: str, name: str) -> None:
+        """Give all photos with a label another, your own labels too. A name in use merges them."""
+        self._record(pile_edits.rename_edits(self.standing(), label, self._parse(name)))
+
+    def discard_all(self, label: str, discard: bool = True) -> None:
+        """Discard all photos with a label. With False and their group's id, restore them."""
+        self._record(pile_edits.discard_edits(self.standing(), label, discard))
+
+    def split(self, paths: Paths, discard: bool = False) -> str:
+        """Make a new group of these photos, and return its id. The next fit adds their like."""
+        if not (keys := self._keys(paths)):
+            raise OwcdError("A new group needs at least one photo.")
+        standing = self.standing()
+        group = pile_edits.fresh_group(standing)
+        self._record(pile_edits.split_edits(standing, keys, group, discard))
+        return group
+
+    @property
+    def revision(self) -> int:
+        """The number of the latest edit, counted from the folder's first."""
+        return self._said.revision
+
+    def undo(self, revision: int | None = None) -> bool:
         """Take back the latest label, name, merge or discard, and return whether there was one.
 
-        It reaches back to earlier openings too. A sheet's labels are changed in the sheet.
+        It reaches back to earlier openings too. A sheet's labels are changed in the sheet. With a
+        ``revision``, that edit is taken back and later ones stay.
         """
-        can_undo = self._said.can_undo
-        self._record([Undo()] if can_undo else [])
-        return can_undo
+        if not (self._said.can_undo if revision is None else self._said.stands(revision)):
+            return False
+        trial = self._said.snapshot()
+        trial.apply([Undo(revision)])
+        for group in trial.decisions:
+            final_group(group, trial.decisions)  # refuses merges that would go in a circle
+        self._record([Undo(revision)])
+        return True
+
+    def answers_since(self, revision: int, other_than: Collection[int] = ()) -> dict[str, str]:
+        """Return by path the labels that later edits gave, except for those of some revisions."""
+        later = self._said.answers_since(revision, other_than)
+        return {path: given.text for path, given in later.items()}
 
     def refit(self) -> None:
         """Let the model learn from the labels that it has not seen yet."""
-        self._fit(self._rows())
+        self._fit(self._bench.rows())
+
+    def work_apart(self, task: Task, run: Callable[[Job], Computed | None]) -> None:
+        """Have ``run`` do a long step on a copy, and store the result. Edits may go on meanwhile.
+
+        If one of them speaks of a group that the fit was free to dissolve, the step is done again.
+        """
+        while computed := run(Job(task, self.folder, self._bench.images, self._bench.encoder)):
+            mentions = self._said.last_mention.copy()
+            recent = {group for group, revision in mentions.items() if revision > computed.revision}
+            if recent <= set(computed.settled):
+                return self._adopt(computed)
+
+    @property
+    def has_model(self) -> bool:
+        """Whether there is a model of today's photos, however many labels it has yet to learn."""
+        return self._bench.has_model()
+
+    def prepare(self) -> None:
+        """Load what browsing needs, and refuse now what would stop a later fit."""
+        if not self.images.is_dir():
+            raise OwcdError(f"There is no folder {self.images}.")
+        stored_method(self._memory.method)
+        self._bench.features(self._memory.files)
+        self.standing()
+
+    def standing(self) -> Standing:
+        """Return the labels as they stand, for browsing. It fits only if there is no model."""
+        with self._changing:
+            if not self.has_model:
+                self.refit()
+            if self._standing is None:
+                self._standing = self._bench.standing()
+            return self._standing
+
+    @property
+    def images(self) -> Path:
+        """The folder of photos."""
+        return self._bench.find_images()
 
     def labels(self) -> dict[str, str]:
         """Return each photo's label by path. It is empty for a discarded or unreadable photo.
 
         A label that was given shows at once on its own photo, and on others after `refit`.
         """
+        from owcd.discovery.results import labels_of
+
         rows = self._served_rows()
         found = dict(zip(rows.paths, labels_of(rows, self._memory), strict=True))
         return dict(sorted({**dict.fromkeys(self._memory.unreadable, ""), **found}.items()))
 
-    def start_audit(self, n: int, seed: int = 0) -> list[str]:
+    def start_audit(self, n: int, seed: int = 0, batch: int | None = None) -> list[str]:
         """Return ``n`` random photos among those that the model has labelled, to check it by.
 
-        Answer them with `label`, in their order, and without looking at the predictions.
+        Answer them with `label`, in their order, and without looking at the predictions. With a
+        ``batch``, counted from 0, the audit is of the photos that were added at that time alone.
         """
-        self._record([draw_audit(self._served_rows(), self._memory, require_size(n), seed)])
+        self._record([draw_audit(self._served_standing(), require_size(n), seed, batch)])
         return self._audit().paths()
 
     def extend_audit(self, n: int) -> list[str]:
@@ -216,13 +294,17 @@ class Project:
         self._record([ExtendAudit(min(before + require_size(n), total))])
         return self._audit().paths(first=before)
 
+    def end_audit(self) -> None:
+        """Shorten the audit under way to the photos that have been answered."""
+        self._record([ExtendAudit(len(self._audit().answers()))])
+
     def quality(self) -> dict[str, Any]:
         """Return the audit's ``accuracy`` in percent, and the ``counts`` of photos by class.
 
         Each is (estimate, low, high), with a 95% interval. ``outdated`` is None, or says what has
         changed since the audit began.
         """
-        return self._audit().quality(self._served_rows())
+        return self._audit().quality(self._served_standing())
 
     def answers_needed(self, width: float) -> int:
         """Return about how many more answers narrow the accuracy's interval to ``width`` points."""
@@ -230,34 +312,39 @@ class Project:
 
     def publish(self) -> dict[str, Any]:
         """Write the tables and the report anew, and return the summary."""
-        memory, root = self._memory, self._find_images()
+        from owcd.discovery.outputs import write_groups
+
+        memory = self._memory
+        self._bench.find_images()  # refuses before the long steps
         self._begin_change()
-        update_map_and_trust(self._served_rows(), memory, self._say)
+        self._bench.check(self._served_rows())
         self._say("Writing the report")
         try:
             self._read_groups()
         except OwcdError as error:
             self._say(f"Warning: {error}")
-        results = gather_results(self._served_rows(), memory)
+        results = self._bench.results(self._served_rows())
         storage.save_computed(memory, self.folder)
         if self._groups_content() in (None, self._groups_as_read):
             write_groups(self.folder, results, memory, self._say)
             self._groups_as_read = self._groups_content()
         else:
             self._say(f"{self.folder / GROUPS_FILE} has edits that the next run will take up.")
-        problems = [Problem(**problem) for problem in memory.problems]
-        summary = summarise_results(results, memory, problems, self._facts(root))
-        write_results(self.folder, results, memory, summary, root)
+        summary = self._bench.write_results(results)
         self._end_change()
         return summary
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the tables and the report show all that is stored."""
+        return self._is_finished and all((self.folder / name).exists() for name in OUTPUT_FILES)
 
     def close(self, publish: bool = True) -> None:
         """Bring the tables and the report up to date, and let others open the folder."""
         if not self._lock.is_locked:
             return
         try:
-            is_whole = all((self.folder / name).exists() for name in OUTPUT_FILES)
-            if publish and self._ids and not (self._is_finished and is_whole):
+            if publish and self._ids and not self.is_published:
                 self.publish()
         finally:
             self._lock.release()
@@ -273,12 +360,26 @@ class Project:
     ) -> None:
         self.close(publish=error is None)
 
+    @property
+    def _memory(self) -> Memory:
+        return self._bench.memory
+
     def _record(self, entry: Entry) -> None:
         """The one way by which anything that the user says gets in."""
         if entry:
-            self._begin_change()
-            storage.record(entry, self._said, self.folder)
-            self._memory.identity, self._memory.history = self._said.identity, self._said.history
+            with self._changing:
+                self._begin_change()
+                storage.record(entry, self._said, self.folder)
+                storage.follow_log(self._memory, self._said)
+
+    def _adopt(self, computed: Computed) -> None:
+        self._begin_change()
+        storage.save_files(computed.files, self.folder)
+        ids = dict(computed.memory.photo_keys)
+        with self._changing:
+            storage.follow_log(computed.memory, self._said)
+            self._bench.memory, self._bench.sorting = computed.memory, computed.sorting
+            self._bench.refitted, self._ids, self._standing = True, ids, None
 
     def _audit(self) -> AuditState:
         return AuditState(self._said, self._memory)
@@ -287,7 +388,7 @@ class Project:
         if not self._lock.is_locked:
             raise OwcdError(f"The project {self.folder} is closed. Open it again.")
         storage.mark_unfinished(self.folder)
-        self._is_finished = False
+        self._is_finished, self._standing = False, None
 
     def _end_change(self) -> None:
         storage.mark_finished(self.folder)
@@ -317,10 +418,24 @@ class Project:
     def _groups_content(self) -> bytes | None:
         return next((path.read_bytes() for path in own_file(self.folder)), None)
 
-    def _key(self, path: PathLike) -> tuple[str, str]:
-        for spelling in (os.fspath(path), Path(path).as_posix()):
-            if spelling in self._ids:
-                return spelling, self._ids[spelling]
+    def _parse(self, name: str) -> Given:
+        if not (isinstance(name, str) and tidy(name)):
+            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
+        given = Given.parse(tidy(name), self._memory.members)
+        is_new = given.name and given.name not in self._memory.known
+        may_be_full = is_new and len(self._said.names_used) >= MAX_CLASSES
+        if may_be_full and len({given.name, *self._class_names()}) > MAX_CLASSES:
+            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
+        return given
+
+    def _keys(self, paths: Paths) -> list[PhotoKey]:
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return [self._key(path) for path in listed]
+
+    def _key(self, path: PathLike) -> PhotoKey:
+        spelling = os.fspath(path)
+        if spelling in self._ids or (spelling := Path(path).as_posix()) in self._ids:
+            return spelling, self._ids[spelling]
         if cause := self._memory.unreadable.get(os.fspath(path)):
             raise OwcdError(f"{path} cannot be labelled: {cause}.")
         raise OwcdError(
@@ -328,48 +443,21 @@ class Project:
             "as in predictions.csv, and `owcd discover` adds new photos."
         )
 
-    def _given(self) -> dict[str, Given]:
-        return self._said.labels(self._memory.photo_keys, self._memory.keep_case)
-
     def _class_names(self) -> list[str]:
         return self._said.class_names(self._memory.photo_keys, self._memory.keep_case)
 
-    def _find_images(self) -> Path:
-        return self._images or self._memory.find_images(self.folder)
-
-    def _rows(self) -> Rows:
-        memory = self._memory
-        if self._features is None:
-            encoder = memory.encoder_choice(self._encoder)
-            self._features = features_of(memory.files, self._find_images, encoder)
-        rows = arrange(memory.files, self._features, self._given())
-        memory.labelled_groups = list(rows.pinned)
-        return rows
-
     def _served_rows(self) -> Rows:
         """Return the rows, once the model can answer for them."""
-        rows = self._rows()
+        rows = self._bench.rows()
         if is_outdated(rows, self._memory):
             self._fit(rows)
         return rows
 
+    def _served_standing(self) -> Standing:
+        self._served_rows()
+        return self.standing()
+
     def _fit(self, rows: Rows) -> None:
-        if self._fitter.update_model(rows, self._memory):
-            self._refitted = True
+        if self._bench.fit(rows):
             self._begin_change()
             storage.save_computed(self._memory, self.folder)
-
-    def _facts(self, root: Path) -> dict[str, Any]:
-        memory = self._memory
-        return {
-            "folder": str(root),
-            "labels_from": memory.labels_from,
-            "encoder": self._encoder or memory.encoder,
-            "image_size": memory.image_size,
-            "method": memory.method,
-            "seed": memory.seed,
-            "count_given": memory.classes is not None,
-            "embedded": self._num_embedded,
-            "refitted": self._refitted,
-            "unreadable": len(memory.unreadable),
-        }

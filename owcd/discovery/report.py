@@ -1,8 +1,6 @@
 """Write report.html: one file with its data, pictures, style and scripts inside."""
 
-import json
 import os
-import re
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ import numpy as np
 from owcd.discovery.groups_file import COLUMNS
 from owcd.discovery.layout import class_tree
 from owcd.discovery.memory import Memory, link_to
+from owcd.discovery.page import assemble
 from owcd.discovery.results import Results, group_rows
 from owcd.discovery.review import class_sums
 from owcd.discovery.thumbnails import thumbnails
@@ -79,12 +78,4 @@ def write_report(
 
 
 def render_page(data: dict[str, Any]) -> str:
-    files = resources.files("owcd.discovery.page")
-    parts = {
-        "style": (files / "report.css").read_text("utf-8"),
-        "script": "\n".join((files / name).read_text("utf-8") for name in _SCRIPTS),
-        # Without a "<", no name can close the element that holds the data.
-        "data": json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
-    }
-    template = (files / "report.html").read_text("utf-8")
-    return re.sub(r"\{\{(\w+)\}\}", lambda found: parts[found[1]], template)
+    return assemble(resources.files("owcd.discovery.page"), "report", _SCRIPTS, data)

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import owcd
-from owcd.apis.estimator import CategoryDiscovery, require_count
+from owcd.apis.estimator import CategoryDiscovery
+from owcd.discovery.browsing import LEAST_COHESION, order_questions
 from owcd.discovery.coverage import describe_coverage, measure_coverage
 from owcd.discovery.decisions import UNDECIDED, Outcome, outcomes
-from owcd.discovery.grouping import Rows
 from owcd.discovery.memory import Memory
 from owcd.discovery.occasions import find_sites
 from owcd.discovery.predictions import Prediction, predict_rows
@@ -25,11 +25,11 @@ from owcd.discovery.review import (
     suspect_labels,
     worth_labelling,
 )
+from owcd.discovery.rows import Rows
 from owcd.discovery.trust import widen_range
 from owcd.fileio.problems import Problem
 
 SUMMARY_VERSION = 1
-LEAST_COHESION = 0.83  # below it, a group is flagged as mixed
 CONTACT_PHOTOS = 1200  # in all contact sheets together, which bounds the report's size
 
 
@@ -83,16 +83,9 @@ def _with_new_classes(fitted: np.ndarray, rows: Rows, memory: Memory) -> np.ndar
 
 def next_questions(rows: Rows, memory: Memory, count: int) -> list[int]:
     """Return the ``count`` rows that are most useful to label, given the labels as they are now."""
-    require_count(count)
-    model = CategoryDiscovery.from_arrays(memory.model)
     is_open = rows.given < 0
     is_open[list(chain(*rows.pinned.values()))] = False
-    # The model does not ask about the photos that stand in as labels for a named group.
-    suggested = model.suggest(len(is_open))
-    order = np.concatenate([suggested, np.setdiff1d(np.arange(len(is_open)), suggested)])
-    order = order[is_open[order]]
-    is_answered = np.isin(model.groups_[order], model.groups_[~is_open])
-    return order[np.argsort(is_answered, kind="stable")][:count].tolist()
+    return order_questions(memory.fitted, is_open)[:count].tolist()
 
 
 def _suspects(

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils import gen_batches
 
+from owcd.discovery.browsing import CLEAR_DOUBT
 from owcd.discovery.decisions import Outcome
-from owcd.discovery.grouping import Rows, unit_length
 from owcd.discovery.predictions import FITS_NO_CLASS, Prediction
+from owcd.discovery.rows import Rows, unit_length
 
 NEIGHBOURS = 10
 PEERS = 2
 MOST_TO_LABEL = 24
-CLEAR_DOUBT = 0.3
 
 
 class Profile(NamedTuple):

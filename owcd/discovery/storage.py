@@ -6,6 +6,7 @@ deleted.
 """
 
 import dataclasses
+import io
 import json
 import zipfile
 import zlib
@@ -98,6 +99,13 @@ def record(entry: Entry, said: Said, folder: Path) -> None:
     said.apply(entry)
 
 
+def follow_log(memory: Memory, said: Said) -> None:
+    """Bring those fields of ``memory`` up to date that are a copy of what the log says."""
+    memory.identity, memory.history = said.identity, said.history
+    for group, photos in said.members.items():
+        memory.members.setdefault(group, photos)
+
+
 def mark_unfinished(folder: Path) -> None:
     if not (folder / UNFINISHED_FILE).exists():
         write_text(folder / UNFINISHED_FILE, "The tables here are not up to date.\n")
@@ -109,18 +117,27 @@ def mark_finished(folder: Path) -> None:
 
 def save_computed(memory: Memory, folder: Path) -> None:
     """Write the catalogue and the model. Nothing that the user said is in either."""
+    save_files(pack_computed(memory), folder)
 
-    def as_json(*names: str) -> str:
-        return json.dumps(
-            {"version": FORMAT.version, **{key: getattr(memory, key) for key in names}}
-        )
 
-    write_text(folder / CATALOGUE_FILE, as_json(*_IN_CATALOGUE))
+def pack_computed(memory: Memory) -> dict[str, bytes]:
+    """Return the content of the catalogue and the model, by the files' names."""
+
+    def as_json(*names: str) -> bytes:
+        fields = {key: getattr(memory, key) for key in names}
+        return json.dumps({"version": FORMAT.version, **fields}).encode()
+
     arrays: dict[str, Any] = {f"model.{name}": value for name, value in memory.model.items()}
-    text = as_json(*_IN_MODEL, *_STAMP)
-    arrays.update(record=np.frombuffer(text.encode(), np.uint8), positions=memory.positions)
-    with atomic_write(folder / MEMORY_FILE) as stream:
-        np.savez_compressed(stream, **arrays)
+    record = np.frombuffer(as_json(*_IN_MODEL, *_STAMP), np.uint8)
+    archive = io.BytesIO()
+    np.savez_compressed(archive, **arrays, record=record, positions=memory.positions)
+    return {CATALOGUE_FILE: as_json(*_IN_CATALOGUE), MEMORY_FILE: archive.getvalue()}
+
+
+def save_files(files: dict[str, bytes], folder: Path) -> None:
+    for name, content in files.items():
+        with atomic_write(folder / name) as stream:
+            stream.write(content)
 
 
 def save_with_decisions(memory: Memory, folder: Path) -> None:

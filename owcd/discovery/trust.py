@@ -8,8 +8,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import binomtest
 
 from owcd.apis.estimator import CategoryDiscovery
-from owcd.discovery.grouping import Rows, fit_quietly, unit_length
+from owcd.discovery.grouping import fit_quietly
 from owcd.discovery.review import class_sums
+from owcd.discovery.rows import Rows, unit_length
 
 SAMPLE_ROWS = 3000  # each check fits again, so it does so on a sample
 FOLDS = 4

@@ -32,6 +32,15 @@ def write_csv(
 
     A file ``for_editing`` always has a byte-order mark, so that Excel saves it as UTF-8 again.
     """
+    content = encode_csv(header, rows, for_editing)
+    with atomic_write(path) as stream:
+        stream.write(content)
+
+
+def encode_csv(
+    header: Sequence[str], rows: Iterable[Sequence[object]], for_editing: bool = False
+) -> bytes:
+    """Return the bytes that `write_csv` writes."""
     text = io.StringIO()
     writer = csv.writer(text)
     for row in (header, *rows):
@@ -39,5 +48,4 @@ def write_csv(
     content = text.getvalue()
     # Excel needs the byte-order mark to show accents; plain ASCII is spared it for scripts' sake.
     encoding = "ascii" if content.isascii() and not for_editing else "utf-8-sig"
-    with atomic_write(path) as stream:
-        stream.write(content.encode(encoding, "backslashreplace"))
+    return content.encode(encoding, "backslashreplace")

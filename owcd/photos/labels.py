@@ -58,12 +58,14 @@ def read_photo_set(
     unlabelled: str | None = None,
     keep_case: bool = False,
     limit: int | None = None,
+    with_labels: bool = True,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
     Labels come from ``sheets``; without any, from the class folders beside a folder that is named
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
     unless ``keep_case``. More than ``limit`` photos raise `TooManyPhotos` before any is opened.
+    Unless ``with_labels``, no folder is taken for a class.
     """
     root = Path(root)
     options = options or SheetOptions()
@@ -74,7 +76,7 @@ def read_photo_set(
     typed: list[tuple[str, str]] = []
     problems, sources = [], []
     listed_in: dict[Path | None, list[str]] = {}
-    if unlabelled or not sheets:
+    if with_labels and (unlabelled or not sheets):
         typed, unlabelled = read_class_folders(found, unlabelled)
         if typed:
             sources.append(f"the class folders beside '{unlabelled}'")

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from owcd.discovery import intake, project
+from owcd.discovery import intake, results
 from owcd.fileio.tables import write_csv
 
 
@@ -152,13 +152,13 @@ def test_the_users_own_columns_are_not_lost(survey):
 
 
 def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
-    gather = project.gather_results
+    gather = results.gather_results
 
     def edit_meanwhile(*arguments):
         survey.edit(hare={"name": "hare"})
         return gather(*arguments)
 
-    monkeypatch.setattr(project, "gather_results", edit_meanwhile)
+    monkeypatch.setattr(results, "gather_results", edit_meanwhile)
     survey.discover()
     assert "hare" in survey.discover()["classes"]
 

@@ -79,7 +79,8 @@ def run(arguments: argparse.Namespace) -> None:
     for problem in summary["problems"][len(photos.problems) :]:
         shared.say(f"Warning: {problem['message']}")
     _print_summary(summary)
-    shared.say(f"Open {folder / 'report.html'} to look at the groups and name them.")
+    shared.say(f"{folder / 'report.html'} shows the result. To name the groups and check it, run:")
+    shared.say(f"  {_review_command(arguments)}")
 
 
 def _command(arguments: argparse.Namespace) -> str:
@@ -92,6 +93,15 @@ def _command(arguments: argparse.Namespace) -> str:
     for name in _REPEATED:
         if value := getattr(arguments, name):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    return command_line(words)
+
+
+def _review_command(arguments: argparse.Namespace) -> str:
+    words = ["owcd", "review", str(arguments.output)]
+    if (arguments.method or "").endswith(".py"):
+        words += ["--method", arguments.method]
+    for module in arguments.custom_imports:
+        words += ["--custom-imports", module]
     return command_line(words)
 
 

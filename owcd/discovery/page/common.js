@@ -1,19 +1,6 @@
-"use strict";
-// Users' text enters the page through text nodes and properties only, never as markup.
+// What the parts of the report have in common.
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const { classes, photos, summary } = data;
-const byId = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
-const countOf = (count, noun, plural = noun + "s") => `${number(count)} ${count === 1 ? noun : plural}`;
-
-function make(tag, properties = {}, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-const muted = (text, tag = "span") => make(tag, { className: "muted" }, text);
 
 const PALETTE = ["#2f7fb8", "#2e9e6b", "#8c6d3f", "#17b3c1", "#9aa821", "#7b5cd0", "#e0566b",
   "#f0932b", "#d466c4", "#34495e", "#e3c01c", "#a3271f"];

@@ -25,7 +25,7 @@ function drawMap() {
   const radius = Math.max(1.1, Math.min(5, 110 * view.zoom / Math.sqrt(screenX.length)));
   const picked = view.chosen === null ? bySize : [view.chosen];
   for (const index of [...bySize.filter((each) => !picked.includes(each)), ...picked]) {
-    pen.fillStyle = picked.includes(index) ? colourOf(index) : "#dde2dd";
+    pen.fillStyle = picked.includes(index) ? colourOf(index) : "#86948d40";
     pen.globalAlpha = 0.8;
     for (const row of rowsOfClass[index]) {
       if (radius < 2) {

@@ -1,6 +1,5 @@
 // The summary, the doubtful labels and the photos to label next.
 
-const percent = (value) => `${Math.round(value)}%`;
 const { held_out: heldOut, held_out_sites: heldOutSites, hidden_classes: hiddenClasses } = summary.trust ?? {};
 
 function drawHeadline() {
@@ -63,10 +62,9 @@ function drawTrust() {
   if (!heldOut && !hiddenClasses) return;
   const score = (check, name) => (check && Object.hasOwn(check.classes, name)
     ? `${percent(check.classes[name].accuracy)} of ${check.classes[name].photos}` : "too few labels");
-  const line = (tag, cells) => make("tr", {}, ...cells.map((cell) => make(tag, {}, cell)));
   byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
-    make("table", {}, line("th", ["Class", "Hidden labels that came back", "Found again as a new group"]),
-      ...knownNames.map((name) => line("td", [name, score(heldOut, name), score(hiddenClasses, name)]))),
+    table(["Class", "Hidden labels that came back", "Found again as a new group"],
+      knownNames.map((name) => [name, score(heldOut, name), score(hiddenClasses, name)])),
     muted(`Measured on ${countOf(summary.trust.photos, "photo")}, one for each burst. Both checks are too hopeful if you ` +
       "labelled the easier photos.", "p")));
 }
@@ -117,11 +115,17 @@ addEventListener("beforeunload", (event) => {
   if (unsavedGroups() || (typedLabels().some(([, label]) => label) && savedLabels !== String(typedLabels()))) event.preventDefault();
 });
 
-for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownNames.length], ["next", !labelFields.length]]) {
+for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownNames.length], ["next", !labelFields.length],
+  ["audit", !summary.audit]]) {
   byId(id).hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = isEmpty;
 }
 byId("footer").textContent = `Made by owcd ${summary.owcd} with the method ${summary.method} and ` +
   `${summary.encoder} at ${summary.image_size} pixels.${summary.labels_from && ` Labels from ${summary.labels_from}.`}`;
+if (summary.audit) {
+  const isWhole = summary.audit.batch === null;
+  byId("audit-note").textContent = isWhole ? "" : "It covers one batch of added photos, and not the whole collection.";
+  byId("audit").append(auditFigures(summary.audit));
+}
 drawHeadline();
 drawTrust();
 drawProblems();

@@ -1,0 +1,78 @@
+"""Check and correct a discovery folder in the browser.
+
+Answer questions, go through whole groups, audit the result and download the tables. Each answer is
+saved at once. The page is served to this computer alone, until you press Ctrl-C.
+"""
+
+import argparse
+import signal
+import time
+import webbrowser
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from owcd.cli import photos as shared
+from owcd.cli.run_options import add_import_argument, import_plugins
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", metavar="DIR", type=Path, help="a folder that `owcd discover` wrote")
+    add("--port", metavar="N", type=int, default=0, help="default: any that is free")
+    add("--no-browser", action="store_true", help="only print the address")
+    add("--images", metavar="IMAGES", type=Path, help="the photos, if they have moved")
+    add("--encoder", metavar="PATH", help="the encoder's weights, if they have moved")
+    add("--method", metavar="FILE.py", help="your own config, if the folder was made with one")
+    add_import_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from owcd.discovery.project import Project
+    from owcd.review.server import Server, favour_quick_answers
+    from owcd.review.session import Session
+    from owcd.review.worker import ChildWorker
+
+    import_plugins(arguments)
+    with Project.open(
+        arguments.folder,
+        images=arguments.images,
+        encoder=arguments.encoder,
+        method=arguments.method,
+        say=shared.say,
+    ) as project:
+        project.prepare()
+        session = Session(project, ChildWorker(partial(_prepare_worker, arguments)))
+        with ExitStack() as cleanup:
+            cleanup.callback(session.chores.stop)
+            server = Server(session, arguments.port)
+            favour_quick_answers()
+            server.start()
+            cleanup.callback(server.stop)
+            session.chores.ask_for_refit()  # an earlier review may have been killed
+            _wait(server.address, opens_browser=not arguments.no_browser)
+            session.refuse_edits()
+            if not project.is_published:
+                shared.say("Your answers are saved. Bringing the tables up to date.")
+                session.chores.finish()
+    shared.say(f"The tables and the report in {arguments.folder} are up to date.")
+
+
+def _wait(address: str, opens_browser: bool) -> None:
+    for request_to_end in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(request_to_end, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        shared.say(f"Review at {address}")
+        shared.say("Press Ctrl-C when you are done.")
+        if opens_browser:
+            webbrowser.open(address)
+        while True:
+            time.sleep(1)
+
+
+def _prepare_worker(arguments: argparse.Namespace) -> None:
+    from owcd.apis.methods import admit_method
+
+    import_plugins(arguments)
+    if arguments.method:
+        admit_method(arguments.method)

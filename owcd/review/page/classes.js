@@ -1,0 +1,127 @@
+// The screens that show whole classes and groups, and the photos like one.
+
+const openPile = (key, given = null) => { location.hash = routeTo("classes", { key, given }); };
+let listed = []; // the keys in the list, whose order stays while the user goes from one to the next
+let listScroll = [0, 0];
+
+function listedPiles() {
+  const rank = (pile) => (pile.discarded ? 2 : pile.name ? 1 : 0);
+  const present = app.overview.piles.filter((pile) => pile.photos).sort((one, other) => rank(one) - rank(other));
+  listed = [...new Set([...listed, ...present.map((pile) => pile.key)])];
+  return listed.map(pileOf).filter((pile) => pile?.photos);
+}
+
+function pileList(current) {
+  const element = make("aside", { className: "piles", ariaLabel: "Classes and groups" });
+  element.onscroll = () => { listScroll = [element.scrollLeft, element.scrollTop]; };
+  function draw() {
+    const focused = element.contains(document.activeElement) && document.activeElement.href;
+    element.replaceChildren(...listedPiles().map((pile) => make("a",
+      { href: routeTo("classes", { key: pile.key }), ariaCurrent: pile.key === current ? "page" : null,
+        className: pile.discarded ? "discarded" : pile.name ? "" : "unnamed" },
+      cover(pile), make("span", { className: "name" }, titleOf(pile)), muted(number(pile.photos)),
+      make("progress", { max: pile.photos, value: pile.given, title: `${number(pile.given)} confirmed` }))));
+    [...element.children].find((link) => link.href === focused)?.focus({ preventScroll: true });
+  }
+  function reveal() {
+    element.scrollTo(...listScroll);
+    element.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+  draw();
+  return { element, draw, reveal };
+}
+
+function renamePile(pile, isMerge) {
+  const title = isMerge ? `Merge ${pile.key} into…` : pile.name ? `Rename ${pile.key}` : `Name ${pile.key}`;
+  const hint = isMerge || pile.name ? "A name that is in use merges the two."
+    : "The name goes to the whole group as a prediction. Only photos that you confirm count as your labels.";
+  pickName(title, hint, (name) => save("rename", { key: pile.key, name }, async (reply) => {
+    noteEdit(reply, `${pile.key} is now ${name}`);
+    if (!listed.includes(name)) listed.splice(listed.indexOf(pile.key), 0, name);
+    await refreshOverview();
+    openPile(app.overview.piles.find((each) => nameKey(each.key) === nameKey(name))?.key ?? name);
+  }), pile.key);
+}
+
+function discardPile(pile, discard) {
+  const send = () => save("discard", { key: pile.key, discard }, async (reply) => {
+    noteEdit(reply, `${pile.name || pile.key} ${discard ? "discarded" : "restored"}`);
+    await refreshOverview();
+    if (!discard && pile.name) openPile(pile.name);
+    else await showScreen();
+  });
+  if (!discard) return send();
+  return confirmDialog(`Discard all of ${pile.key}?`,
+    "Its photos, and later ones like them, get no label and stay out of the counts. No file is deleted, and you can restore them.",
+    "Discard", send);
+}
+
+async function classesScreen(parameters) {
+  const key = parameters.get("key");
+  const given = parameters.has("given");
+  const pile = pileOf(key);
+  if (!pile?.photos) {
+    const [first] = listedPiles();
+    if (!first) return { element: emptyScreen("No photos", "There are none in this batch any more.") };
+    history.replaceState(null, "", routeTo("classes", { key: first.key }));
+    return classesScreen(new URLSearchParams({ key: first.key }));
+  }
+  const content = await read("pile", { key, given: given ? "yes" : null });
+  const photos = sheet(content, key, given ? "You have not confirmed a photo here yet." : "No photo here is left to check.");
+  const list = pileList(key);
+  const tabs = make("span", { className: "segments" });
+  const reload = button("The model has learned. Sort again", showScreen, { className: "link", key: "L", hidden: true });
+  const commands = pile.discarded ? [["Restore", "E", () => discardPile(pile, false)]] : [
+    [pile.name ? "Rename" : "Name", "N", () => renamePile(pile, false)],
+    ["Merge", "G", () => renamePile(pile, true)],
+    ["Discard all", "E", () => discardPile(pile, true)],
+  ];
+
+  function drawTabs() {
+    const { photos: count = 0, given: confirmed = 0 } = pileOf(key) ?? {};
+    const tab = (text, isGiven) => make("a",
+      { href: routeTo("classes", { key, given: isGiven ? "yes" : null }), ariaCurrent: isGiven === given ? "page" : null }, text);
+    tabs.replaceChildren(tab(`To check ${number(count - confirmed)}`, false), tab(`Confirmed ${number(confirmed)}`, true));
+  }
+
+  function step(by) {
+    const piles = listedPiles();
+    openPile(piles.at((piles.findIndex((each) => each.key === key) + by) % piles.length).key);
+  }
+
+  drawTabs();
+  const { held } = app.overview;
+  const keys = new Map([...commands.map(([, hint, run]) => [hint, run]), ["J", () => step(1)], ["K", () => step(-1)],
+    ["V", () => openPile(key, given ? null : "yes")], ["L", showScreen]]);
+  return {
+    element: make("section", { className: "classes" }, list.element, make("div", { className: "work" },
+      make("div", { className: "heading" }, make("h1", {}, titleOf(pile)),
+        ...commands.map(([text, hint, run]) => button(text, run, { key: hint, className: hint === "N" && !pile.name ? "primary" : "" }))),
+      make("div", { className: "heading" }, tabs, make("span", { className: "muted hint" }, "From typical to doubtful."), reload, photos.tools),
+      pile.mixed ? make("p", { className: "problem" }, "This group looks mixed. Scroll to its end before you name it.") : "",
+      held ? make("p", { className: "problem" }, `${countOf(held, "photo")} of the audit stay hidden until you have answered them.`) : "",
+      ...photos.elements)),
+    showOverview() { list.draw(); drawTabs(); },
+    showFit() { reload.hidden = false; },
+    showUndone: photos.showUndone,
+    onShown: list.reveal,
+    onKey(event) {
+      if (!keys.has(event.key.toUpperCase())) return photos.onKey(event);
+      keys.get(event.key.toUpperCase())();
+      return true;
+    },
+  };
+}
+
+async function similarScreen(parameters) {
+  const id = parameters.get("id");
+  const photos = sheet(await read("similar", { id }), null, "There are no photos to compare.");
+  return {
+    element: make("section", { className: "work" },
+      make("div", { className: "heading" }, cover({ cover: id }), make("h1", {}, "Photos like this one"),
+        button("Back", () => history.back()), photos.tools),
+      ...photos.elements),
+    showUndone: photos.showUndone,
+    onKey: photos.onKey,
+  };
+}

@@ -1,0 +1,79 @@
+// Loading pictures a few at a time, and the viewer that enlarges one.
+
+// A browser opens six connections to a server. Slow pictures must leave one free for answers.
+const MOST_LOADING = 3;
+const loaded = new Set();
+let [waiting, loading] = [[], 0];
+
+const pictureUrl = (id, size) => address(`/photos/${id}/${size}`);
+
+function picture(id, alt = "", size = "small") {
+  const image = make("img", { alt, decoding: "async", draggable: false });
+  const url = pictureUrl(id, size);
+  image.onerror = () => image.replaceWith(make("span", { className: "missing" }, "Gone or changed"));
+  if (loaded.has(url)) {
+    image.src = url;
+  } else {
+    waiting[size === "small" ? "push" : "unshift"]({ image, url });
+    queueMicrotask(loadNext);
+  }
+  return image;
+}
+
+function loadNext() {
+  while (loading < MOST_LOADING && waiting.length) {
+    const { image, url, isAhead } = waiting.shift();
+    if (!image.isConnected && !isAhead) continue; // scrolled past
+    loading += 1;
+    const done = (event) => {
+      if (event.type === "load") loaded.add(url);
+      loading -= 1;
+      loadNext();
+    };
+    image.addEventListener("load", done);
+    image.addEventListener("error", done);
+    image.src = url;
+  }
+}
+
+function loadAhead(id) {
+  const url = pictureUrl(id, "large");
+  if (loaded.has(url) || waiting.some((each) => each.url === url)) return;
+  waiting.push({ image: make("img"), url, isAhead: true });
+  queueMicrotask(loadNext);
+}
+
+// `photos` are { id, path, caption }. `onMove` hears of the place that is shown.
+function enlarge(photos, start = 0, onMove = () => {}) {
+  const viewer = byId("viewer");
+  const stage = viewer.querySelector(".stage");
+  let at;
+  function show(place) {
+    at = Math.max(0, Math.min(photos.length - 1, place));
+    const { id, caption } = photos[at];
+    stage.classList.remove("zoomed");
+    stage.replaceChildren(picture(id, caption, "large"));
+    viewer.querySelector(".caption span").textContent = caption;
+    if (photos[at + 1]) loadAhead(photos[at + 1].id);
+    onMove(at);
+  }
+  function zoom(x = 0.5, y = 0.5) {
+    stage.classList.toggle("zoomed");
+    stage.scrollTo(x * stage.scrollWidth - stage.clientWidth / 2, y * stage.scrollHeight - stage.clientHeight / 2);
+  }
+  for (const control of viewer.querySelectorAll("[data-step]")) {
+    const step = Number(control.dataset.step);
+    control.hidden = Boolean(step) && photos.length < 2;
+    control.onclick = () => (step ? show(at + step) : viewer.close());
+  }
+  stage.onclick = (event) => zoom(event.clientX / stage.clientWidth, event.clientY / stage.clientHeight);
+  viewer.onkeydown = (event) => {
+    const action = { ArrowLeft: () => show(at - 1), ArrowRight: () => show(at + 1), z: zoom, " ": () => viewer.close() };
+    if (!Object.hasOwn(action, event.key) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    action[event.key]();
+  };
+  viewer.showModal();
+  show(start);
+}

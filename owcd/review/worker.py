@@ -1,0 +1,85 @@
+"""A second process for the long steps, so that no fit ever holds up an answer."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Protocol
+
+from owcd.discovery.jobs import Computed, Job, JobRunner
+from owcd.errors import OwcdError
+
+Say = Callable[[str], None]
+
+
+class Worker(Protocol):
+    def run(self, job: Job, say: Say) -> Computed | None: ...
+
+    def stop(self) -> None: ...
+
+
+class ChildWorker:
+    """``prepare`` is called first in the new process, to import the user's plug-ins there."""
+
+    def __init__(self, prepare: Callable[[], object] | None = None) -> None:
+        self._prepare = prepare
+        self._child: tuple[BaseProcess, Connection] | None = None
+
+    def run(self, job: Job, say: Say) -> Computed | None:
+        if self._child is None or not self._child[0].is_alive():
+            # A fork would copy the server's threads in mid-step, and its hold on the folder.
+            context = multiprocessing.get_context("spawn")
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, self._prepare), daemon=True)
+            process.start()
+            theirs.close()
+            self._child = process, ours
+        connection = self._child[1]
+        try:
+            connection.send(job)
+            while isinstance(reply := connection.recv(), str):
+                say(reply)
+        except (EOFError, OSError) as error:
+            self.stop()
+            raise OwcdError("The work was cut short, perhaps for lack of memory.") from error
+        if isinstance(reply, OwcdError):
+            raise reply
+        return reply
+
+    def stop(self) -> None:
+        if self._child is not None:
+            self._child[0].kill()
+            self._child[0].join()
+
+
+def _serve(connection: Connection, prepare: Callable[[], object] | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to handle
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    if prepare is not None:
+        prepare()
+    run = JobRunner(say=connection.send)
+    with suppress(EOFError, BrokenPipeError):
+        while True:
+            job = connection.recv()
+            try:
+                connection.send(run(job))
+            except OwcdError as error:
+                connection.send(OwcdError(str(error)))
+            except Exception as error:
+                if os.environ.get("OWCD_DEBUG"):
+                    traceback.print_exc()
+                connection.send(OwcdError(f"{type(error).__name__}: {error}"))
+
+
+def _end_with_parent() -> None:
+    """Once the server is gone, another program may take the folder, and we must not write to it."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)

@@ -1,0 +1,181 @@
+"""Simulate a user who reviews a discovery folder truthfully, and plot his accuracy.
+
+Each folder of IMAGES has one sub-folder of photos for each class. A seed draws the known classes
+and their few labels. After each round of actions the model is fitted again, and scored on the
+photos that began without a label. A label is right only if it is the true name.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import groupby, islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from owcd.discovery import Project, browsing
+from owcd.discovery.edits import CHOSEN, CONFIRMED
+from owcd.discovery.pipeline import Settings
+from owcd.fileio.atomic import write_json
+from owcd.fileio.tables import write_csv
+from owcd.photos.labels import read_photo_set
+from owcd.photos.scan import find_images
+
+Truth = dict[str, str]
+User = Callable[[Project, Truth, np.random.Generator], Iterator[None]]  # yields after each action
+ACTIONS_FOR_A_PILE = 3
+
+
+def answer_questions(project: Project, truth: Truth, random: np.random.Generator) -> Iterator[None]:
+    for path in project.suggest(len(truth)):
+        project.label(path, truth[path], CHOSEN)
+        yield
+
+
+def label_at_random(project: Project, truth: Truth, random: np.random.Generator) -> Iterator[None]:
+    for path in random.permutation(sorted(truth.keys() - project.standing().given.keys())).tolist():
+        project.label(path, truth[path], CHOSEN)
+        yield
+
+
+def go_through_groups(
+    project: Project, truth: Truth, random: np.random.Generator
+) -> Iterator[None]:
+    """Name a group after its commonest class, confirm up to the first wrong photo, and move that.
+
+    Unnamed groups come first, and then the classes with most photos left to check.
+    """
+    while waiting := [
+        each for each in browsing.tallies(project.standing()) if each.photos > each.given
+    ]:
+        waiting.sort(key=lambda each: (bool(each.pile.name), each.given - each.photos))
+        for key in (each.pile.key for each in waiting):
+            yield from islice(_go_through(project, truth, key), ACTIONS_FOR_A_PILE)
+
+
+def _go_through(project: Project, truth: Truth, key: str) -> Iterator[None]:
+    standing = project.standing()
+    stacks = browsing.stacks(standing, key, given=False)
+    paths = [standing.sorting.paths[row] for stack in stacks for row in stack]
+    if paths and key in standing.pile_of_group:
+        [(name, _)] = Counter(truth[path] for path in paths).most_common(1)
+        project.rename(key, name)
+        key = name
+        yield
+    for name, run in groupby(paths, truth.__getitem__):
+        project.label(list(run), name, CONFIRMED if name == key else CHOSEN)
+        yield
+
+
+USERS: dict[str, User] = {
+    "questions": answer_questions,
+    "whole groups": go_through_groups,
+    "random": label_at_random,
+}
+
+
+def draw_labels(truth: Truth, known: int, count: int, random: np.random.Generator) -> Truth:
+    """Deal ``count`` labels out to ``known`` classes in turn."""
+    names = random.choice(sorted(set(truth.values())), known, replace=False).tolist()
+    labels = {}
+    for place, name in enumerate(names):
+        paths = [path for path in truth if truth[path] == name]
+        chosen = random.permutation(paths)[: len(range(place, count, known))]
+        labels.update(dict.fromkeys(chosen.tolist(), name))
+    return labels
+
+
+def simulate(
+    images: Path, seed: int, arguments: argparse.Namespace
+) -> dict[str, list[list[float]]]:
+    """Return for each user and round: the accuracy, that without answers, and the share labelled."""
+    truth = {path: path.split("/")[0] for path in find_images(images) if "/" in path}
+    random, work = np.random.default_rng(seed), arguments.work_dir / f"{images.name}-{seed}"
+    if (work / "curves.json").exists():
+        return json.loads((work / "curves.json").read_text())
+    shutil.rmtree(work, ignore_errors=True)
+    known = arguments.known or len(set(truth.values())) // 2
+    first = draw_labels(truth, known, arguments.labels, random)
+    write_csv(work / "labels.csv", ("path", "label"), first.items())
+    start = Project(work / "start")
+    start.update(read_photo_set(images, work / "labels.csv"), Settings(seed=seed))
+    start.close(publish=False)
+
+    def score(project: Project) -> list[float]:
+        labels, given = project.labels(), project.standing().given
+        right = {path: labels[path] == truth[path] for path in truth.keys() - first.keys()}
+        alone = [right[path] for path in right.keys() - given.keys()] or [True]
+        shares = np.mean(list(right.values())), np.mean(alone), len(given) / len(truth)
+        return [100 * float(share) for share in shares]
+
+    curves = {}
+    for name, user in USERS.items():
+        project = Project.open(shutil.copytree(work / "start", work / name))
+        curves[name] = [score(project)]
+        for _ in range(arguments.rounds):
+            list(islice(user(project, truth, random), arguments.actions))
+            project.refit()
+            curves[name].append(score(project))
+        project.close(publish=False)
+    write_json(work / "curves.json", curves)
+    return curves
+
+
+def plot(results: dict[str, dict[str, np.ndarray]], actions: int, path: Path) -> None:
+    """``results`` holds ``[seeds, rounds + 1, 3]`` by collection and user."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(4.6 * len(results), 3.5), layout="constrained")
+    panels = figure.subplots(1, len(results), sharey=True, squeeze=False)[0]
+    for axes, (collection, curves) in zip(panels, results.items(), strict=True):
+        for (name, runs), colour in zip(
+            curves.items(), ("#1f6b52", "#6f5bc4", "#999"), strict=True
+        ):
+            steps, accuracy = actions * np.arange(runs.shape[1]), runs[..., 0]
+            axes.plot(steps, accuracy.mean(axis=0), color=colour, label=name, marker=".")
+            axes.fill_between(
+                steps, accuracy.min(0), accuracy.max(0), color=colour, alpha=0.12, lw=0
+            )
+        axes.set(title=collection.replace("_", " "), xlabel="Actions", ylim=(None, 100))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(axis="y", alpha=0.3)
+    panels[0].set_ylabel("Photos with the right name, %")
+    panels[0].legend(loc="lower right", frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", nargs="+", type=Path, metavar="IMAGES")
+    parser.add_argument("--work-dir", type=Path, required=True, help="finished seeds are kept")
+    parser.add_argument("--known", type=int, help="the number of known classes (default: half)")
+    parser.add_argument("--labels", type=int, default=24, help="at the start")
+    parser.add_argument("--actions", type=int, default=12, help="in a round")
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    arguments = parser.parse_args()
+    results = {}
+    for images in arguments.images:
+        runs = [simulate(images, seed, arguments) for seed in arguments.seeds]
+        results[images.name] = {name: np.array([run[name] for run in runs]) for name in USERS}
+        for name, curves in results[images.name].items():
+            losses = [before - after for run in curves[..., 0] for before, after in pairwise(run)]
+            print(f"{images.name}, {name}: the worst round loses {max(0, *losses):.1f} points")
+            for number, scores in enumerate(curves.transpose(1, 2, 0)):
+                right, alone, labelled = (
+                    f"{each.mean():.1f} ± {each.std(ddof=1):.1f}" for each in scores
+                )
+                print(
+                    f"{number * arguments.actions:>5} actions: {right} right (least {scores[0].min():.1f}), "
+                    f"{alone} of the unlabelled, {labelled} labelled"
+                )
+    plot(results, arguments.actions, arguments.work_dir / "review.png")
+
+
+if __name__ == "__main__":
+    main()
