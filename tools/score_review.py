@@ -93,7 +93,7 @@ def draw_labels(truth: Truth, known: int, count: int, random: np.random.Generato
 def simulate(
     images: Path, seed: int, arguments: argparse.Namespace
 ) -> dict[str, list[list[float]]]:
-    """Return for each user and round: the accuracy, that without answers, and the share labelled."""
+    """Return by user and round: the accuracy, that of unlabelled photos, and the share labelled."""
     truth = {path: path.split("/")[0] for path in find_images(images) if "/" in path}
     random, work = np.random.default_rng(seed), arguments.work_dir / f"{images.name}-{seed}"
     if (work / "curves.json").exists():
@@ -171,8 +171,8 @@ def main() -> None:
                     f"{each.mean():.1f} ± {each.std(ddof=1):.1f}" for each in scores
                 )
                 print(
-                    f"{number * arguments.actions:>5} actions: {right} right (least {scores[0].min():.1f}), "
-                    f"{alone} of the unlabelled, {labelled} labelled"
+                    f"{number * arguments.actions:>5} actions: {right} right "
+                    f"(least {scores[0].min():.1f}), {alone} of the unlabelled, {labelled} labelled"
                 )
     plot(results, arguments.actions, arguments.work_dir / "review.png")
 

@@ -114,6 +114,9 @@ def doubted(standing: Standing, batch: int | None = None) -> list[int]:
     rows = np.flatnonzero((doubt > CLEAR_DOUBT) & standing.is_given & visible(standing, batch))
     # A doubt belongs to the label that the model saw, which may have been corrected since.
     rows = rows[standing.pile_of_column[sorting.columns[rows]] == standing.pile_of_row[rows]]
+    # The first label of a class has only other classes to be compared with.
+    labels_of_pile = np.bincount(standing.pile_of_row[standing.is_given])
+    rows = rows[labels_of_pile[standing.pile_of_row[rows]] > 1]
     rows = rows[np.argsort(-doubt[rows], kind="stable")]
     return [row for row in rows.tolist() if standing.given[sorting.paths[row]].basis != KEPT]
 

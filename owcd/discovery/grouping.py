@@ -47,6 +47,10 @@ def fit_groups(
         wanted and max(1, num_fixed + int(np.clip(wanted - len(named), 0, (targets < 0).sum())))
         for wanted in (classes, memory.max_classes)
     )
+    # Confirmed photos are the typical ones, and would make all the rest of their class look new.
+    if rows.confirmed and not count and memory.photos == rows.hashes:
+        undecided = set(memory.groups) - set(memory.settled)
+        most = min(most or len(targets), num_fixed + len(undecided))
     settings = dict(method=method, n_classes=count, max_classes=most, random_state=seed)
     model = fit_quietly(model or CategoryDiscovery(), settings, rows.features, targets, rows.bursts)
 

@@ -73,13 +73,16 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
     """
     # A group that lives on has the first claim on photos that an earlier one held too.
     groups = sorted(memory.settled, key=lambda group: group not in memory.groups)
-    labels = outcomes(rows.known, groups, memory.decisions)[len(rows.known) :]
+    classes = outcomes(rows.known, groups, memory.decisions)
+    if not groups:
+        return {}
     hashes, unit = np.array(rows.hashes), unit_length(rows.features)
-    free = rows.given < 0
-    for pinned in rows.pinned.values():
-        free[pinned] = False
+    own_label = rows.given.copy()  # an index into `classes`, or -1
+    for index, group in enumerate(groups, len(rows.known)):
+        own_label[rows.pinned.get(group, [])] = index
+    free = own_label < 0
     anchors = {}
-    for group, outcome in zip(groups, labels, strict=True):
+    for group, outcome in zip(groups, classes[len(rows.known) :], strict=True):
         inside = np.isin(hashes, memory.members[group])
         chosen = np.flatnonzero(inside & free)
         confirmed = inside[list(rows.confirmed)].sum()
@@ -88,9 +91,9 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
         if len(chosen):
             centre = unit_length(unit[chosen].mean(axis=0))
             # Where the user has since labelled some of them otherwise, their like goes free.
-            for label in set(rows.given[inside].tolist()) - {-1}:
-                if rows.known[label] != outcome.label:
-                    rival = unit_length(unit[rows.given == label].mean(axis=0))
+            for label in set(own_label[inside].tolist()) - {-1}:
+                if classes[label].label != outcome.label:
+                    rival = unit_length(unit[own_label == label].mean(axis=0))
                     chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
         free[chosen] = False
         # A label on one frame speaks for its whole burst.

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import zlib
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from selenium import webdriver
 
 from owcd.cli.main import main
 from owcd.discovery import layout
@@ -16,6 +18,10 @@ from owcd.encoders import network
 from owcd.fileio.tables import unescape_cell, write_csv
 
 SIDE = 4
+BROWSER_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
+)
 
 
 class Survey:
@@ -113,3 +119,19 @@ def survey(first_run, tmp_path_factory, monkeypatch):
     shutil.copytree(first_run.folder, folder, dirs_exist_ok=True)
     use_stand_in(monkeypatch, folder)
     return Survey(folder)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        give_up = pytest.fail if os.environ.get("OWCD_REQUIRE_BROWSER") else pytest.skip
+        give_up("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in BROWSER_FLAGS.split() + ["--no-sandbox"] * is_root:
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+        yield started

@@ -1,6 +1,5 @@
 """The report in headless Chromium."""
 
-import os
 import shlex
 import shutil
 
@@ -8,26 +7,9 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
-)
+from owcd.discovery import Project
+
 MARKUP = "</script><b id=ran>{{data}} & 'x'"
-
-pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and chromedriver")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = CHROMIUM
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        yield driver
 
 
 @pytest.fixture
@@ -156,3 +138,14 @@ def test_the_trees_names_fit_a_phone(survey, page, browser):
         assert browser.execute_script("return document.documentElement.scrollWidth") == 390
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+
+
+def test_an_audit_travels_with_the_report(survey, page):
+    with Project.open(survey.output) as project:
+        for path in project.start_audit(20):
+            project.label(path, path.partition("_")[0])
+        accuracy = project.quality()["accuracy"]
+    assert survey.summary()["audit"]["accuracy"] == pytest.approx(accuracy)
+    page.open()
+    assert page.find("#audit .headline strong").text == f"{accuracy.estimate:.0f}%"
+    assert "badger" in page.find("#audit table").text

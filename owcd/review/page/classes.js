@@ -70,7 +70,7 @@ async function classesScreen(parameters) {
   const photos = sheet(content, key, given ? "You have not confirmed a photo here yet." : "No photo here is left to check.");
   const list = pileList(key);
   const tabs = make("span", { className: "segments" });
-  const reload = button("The model has learned. Sort again", showScreen, { className: "link", key: "L", hidden: true });
+  const reload = button("Sort again", showScreen, { className: "link", key: "L", hidden: true, title: "The model has learned since" });
   const commands = pile.discarded ? [["Restore", "E", () => discardPile(pile, false)]] : [
     [pile.name ? "Rename" : "Name", "N", () => renamePile(pile, false)],
     ["Merge", "G", () => renamePile(pile, true)],
@@ -118,8 +118,9 @@ async function similarScreen(parameters) {
   const photos = sheet(await read("similar", { id }), null, "There are no photos to compare.");
   return {
     element: make("section", { className: "work" },
-      make("div", { className: "heading" }, cover({ cover: id }), make("h1", {}, "Photos like this one"),
-        button("Back", () => history.back()), photos.tools),
+      make("div", { className: "heading" }, cover({ cover: id }), make("h1", {}, "Similar photos"),
+        button("Back", () => history.back())),
+      make("div", { className: "heading" }, make("span", { className: "muted hint" }, "The most alike come first."), photos.tools),
       ...photos.elements),
     showUndone: photos.showUndone,
     onKey: photos.onKey,

@@ -28,7 +28,6 @@ async function showScreen() {
   if (showing !== showings) return;
   app.screen = screen;
   byId("screen").replaceChildren(screen.element);
-  loadNext();
   screen.onShown?.();
   for (const link of links) link.ariaCurrent = link.hash === `#${name === "similar" ? "classes" : name}` ? "page" : null;
   document.activeElement.blur(); // so that Space goes to the screen, and not to the last button
@@ -60,7 +59,7 @@ function describeArrivals({ added, gone, unreadable }) {
 
 function drawNews(news) {
   const moved = news.moved ? `${countOf(news.moved, "photo")} changed class` : "no photo changed class";
-  const text = news.looked ? describeArrivals(news) : `The model has learned: ${moved}.`;
+  const text = news.looked ? describeArrivals(news) : `Last fit: ${moved}.`;
   Object.assign(byId("news"), { hidden: false, textContent: text, disabled: !news.moved });
   const rows = news.moves.map(([from, to, count]) => [from || "discarded", to || "discarded", number(count)]);
   byId("news").onclick = () => openDialog("What the last fit changed",
@@ -120,6 +119,8 @@ function onKey(event) {
 addEventListener("keydown", (event) => {
   if (!event.defaultPrevented && !document.querySelector("dialog[open]") && onKey(event)) event.preventDefault();
 });
+// A button that kept the focus after a click would be pressed again by Space.
+addEventListener("click", (event) => { if (event.detail) event.target.closest("button")?.blur(); });
 addEventListener("hashchange", showScreen);
 addEventListener("beforeunload", (event) => { if (app.isSaving) event.preventDefault(); });
 byId("dialog").onclick = ({ target, clientX: x, clientY: y }) => {

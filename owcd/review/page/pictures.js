@@ -15,7 +15,7 @@ function picture(id, alt = "", size = "small") {
     image.src = url;
   } else {
     waiting[size === "small" ? "push" : "unshift"]({ image, url });
-    queueMicrotask(loadNext);
+    setTimeout(loadNext);
   }
   return image;
 }
@@ -40,7 +40,7 @@ function loadAhead(id) {
   const url = pictureUrl(id, "large");
   if (loaded.has(url) || waiting.some((each) => each.url === url)) return;
   waiting.push({ image: make("img"), url, isAhead: true });
-  queueMicrotask(loadNext);
+  setTimeout(loadNext);
 }
 
 // `photos` are { id, path, caption }. `onMove` hears of the place that is shown.

@@ -42,7 +42,7 @@ async function doubtsScreen() {
     canPass: true,
     basis: () => "kept",
     heading: (card) => `Is this really ${card.pile}?`,
-    progress: (left) => muted(`${countOf(left, "label looks", "labels look")} wrong. Percentages are of the most similar photos.`, "p"),
+    progress: (left) => muted(`${countOf(left, "label")} may be wrong. Percentages are of the most similar photos.`, "p"),
     options: (card) => [{ name: card.pile, note: "keep" },
       ...card.options.filter(([name]) => name !== card.pile).map(([name, share]) => ({ name, share }))],
     extras: cardLinks,

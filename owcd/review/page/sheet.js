@@ -92,8 +92,9 @@ function sheet(content, key, emptyText) {
   return {
     elements: stacks.length ? [view.element, bar] : [make("div", { className: "empty" }, muted(emptyText, "p"))],
     tools: make("span", { className: "tools" },
-      hasBursts ? button(stacksBursts ? "Unstack bursts" : "Stack bursts", toggleStacks, { key: "B" }) : "",
-      button("−", () => view.resize(-1), { ariaLabel: "Smaller tiles" }), button("+", () => view.resize(1), { ariaLabel: "Larger tiles" })),
+      hasBursts ? button(stacksBursts ? "Unstack" : "Stack", toggleStacks, { key: "B", title: "Show each burst as one tile, or frame by frame" }) : "",
+      button("−", () => view.resize(-1), { ariaLabel: "Smaller tiles", className: "resize" }),
+      button("+", () => view.resize(1), { ariaLabel: "Larger tiles", className: "resize" })),
     showUndone({ sheet: source, marks }) {
       if (source !== bar) return false;
       for (const [photo, before] of marks) photo.now = before;

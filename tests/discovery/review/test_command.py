@@ -1,0 +1,77 @@
+"""`owcd review` as a process of its own."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
+
+import psutil
+import pytest
+
+from owcd.discovery import Project
+
+
+@pytest.fixture
+def start(survey):
+    processes = []
+
+    def start():
+        command = [sys.executable, "-m", "owcd", "review", str(survey.output), "--no-browser"]
+        processes.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        return processes[-1], urlsplit(processes[-1].stdout.readline().split()[-1])
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+def answer(address, path, name):
+    body = json.dumps(dict(tab="one", since=0, paths=[path], name=name, basis="chosen")).encode()
+    url = address._replace(path="/api/label").geturl()
+    request = Request(url, body, {"Content-Type": "application/json"})
+    with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+        assert json.load(response)["entry"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's memory map")
+def test_a_kill_loses_no_answer_and_ctrl_c_brings_the_tables_up_to_date(survey, start):
+    process, address = start()
+    server = psutil.Process(process.pid)
+    listening = [each.laddr for each in server.net_connections() if each.status == "LISTEN"]
+    assert listening == [("127.0.0.1", address.port)]
+    answer(address, "badger_1.png", "badger")
+    assert not any("libtorch" in each.path for each in server.memory_maps())
+    process.kill()
+    process.wait()
+
+    process, again = start()
+    assert again.query != address.query
+    answer(again, "hare_1.png", "hare")
+    process.send_signal(signal.SIGINT)
+    assert "are up to date" in process.communicate(timeout=180)[0] and process.returncode == 0
+    assert (survey.values("badger"), survey.values("hare")) == ({"badger"}, {"hare"})
+
+
+def test_refusals(survey, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        for words, cause in (
+            ((survey.output, "--port", port), f"Cannot listen on port {port}"),
+            ((survey.output, "--port", 70000), "up to 65535"),
+            ((survey.output, "--images", survey.folder / "gone"), "There is no folder"),
+            ((survey.photos,), "not a finished `owcd discover` folder"),
+        ):
+            assert survey.run("review", *words, "--no-browser") == 1
+            assert cause in capsys.readouterr().err
+    with Project.open(survey.output):
+        assert survey.run("review", survey.output, "--no-browser") == 1
+        assert "is in use" in capsys.readouterr().err
+
+
+def test_discover_points_to_it(survey, capsys):
+    survey.discover()
+    assert capsys.readouterr().out.splitlines()[-1].strip() == f"owcd review {survey.output}"

@@ -1,0 +1,164 @@
+"""Time `owcd review` on a large made-up collection, in headless Chromium.
+
+The photos are small files of noise. Their features, those of benchmark_estimator.py with one large
+class, go straight into an embedding cache of their own. It needs selenium and chromedriver.
+"""
+
+import argparse
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+from PIL import Image
+from selenium import webdriver
+from selenium.webdriver.support.ui import WebDriverWait
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from benchmark_estimator import make_features
+
+from owcd.encoders import embed_files
+from owcd.encoders.cache import open_cache
+from owcd.fileio.tables import write_csv
+from owcd.photos.images import content_hash
+
+LARGE_CLASS = 0.15  # its share of the photos
+# Each of these runs in the page, and hands its result to its last argument.
+ANSWER = """const [name, done] = arguments, start = performance.now();
+new MutationObserver((_, watcher) => { watcher.disconnect(); done(performance.now() - start); })
+  .observe(byId("saved"), { childList: true });
+if (name) {
+  const input = document.querySelector(".panel input");
+  input.value = name;
+  input.oninput();
+  input.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", cancelable: true }));
+} else document.querySelector(".option").click();"""
+SCROLL = """const [done] = arguments, grid = document.querySelector(".grid"), gaps = [];
+let last;
+(function frame(now) {
+  if (last) gaps.push(now - last);
+  last = now;
+  // First at a reader's pace, and then flung through the whole group.
+  grid.scrollTop += gaps.length < 300 ? 20 : grid.scrollHeight / 300;
+  gaps.length < 600 ? requestAnimationFrame(frame) : done(gaps);
+})();"""
+
+
+def build(folder: Path, count: int) -> None:
+    random = np.random.default_rng(0)
+    features, truth, given = make_features(count)
+    large = np.flatnonzero(truth < 100 * LARGE_CLASS)
+    features[large] = 0.7 * features[large] + 2 * features[truth == 0].mean(axis=0)
+    given[large] = np.where(given[large] >= 0, 0, -1)
+    paths = [f"site-{row // 1000}/{row}.jpg" for row in range(count)]
+    pictures = [io.BytesIO() for _ in range(200)]
+    for stream in pictures:
+        noise = Image.fromarray(random.integers(256, size=(9, 12, 3), dtype=np.uint8))
+        noise.resize((400, 300), Image.Resampling.BICUBIC).save(stream, "JPEG", quality=50)
+    files = [folder / "photos" / path for path in paths]
+    for row, file in enumerate(files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(pictures[row % 200].getvalue() + b"%d\xff\xd9" % row)
+    encoder, hashes = embed_files(files[:1]).encoder_id, [content_hash(file) for file in files]
+    with open_cache(folder / "cache") as cache:
+        for content in hashes:
+            cache.add_pixels(content, f"224:{content[:16]}")
+        cache.add_features(encoder, zip(hashes, [0] * count, features, strict=True))
+    labelled = np.flatnonzero(given >= 0)[::3]
+    rows = [(paths[row], f"class {given[row]}") for row in labelled]
+    write_csv(folder / "labels.csv", ("path", "label"), rows)
+    command = ["discover", folder / "photos", "--labels", folder / "labels.csv"]
+    subprocess.run(owcd(*command, "-o", folder / "start"), check=True, stdout=sys.stderr)
+
+
+def owcd(*words: object) -> list[str]:
+    return [sys.executable, "-m", "owcd", *map(str, words)]
+
+
+def watch_memory(server: psutil.Process, peaks: list[float]) -> None:
+    """Note the resident gigabytes of the server and its worker together."""
+    while server.is_running():
+        with suppress(psutil.Error):
+            family = [server, *server.children()]
+            peaks.append(sum(process.memory_info().rss for process in family) / 1e9)
+        time.sleep(0.05)
+
+
+def spread(milliseconds: list[float]) -> dict[str, float]:
+    ends = np.percentile(milliseconds, [50, 95, 100]).round(1).tolist()
+    return dict(zip(("count", "median", "p95", "most"), [len(milliseconds), *ends], strict=True))
+
+
+def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any]:
+    def seconds_until(condition: str) -> float:
+        WebDriverWait(browser, 900, 0.03).until(lambda _: browser.execute_script(condition))
+        return round(time.perf_counter() - start, 2)
+
+    result: dict[str, Any] = {}
+    start, peaks = time.perf_counter(), list[float]()
+    command = owcd("review", folder, "--no-browser")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        watched = psutil.Process(server.pid), peaks
+        threading.Thread(target=watch_memory, args=watched, daemon=True).start()
+        try:
+            assert server.stdout
+            browser.get(server.stdout.readline().split()[-1])
+            shown = "return document.querySelector('.asker .stage img')?.naturalWidth"
+            result["seconds_to_first_question"] = seconds_until(shown)
+            answers: list[float] = []
+            while browser.execute_script("return app.pulse.fits") < fits:
+                name = "" if len(answers) % 10 else f"name {len(answers) // 100}"
+                answers.append(browser.execute_async_script(ANSWER, name))
+                time.sleep(0.4)
+            result["answer_ms_during_fits"] = spread(answers)
+            start = time.perf_counter()
+            browser.execute_script("openPile(app.overview.piles[0].key)")
+            tile = "return document.querySelector('.tile img')?.naturalWidth"
+            result["seconds_to_open_group"] = seconds_until(tile)
+            size = "return Number(document.querySelector('.tile').ariaSetSize)"
+            result["group_size"] = browser.execute_script(size)
+            result["frame_ms"] = spread(browser.execute_async_script(SCROLL))
+            start = time.perf_counter()
+            server.send_signal(signal.SIGINT)
+            server.communicate()
+            result["seconds_to_stop"] = round(time.perf_counter() - start, 1)
+        finally:
+            server.kill()
+    return {**result, "peak_gigabytes": round(max(peaks), 2)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--work-dir", type=Path, required=True, help="the collection is kept here")
+    parser.add_argument("--photos", type=int, default=50_000)
+    parser.add_argument("--fits", type=int, default=3, help="answer until so many have ended")
+    arguments = parser.parse_args()
+    folder = arguments.work_dir / str(arguments.photos)
+    os.environ["OWCD_CACHE"] = str(folder / "cache")
+    if not (folder / "start" / "report.html").exists():
+        build(folder, arguments.photos)
+    shutil.rmtree(folder / "review", ignore_errors=True)
+    shutil.copytree(folder / "start", folder / "review")
+    options = webdriver.ChromeOptions()
+    for flag in ("headless", "no-sandbox", "disable-background-networking", "window-size=1400,900"):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(
+        options, webdriver.ChromeService(shutil.which("chromedriver"))
+    ) as browser:
+        browser.set_script_timeout(120)
+        print(json.dumps(measure(browser, folder / "review", arguments.fits), indent=2))
+
+
+if __name__ == "__main__":
+    main()
