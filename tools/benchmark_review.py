@@ -86,12 +86,12 @@ def owcd(*words: object) -> list[str]:
     return [sys.executable, "-m", "owcd", *map(str, words)]
 
 
-def watch_memory(server: psutil.Process, peaks: list[float]) -> None:
-    """Note the resident gigabytes of the server and its worker together."""
+def watch_memory(server: psutil.Process, peaks: list[list[float]]) -> None:
+    """Note the resident gigabytes of the server and of each process that it has started."""
     while server.is_running():
         with suppress(psutil.Error):
             family = [server, *server.children()]
-            peaks.append(sum(process.memory_info().rss for process in family) / 1e9)
+            peaks.append([process.memory_info().rss / 1e9 for process in family])
         time.sleep(0.05)
 
 
@@ -106,7 +106,7 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
         return round(time.perf_counter() - start, 2)
 
     result: dict[str, Any] = {}
-    start, peaks = time.perf_counter(), list[float]()
+    start, peaks = time.perf_counter(), list[list[float]]()
     command = owcd("review", folder, "--no-browser")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         watched = psutil.Process(server.pid), peaks
@@ -128,14 +128,19 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
             result["seconds_to_open_group"] = seconds_until(tile)
             size = "return Number(document.querySelector('.tile').ariaSetSize)"
             result["group_size"] = browser.execute_script(size)
-            result["frame_ms"] = spread(browser.execute_async_script(SCROLL))
+            frames = browser.execute_async_script(SCROLL)
+            result["frame_ms"], result["frame_ms_flung"] = (
+                spread(frames[:300]),
+                spread(frames[300:]),
+            )
             start = time.perf_counter()
             server.send_signal(signal.SIGINT)
             server.communicate()
             result["seconds_to_stop"] = round(time.perf_counter() - start, 1)
         finally:
             server.kill()
-    return {**result, "peak_gigabytes": round(max(peaks), 2)}
+    peak = max(peaks, key=sum)
+    return {**result, "peak_gigabytes": round(sum(peak), 2), "without_worker": round(peak[0], 2)}
 
 
 def main() -> None:

@@ -53,6 +53,7 @@ class Collection:
     ) -> "Study":
         """``labels [N]`` holds -1 or 0 to K_o - 1. Without ``groups [N]``, bursts are noticed."""
         subjects = self._subjects(labels, groups, least_classes, say)
+        self._bursts.free_rows()
         if self._last and self._last.subjects.of_row.equal(subjects.of_row):
             geometry, reference = self._last.geometry, self._last.reference
         else:

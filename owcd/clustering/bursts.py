@@ -3,6 +3,7 @@
 They are one observation. Taken for many, each burst would look like a small and very clear class.
 """
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -32,10 +33,15 @@ LONGEST_GROUP = 2000  # rows that are compared with each other at once
 
 
 class Bursts:
-    """The bursts among unit ``features [N, D]``. What needs no labels is computed once."""
+    """The bursts among ``features [N, D]``. What needs no labels is computed once.
 
-    def __init__(self, features: Tensor) -> None:
-        self._features = features
+    The features are unit vectors, or else ``project`` makes them so.
+    """
+
+    def __init__(
+        self, features: Tensor, project: Callable[[Tensor], Tensor] = lambda unit: unit
+    ) -> None:
+        self._features, self._project = features, project
 
     def find(self, labels: np.ndarray) -> np.ndarray:
         """Return each row's burst ``[N]``, judged by the features and by ``labels [N]``."""
@@ -66,13 +72,17 @@ class Bursts:
         """Return the distance between each pair of the rows ``first [P]`` and ``second [P]``."""
         return 1 - (self._rows[first] * self._rows[second]).sum(dim=1).numpy()
 
+    def free_rows(self) -> None:
+        """Give back a copy of the features that is quickly made again."""
+        vars(self).pop("_rows", None)
+
     def known_neighbours(self) -> Tensor | None:
         """Return each row's nearest rows ``[N, k]``, if they have been searched for already."""
         return torch.from_numpy(self._neighbours[0]) if "_neighbours" in vars(self) else None
 
     @cached_property
     def _rows(self) -> Tensor:
-        return centred_directions(self._features)
+        return centred_directions(self._project(self._features))
 
     @cached_property
     def _neighbours(self) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from owcd.clustering.space import whitening_matrix
 from owcd.clustering.tuning import Tuning
 
 WHITEN_EVERY = 5  # rounds
+BLOCK_ROWS = 1024
 DOMINANT_SHARE = 0.25
 LEAST_CONTRAST = 3.0  # between the best and the mean logit, over the logarithm of the class count
 
@@ -57,12 +58,18 @@ class Refined(NamedTuple):
     claimed: Tensor  # [K]: how many labelled rows each class would take if they had no labels
 
 
+def certain(classes: Tensor, count: int) -> Tensor:
+    """Return memberships ``[N, count]`` that are sure of ``classes [N]``."""
+    return torch.zeros(len(classes), count).scatter_(1, classes[:, None], 1)
+
+
 def refine(
     geometry: Geometry, labels: Tensor, start: Tensor, hints: Hints, rounds: int, tuning: Tuning
 ) -> Refined:
     """Refine the memberships ``start [N, K]``, holding ``labels [N]`` fixed."""
     given, num_known = (labels >= 0).nonzero().flatten(), hints.known.shape[1]
     membership, fixed = start, start[given]
+    del start  # tables of this size set the peak of memory
     row_weights = torch.where(labels >= 0, tuning.label_weight, 1.0)[:, None]
     offset = geometry.directions.mean(dim=0)
     rows = geometry.directions - offset
@@ -101,6 +108,7 @@ def refine(
         floor = len(rows) / (10 * max(num_known, 1))
         known_biases = tuning.known_size_weight * (counts[:num_known] + floor).log()
         hints.add_to(logits.add_(biases), known_biases)
+        del membership
         # The floor keeps out denormal numbers, which slow a matrix product many times over.
         membership = logits.sub_(logits.amax(dim=1, keepdim=True)).clamp_min_(-40).softmax(dim=1)
         del logits
@@ -121,11 +129,18 @@ def _sharp_enough(usual: Tensor, cosines: Tensor) -> Tensor:
 
 
 def cosines_without_self(rows: Tensor, lengths: Tensor, sums: Tensor, shares: Tensor) -> Tensor:
-    """Return the cosine of each row with each class's sum less its own share of it: ``[N, K]``."""
+    """Return the cosine of each row with each class's sum less its own share of it: ``[N, K]``.
+
+    The result takes the place of ``shares``, since these are the largest arrays.
+    """
     # A class of one or two rows has too little else to be judged by.
     shares *= shares.sum(dim=0) > 2 * shares.amax(dim=0)
-    with_self = rows @ sums.T
-    without_self = torch.addcmul(with_self, shares, lengths.square(), value=-1)
-    # |s - wx|^2 = |s|^2 - w (x.s + x.(s - wx)), in place since these are the largest arrays.
-    squares = with_self.add_(without_self).mul_(shares).neg_().add_(sums.square().sum(dim=1))
-    return without_self.div_(squares.clamp_min_(1e-6).sqrt_()).div_(lengths)
+    for start in range(0, len(rows), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        with_self = rows[block] @ sums.T
+        without_self = torch.addcmul(with_self, shares[block], lengths[block].square(), value=-1)
+        # |s - wx|^2 = |s|^2 - w (x.s + x.(s - wx))
+        squares = with_self.add_(without_self).mul_(shares[block]).neg_()
+        squares += sums.square().sum(dim=1)
+        shares[block] = without_self.div_(squares.clamp_min_(1e-6).sqrt_()).div_(lengths[block])
+    return shares

@@ -15,7 +15,7 @@ from owcd.clustering.grain import choose_grain
 from owcd.clustering.islands import choose_islands
 from owcd.clustering.kernel import KnownClasses
 from owcd.clustering.novelty import novelty_odds
-from owcd.clustering.refinement import Hints, Mixture, refine
+from owcd.clustering.refinement import Hints, Mixture, certain, refine
 from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import semi_supervised_kmeans
 
@@ -69,8 +69,9 @@ def solve(
         known=tuning.kernel_weight * known.scores,
         new=tuning.odds_weight * start.odds + tuning.new_bias,
     )
-    membership = F.one_hot(start.classes, count.count).float()
-    membership, mixture, _ = refine(geometry, labels, membership, hints, tuning.rounds, tuning)
+    membership, mixture, _ = refine(
+        geometry, labels, certain(start.classes, count.count), hints, tuning.rounds, tuning
+    )
     if not wanted.exactly:  # a class that has lost all its rows is no class
         used = membership.argmax(dim=1).unique()
         membership, mixture = F.normalize(membership[:, used], p=1, dim=1), mixture.keep(used)

@@ -99,9 +99,21 @@ def features_of(
     say: Callable[[str], None] = lambda text: None,
 ) -> np.ndarray:
     """Return the features ``[N,D]`` of catalogued photos. Only the uncached ones are read."""
+    features, lacking = np.zeros((len(photos), 0), np.float32), []
+
+    def put(row: int, vector: np.ndarray) -> None:
+        nonlocal features
+        if not features.size:
+            features = np.zeros((len(photos), len(vector)), np.float32)
+        features[row] = vector
+
     with open_cache(cache_folder()) as cache:
-        vectors = {photo: _features(cache, encoder, photo) for photo in photos}
-    if missing := [photo for photo, vector in vectors.items() if vector is None]:
+        for row, photo in enumerate(photos):
+            if (vector := _features(cache, encoder, photo)) is None:
+                lacking.append(row)
+            else:
+                put(row, vector)
+    if missing := [photos[row] for row in lacking]:
         root = find_root()
         same = recognise(missing, root, encoder)
         if lost := [photo.path for photo in missing if photo.path not in same]:
@@ -114,8 +126,9 @@ def features_of(
         embedded = embed_files(files, encoder.name, encoder.image_size)
         for row, cause in embedded.problems.items():
             raise UnreadableImage(files[row], cause)
-        vectors.update(zip(missing, embedded.features, strict=True))
-    return np.array([vectors[photo] for photo in photos])
+        for row, vector in zip(lacking, embedded.features, strict=True):
+            put(row, vector)
+    return features
 
 
 def require_encoder(sample: Path, encoder: EncoderChoice) -> None:

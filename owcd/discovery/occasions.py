@@ -56,8 +56,11 @@ class BurstFinder:
 
     def __init__(self, features: np.ndarray) -> None:
         self.features = features
-        unit = Sphere.fit(features).project(features).astype(np.float32)
-        self._bursts = Bursts(torch.from_numpy(unit))
+        sphere = Sphere.fit(features)
+        self._bursts = Bursts(
+            torch.from_numpy(features),
+            project=lambda rows: torch.from_numpy(sphere.project(rows.numpy())).float(),
+        )
 
     def find(self, rows: Rows, memory: Memory) -> tuple[np.ndarray, dict[str, Any]]:
         """Return each row's burst ``[N]``, and what to tell the user about them."""
@@ -73,6 +76,7 @@ class BurstFinder:
             "time": self._by_time(rows.paths, times),
             "looks": join_groups(copies, self._bursts.find(rows.given)),
         }
+        self._bursts.free_rows()
         bursts = join_groups(*sources.values())
         return bursts, {
             "bursts": int((np.bincount(bursts) > 1).sum()),

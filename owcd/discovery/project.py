@@ -247,12 +247,15 @@ class Project:
         return self._bench.has_model()
 
     def prepare(self) -> None:
-        """Load what browsing needs, and refuse now what would stop a later fit."""
+        """Refuse now what would stop a later fit, and see that there is a model to browse."""
         if not self.images.is_dir():
             raise OwcdError(f"There is no folder {self.images}.")
         stored_method(self._memory.method)
-        self._bench.features(self._memory.files)
         self.standing()
+
+    def load_features(self) -> None:
+        """Read the features now, and not when they are first needed."""
+        self._bench.features(self._memory.files)
 
     def standing(self) -> Standing:
         """Return the labels as they stand, for browsing. It fits only if there is no model."""
@@ -375,7 +378,7 @@ class Project:
     def _adopt(self, computed: Computed) -> None:
         self._begin_change()
         storage.save_files(computed.files, self.folder)
-        ids = dict(computed.memory.photo_keys)
+        ids = {photo.path: photo.id for photo in computed.memory.files}
         with self._changing:
             storage.follow_log(computed.memory, self._said)
             self._bench.memory, self._bench.sorting = computed.memory, computed.sorting

@@ -43,7 +43,10 @@ def order_by_id(photos: Sequence[Photo], labels: Mapping[str, Given]) -> list[in
 
 
 def arrange(photos: Sequence[Photo], features: np.ndarray, labels: Mapping[str, Given]) -> Rows:
-    """Join ``photos``, their ``features [N,D]`` and their ``labels`` by path, in order of ids."""
+    """Join ``photos`` and their ``labels`` by path with ``features [N,D]``, in order of ids.
+
+    The features are in that order already, so that no copy of them is made.
+    """
     given = [labels.get(photo.path, Given()) for photo in photos]
     order = order_by_id(photos, labels)
     known = sorted({each.name for each in given} - {""})
@@ -55,7 +58,7 @@ def arrange(photos: Sequence[Photo], features: np.ndarray, labels: Mapping[str, 
     return Rows(
         paths=[photos[row].path for row in order],
         hashes=[photos[row].id for row in order],
-        features=features[order],
+        features=features,
         known=known,
         given=np.array([index.get(given[row].name, -1) for row in order]),
         pinned=dict(sorted(pinned.items())),

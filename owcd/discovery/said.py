@@ -111,12 +111,13 @@ class Said:
         if decisions != self.decisions:
             self.history.append(decisions)
 
-    def labels(self, photos: Sequence[PhotoKey], keep_case: bool = False) -> dict[str, Given]:
+    def labels(self, photos: Collection[PhotoKey], keep_case: bool = False) -> dict[str, Given]:
         """Return the label of each of ``photos`` that has one, by path. Answers win over sheets.
 
         A label follows a photo that has moved. It does not pass to another photo at the old path.
         """
-        present, paths_of = set(photos), defaultdict(list)
+        present = photos if isinstance(photos, set) else set(photos)
+        paths_of = defaultdict(list)
         said = [*self.sheet_labels.items(), *_labels_in(self._actions)]
         if moved := {photo for (path, photo), _ in said if (path, photo) not in present}:
             for path, photo in photos:

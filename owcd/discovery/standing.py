@@ -30,6 +30,7 @@ class Sorting:
         photos = [memory.files[place] for place in self.places.tolist()]
         self.paths = [photo.path for photo in photos]
         self.ids = [photo.id for photo in photos]
+        self.keys = set(memory.photo_keys)
         self.row_of = {path: row for row, path in enumerate(self.paths)}
         self.row_of_id = {photo: row for row, photo in enumerate(self.ids)}
         self.membership = self.fitted["membership"]  # [N,K]
@@ -79,8 +80,7 @@ class Standing:
     @cached_property
     def given(self) -> dict[str, Given]:
         """The labels that the user has given, by path."""
-        keys = list(zip(self.sorting.paths, self.sorting.ids, strict=True))
-        return self.said.labels(keys, self.memory.keep_case)
+        return self.said.labels(self.sorting.keys, self.memory.keep_case)
 
     @property
     def piles(self) -> list[Pile]:
@@ -132,7 +132,7 @@ class Standing:
 
     def features(self, rows: np.ndarray) -> np.ndarray:
         """``[n] -> [n,D]``."""
-        return self._features()[self.sorting.places[rows]]
+        return self._features()[rows]
 
     @cached_property
     def _overlay(self) -> _Overlay:

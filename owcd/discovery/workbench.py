@@ -55,12 +55,13 @@ class Workbench:
         return self.images or self.memory.find_images(self.folder)
 
     def features(self, files: list[Photo]) -> np.ndarray:
-        """Return ``[N,D]`` in the order of ``files``. Those of the last call are kept."""
+        """Return ``[N,D]`` in the order of the ids. Those of the last call are kept."""
         with self._loading:
             kept, features = self._features or (None, None)
             if features is None or (kept is not files and kept != files):
                 encoder = self.memory.encoder_choice(self.encoder)
-                features = features_of(files, self.find_images, encoder, self._say)
+                by_id = sorted(files, key=lambda photo: photo.id)
+                features = features_of(by_id, self.find_images, encoder, self._say)
             self._features = files, features
             return features
 
@@ -109,7 +110,8 @@ class Workbench:
         intake = take_in(photos, settings, self.memory, self._progress)
         remember(intake, photos, settings, self.memory, self.folder)
         self.images, self.encoder = photos.root, settings.encoder
-        self._features = self.memory.files, intake.features
+        by_id = np.argsort([photo.id for photo in intake.photos], kind="stable")
+        self._features = self.memory.files, intake.features[by_id]
         self.num_embedded = intake.num_embedded
         return intake.problems
 

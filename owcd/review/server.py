@@ -59,3 +59,4 @@ def favour_quick_answers() -> None:
     """Set this process up so that a thread which builds a long list never delays an answer."""
     sys.setswitchinterval(0.0005)
     gc.freeze()
+    gc.set_threshold(20_000, 10, 100)  # a full collection walks a list of every photo

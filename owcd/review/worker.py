@@ -2,14 +2,15 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Protocol
+from typing import Any, Protocol
 
 from owcd.discovery.jobs import Computed, Job, JobRunner
 from owcd.errors import OwcdError
@@ -23,28 +24,48 @@ class Worker(Protocol):
     def stop(self) -> None: ...
 
 
+class _Line:
+    """Objects to and from our own other process.
+
+    They are unpickled as they stream in. In one piece, a model would stall every other thread.
+    """
+
+    def __init__(self, end: socket.socket) -> None:
+        with end:  # the stream keeps it open
+            self._stream = end.makefile("rwb")
+
+    def send(self, message: Any) -> None:
+        pickle.dump(message, self._stream, protocol=5)
+        self._stream.flush()
+
+    def recv(self) -> Any:
+        return pickle.load(self._stream)
+
+
 class ChildWorker:
     """``prepare`` is called first in the new process, to import the user's plug-ins there."""
 
     def __init__(self, prepare: Callable[[], object] | None = None) -> None:
         self._prepare = prepare
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: tuple[BaseProcess, _Line] | None = None
 
     def run(self, job: Job, say: Say) -> Computed | None:
         if self._child is None or not self._child[0].is_alive():
+            # Left to itself, glibc keeps large freed arrays, which adds a fifth to a fit's memory.
+            os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2 * 2**20))
             # A fork would copy the server's threads in mid-step, and its hold on the folder.
             context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
+            ours, theirs = socket.socketpair()
             process = context.Process(target=_serve, args=(theirs, self._prepare), daemon=True)
             process.start()
             theirs.close()
-            self._child = process, ours
+            self._child = process, _Line(ours)
         connection = self._child[1]
         try:
             connection.send(job)
             while isinstance(reply := connection.recv(), str):
                 say(reply)
-        except (EOFError, OSError) as error:
+        except (EOFError, OSError, pickle.UnpicklingError) as error:
             self.stop()
             raise OwcdError("The work was cut short, perhaps for lack of memory.") from error
         if isinstance(reply, OwcdError):
@@ -57,15 +78,16 @@ class ChildWorker:
             self._child[0].join()
 
 
-def _serve(connection: Connection, prepare: Callable[[], object] | None) -> None:
+def _serve(end: socket.socket, prepare: Callable[[], object] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(10)
+        os.nice(19)
     if prepare is not None:
         prepare()
+    connection = _Line(end)
     run = JobRunner(say=connection.send)
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, ConnectionError):
         while True:
             job = connection.recv()
             try:

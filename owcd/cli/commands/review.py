@@ -6,6 +6,7 @@ saved at once. The page is served to this computer alone, until you press Ctrl-C
 
 import argparse
 import signal
+import threading
 import time
 import webbrowser
 from contextlib import ExitStack, suppress
@@ -49,8 +50,12 @@ def run(arguments: argparse.Namespace) -> None:
             favour_quick_answers()
             server.start()
             cleanup.callback(server.stop)
-            session.chores.ask_for_refit()  # an earlier review may have been killed
-            _wait(server.address, opens_browser=not arguments.no_browser)
+            with suppress(KeyboardInterrupt):
+                _announce(server.address, opens_browser=not arguments.no_browser)
+                project.load_features()
+                session.chores.ask_for_refit()  # an earlier review may have been killed
+                while True:
+                    time.sleep(1)
             session.refuse_edits()
             if not project.is_published:
                 shared.say("Your answers are saved. Bringing the tables up to date.")
@@ -58,16 +63,13 @@ def run(arguments: argparse.Namespace) -> None:
     shared.say(f"The tables and the report in {arguments.folder} are up to date.")
 
 
-def _wait(address: str, opens_browser: bool) -> None:
+def _announce(address: str, opens_browser: bool) -> None:
     for request_to_end in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_end, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        shared.say(f"Review at {address}")
-        shared.say("Press Ctrl-C when you are done.")
-        if opens_browser:
-            webbrowser.open(address)
-        while True:
-            time.sleep(1)
+    shared.say(f"Review at {address}")
+    shared.say("Press Ctrl-C when you are done.")
+    if opens_browser:  # some browsers return only when they are closed
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
 def _prepare_worker(arguments: argparse.Namespace) -> None:
