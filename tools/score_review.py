@@ -141,7 +141,7 @@ def plot(results: dict[str, dict[str, np.ndarray]], actions: int, path: Path) ->
             axes.fill_between(
                 steps, accuracy.min(0), accuracy.max(0), color=colour, alpha=0.12, lw=0
             )
-        axes.set(title=collection.replace("_", " "), xlabel="Actions", ylim=(None, 100))
+        axes.set(title=collection.replace("_", " "), xlabel="Actions", ylim=(0, 100))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
     panels[0].set_ylabel("Photos with the right name, %")

@@ -376,7 +376,8 @@ class Project:
                 storage.follow_log(self._memory, self._said)
 
     def _adopt(self, computed: Computed) -> None:
-        self._begin_change()
+        with self._changing:
+            self._begin_change()
         storage.save_files(computed.files, self.folder)
         ids = {photo.path: photo.id for photo in computed.memory.files}
         with self._changing:

@@ -45,6 +45,7 @@ class Chores:
             self.start(Task.REFIT)
 
     def start(self, task: Task) -> Future[None]:
+        self.trouble = ""
         future = self._thread.submit(self._do, task)
         self._pending[future] = task
         future.add_done_callback(self._pending.pop)

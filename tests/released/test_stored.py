@@ -16,11 +16,13 @@ import owcd
 from owcd import CategoryDiscovery
 from owcd.cli.main import main
 from owcd.discovery import Project
+from owcd.discovery.jobs import JobRunner, Task
 from owcd.engine.checkpoint import read_checkpoint
 from owcd.errors import OwcdError
 from owcd.fileio.features import read_features
 from owcd.fileio.formats import Format
 from owcd.fileio.runs import Run
+from owcd.review import views
 from tests.released.conftest import STORED
 
 ENCODER = "--encoder", "encoder.safetensors"
@@ -191,6 +193,25 @@ def test_a_discovery_folder_goes_on_with_its_labels_and_names(sample, report):
     rows = table("results/predictions.csv")
     assert {row["path"]: row["label"] for row in rows} == before
     assert sum(row["kind"] == "given" for row in rows) == 11
+
+
+@pytest.mark.stored("discovery-folder")
+def test_a_discovery_folder_can_be_reviewed_and_audited(sample):
+    before = {row["path"]: row["label"] for row in table("results/predictions.csv")}
+    with Project.open("results", encoder=ENCODER[1]) as project:
+        project.prepare()
+        standing = project.standing()
+        piles = {pile["key"]: pile["photos"] for pile in views.overview(standing, None)["piles"]}
+        assert (piles["fox"], piles["Dächs"], piles["hare"]) == (14, 14, 28)
+        assert sum(map(len, views.pile(standing, "hare", False, None)["stacks"])) == 28
+        assert len(views.questions(standing, None)["cards"]) == views.CARDS
+        for path in project.start_audit(5):
+            project.label(path, before[path])
+        assert project.quality()["accuracy"].estimate == 100
+        project.rename("hare", "rabbit")
+        project.label("deer_9.png", "deer", "confirmed")
+        project.work_apart(Task.REFIT, JobRunner())
+    assert json.loads(Path("results/summary.json").read_text())["classes"]["rabbit"] == 28
 
 
 @pytest.mark.stored("discovery-folder")

@@ -32,7 +32,7 @@ function asker(plan, first) {
       noteEdit(reply, name ?? "can't tell", { card, asker: element });
       answered.add(card.path);
       [cards, left] = [cards.filter((each) => each !== card), left - 1];
-      if (name && !pileOf(name)) app.overview.piles.push({ key: name, name, photos: 1, given: 1, cover: card.id });
+      if (name && !pileOf(name)) app.overview.piles.push({ key: name, name, photos: 0, given: 0, cover: card.id });
       if (cards.length) draw();
       else [choose, typeName] = [[], null];
       await refill();

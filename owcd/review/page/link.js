@@ -29,13 +29,21 @@ async function ask(url, options) {
 const read = async (name, parameters) =>
   (await ask(address(`/api/${name}`, { batch: app.batch, ...parameters }))).json();
 
-function raiseAlarm(text, action = "Close", onAction = () => {}) {
-  const [message, control] = byId("alarm").children;
+// `cause` lets the alarm be taken down once that cause has gone.
+function raiseAlarm(text, { cause = "", retry = null } = {}) {
+  const alarm = byId("alarm");
+  const [message, again, close] = alarm.children;
   message.textContent = text;
-  control.textContent = action;
-  control.onclick = () => { byId("alarm").hidden = true; onAction(); };
-  byId("alarm").hidden = false;
+  Object.assign(again, { textContent: "Try again", hidden: !retry, onclick: () => { alarm.hidden = true; retry(); } });
+  close.onclick = () => { alarm.hidden = true; };
+  alarm.dataset.cause = cause;
+  alarm.hidden = false;
 }
+
+function endAlarm(cause) {
+  if (byId("alarm").dataset.cause === cause) byId("alarm").hidden = true;
+}
+
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
   raiseAlarm(event.reason.message);
@@ -58,11 +66,11 @@ async function save(name, body, then) {
   } catch (error) {
     tell("Not saved", true);
     const screen = app.screen;
-    return raiseAlarm(`Not saved. ${error.message}`, "Try again", () => screen === app.screen && save(name, body, then));
+    return raiseAlarm(`Not saved. ${error.message}`, { retry: () => screen === app.screen && save(name, body, then) });
   } finally {
     app.isSaving = false;
   }
-  byId("alarm").hidden = true;
+  endAlarm("");
   await then(reply);
   checkPulse();
 }

@@ -74,22 +74,23 @@ async function checkPulse() {
   const before = app.pulse;
   try {
     app.pulse = await read("pulse");
-    if (isLost) byId("alarm").hidden = true;
+    endAlarm("lost");
     isLost = false;
     const { revision, fits, step, news, trouble } = app.pulse;
     if (revision !== app.overview.revision || fits !== before.fits) await refreshOverview();
     byId("step").textContent = step;
     if (trouble && trouble !== before.trouble && byId("alarm").hidden) {
       raiseAlarm(`Your answers are saved, but the work in the background failed. ${trouble}`,
-        "Try again", () => save("refit", {}, () => { app.pulse.trouble = ""; }));
+        { cause: "trouble", retry: () => save("refit", {}, () => { app.pulse.trouble = ""; }) });
     }
+    if (!trouble) endAlarm("trouble");
     if (fits !== before.fits) {
       drawNews(news);
       app.screen?.showFit?.();
     }
     app.screen?.showPulse?.();
   } catch (error) {
-    if (!isLost && byId("alarm").hidden) raiseAlarm(`Nothing can be saved. ${error.message}`);
+    if (!isLost && byId("alarm").hidden) raiseAlarm(`Nothing can be saved. ${error.message}`, { cause: "lost" });
     isLost = true;
   }
   isChecking = false;
