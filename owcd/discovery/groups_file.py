@@ -27,6 +27,11 @@ def looks_like_group(text: str) -> bool:
     return bool(_as_group(text))
 
 
+def reads_otherwise(name: str) -> bool:
+    """Tell whether groups.csv would take this name for a group's id, or for a failed formula."""
+    return looks_like_group(name) or is_error_cell(name)
+
+
 def own_file(folder: Path) -> list[Path]:
     """Return a discovery folder's groups.csv, or nothing if it has none."""
     return [folder / GROUPS_FILE] if (folder / GROUPS_FILE).exists() else []
@@ -46,7 +51,7 @@ def decide(
     }
     names = [*known, *(each.name for each in memory.decisions.values() if each.name)]
     decisions = {**memory.decisions, group: _decision(cells, group, memory, names, where)}
-    _check(where, decisions)
+    check_decisions(where, decisions)
     return decisions
 
 
@@ -68,7 +73,7 @@ def apply_edits(
             elif later and entry != later[-1]:
                 outdated.append(f"{group} in {path.name}")
         decisions = {group: each for group, each in decisions.items() if each != UNDECIDED}
-        _check(path, decisions)
+        check_decisions(path, decisions)
     headline = "Rows from an older run, passed over in favour of later decisions"
     return decisions, summarise("older_groups_file", headline, outdated)
 
@@ -188,7 +193,8 @@ def _undo_spreadsheet(name: str, before: str, encoding: str | None) -> str:
     return before if name and name in damaged else name
 
 
-def _check(path: Path | str, decisions: Decisions) -> None:
+def check_decisions(path: Path | str, decisions: Decisions) -> None:
+    """Refuse merges that go in a circle, and a merged group with a name of its own."""
     for group, decision in decisions.items():
         try:
             final = final_group(group, decisions)

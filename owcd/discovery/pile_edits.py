@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from owcd.discovery.decisions import UNDECIDED, Decision, final_group
 from owcd.discovery.edits import CHOSEN, Edit, Given, PhotoKey, decision_edits, label_edits
-from owcd.discovery.groups_file import group_id
+from owcd.discovery.groups_file import group_id, reads_otherwise
 from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.sheets import name_key
@@ -17,8 +17,13 @@ def rename_edits(standing: Standing, key: str, target: Given) -> list[Edit]:
     decisions = dict(standing.said.decisions)
     if any(decisions.get(group, UNDECIDED).discard for group in groups):
         raise OwcdError(f"{key} has been discarded. Restore it first.")
+    if target.name and reads_otherwise(target.name):
+        raise OwcdError(f"'{target.name}' would not be read back as a name. Choose another.")
     if target.text == key or standing.pile_of(target).key == key:
         return []
+    for group, pile in standing.pile_of_group.items():
+        if pile.key == key:  # a merged group may repeat the name of the one that it joins
+            decisions[group] = decisions.get(group, UNDECIDED)._replace(name="")
     decisions |= dict.fromkeys(groups, Decision(name=target.name, merge_into=target.group))
     labels = {photo: target._replace(basis=given.basis) for photo, given in labels.items()}
     return _entry(standing, decisions, labels, standing.memory.members)
@@ -31,8 +36,8 @@ def discard_edits(standing: Standing, key: str, discard: bool) -> list[Edit]:
     if not discard:
         labels = {}
     elif labels:
-        group = fresh_group(standing)
-        members[group], decisions[group] = _ids(list(labels)), Decision(name=key)
+        group, name = fresh_group(standing), "" if reads_otherwise(key) else key
+        members[group], decisions[group] = _ids(list(labels)), Decision(name=name)
         labels = {photo: Given(group=group, basis=each.basis) for photo, each in labels.items()}
         groups.append(group)
     for group in groups:

@@ -16,7 +16,7 @@ from owcd.discovery import browsing, pile_edits, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
 from owcd.discovery.catalogue import Reporter
 from owcd.discovery.check import MAX_CLASSES
-from owcd.discovery.decisions import Decision, Decisions, final_group
+from owcd.discovery.decisions import Decision, Decisions
 from owcd.discovery.edits import (
     BASES,
     Entry,
@@ -29,7 +29,7 @@ from owcd.discovery.edits import (
     label_edits,
 )
 from owcd.discovery.folders import OUTPUT_FILES, claim_folder, lock_folder
-from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, decide, own_file
+from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, check_decisions, decide, own_file
 from owcd.discovery.jobs import Computed, Job, Task
 from owcd.discovery.memory import Memory
 from owcd.discovery.rows import Rows, is_outdated
@@ -216,8 +216,7 @@ class Project:
             return False
         trial = self._said.snapshot()
         trial.apply([Undo(revision)])
-        for group in trial.decisions:
-            final_group(group, trial.decisions)  # refuses merges that would go in a circle
+        check_decisions("Cannot undo that", trial.decisions)
         self._record([Undo(revision)])
         return True
 

@@ -37,12 +37,12 @@ routes = Blueprint("review", __name__)
 
 
 def create_app(session: Session, token: str) -> Flask:
-    app = Flask(__name__, static_folder=None)
+    app, images = Flask(__name__, static_folder=None), session.project.images.resolve()
     page = assemble(
         resources.files("owcd.review.page"),
         name="review",
         scripts=_SCRIPTS,
-        data={"title": session.project.images.resolve().name, "images": _shown_folder(session)},
+        data={"title": images.name, "images": str(images)},
         nonce=guard(app, token),
     )
     app.extensions["session"] = session
@@ -187,10 +187,6 @@ def start_task(task: str) -> Json:
 
 def _session() -> Session:
     return current_app.extensions["session"]
-
-
-def _shown_folder(session: Session) -> str:
-    return str(session.project.images.resolve())
 
 
 def _row(standing: Standing, photo_id: str) -> int:

@@ -44,6 +44,8 @@ def overview(standing: Standing, batch: int | None) -> Json:
 
 def questions(standing: Standing, batch: int | None) -> Json:
     rows, shown = browsing.questions(standing, batch), browsing.visible(standing)
+    is_discarded = np.array([pile.is_discarded for pile in standing.piles])
+    rows = rows[~is_discarded[standing.pile_of_row[rows]]]
     cards = [
         _card(standing, row, shown, browsing.chances(standing, row))
         for row in rows[:CARDS].tolist()

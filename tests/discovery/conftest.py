@@ -122,13 +122,18 @@ def survey(first_run, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def page_load_strategy():
+    return "normal"
+
+
+@pytest.fixture(scope="module")
+def browser(page_load_strategy):
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
     if not (chromium and driver):
         give_up = pytest.fail if os.environ.get("OWCD_REQUIRE_BROWSER") else pytest.skip
         give_up("needs chromium and chromedriver")
     options = webdriver.ChromeOptions()
-    options.binary_location = chromium
+    options.binary_location, options.page_load_strategy = chromium, page_load_strategy
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for flag in BROWSER_FLAGS.split() + ["--no-sandbox"] * is_root:
         options.add_argument(flag)

@@ -47,6 +47,22 @@ def test_renaming_a_class_takes_its_labels_and_groups_along_in_one_step(project,
         project.rename("owl", "bird")
 
 
+def test_no_edit_leaves_a_groups_file_that_reads_otherwise(survey):
+    hare, leaf = survey.group("hare"), survey.group("leaf")
+    survey.edit(hare=dict(name="hare"), leaf=dict(name="hare", merge_into=hare))
+    with Project.open(survey.output) as project:
+        for name in ("#N/A", "New 2"):
+            with pytest.raises(OwcdError, match="would not be read back"):
+                project.rename("hare", name)
+        project.rename("hare", "rabbit")
+        project.label("fox_20.png", "#N/A")
+        project.discard_all("#N/A")
+        before = project.labels()
+    with Project.open(survey.output) as project:
+        assert project.labels() == before and before["leaf_1.png"] == "rabbit"
+        assert project.standing().said.decisions[leaf].merge_into == hare
+
+
 def test_a_class_can_be_discarded_and_restored(project):
     project.discard_all("deer")
     [pile] = [pile for pile in project.standing().piles if pile.is_discarded]

@@ -143,6 +143,12 @@ def test_an_open_audit_shows_no_prediction_anywhere(tab, review):
     assert "audited_low" in tab.get("/files/counts.csv").text
 
 
+def test_discarded_photos_are_not_asked_about(tab, survey):
+    before = tab.get("/api/questions").json["left"]
+    tab.post("discard", key=survey.group("leaf"), discard=True)
+    assert tab.get("/api/questions").json["left"] == before - 24
+
+
 def test_downloads_are_up_to_date_and_names_stay_text(tab, survey):
     tab.post("rename", key=survey.group("hare"), name="=hare")
     tab.label(["leaf_1.png"], "leaf")

@@ -1,15 +1,33 @@
 """The review page in headless Chromium."""
 
 import errno
+import itertools
 import os
 import shutil
 
 import pytest
-from selenium.common import StaleElementReferenceException
+from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
 MARKUP = "</script><img id=ran src=x> & 'x'"
+VISITS = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def page_load_strategy():
+    """chromedriver now and then misses the end of a load, and then waits five minutes for it."""
+    return "none"
+
+
+def until(browser, condition):
+    return WebDriverWait(browser, 60, 0.03, [WebDriverException]).until(lambda _: condition())
+
+
+def go_to(browser, address):
+    browser.get(address)
+    start = address.partition("#")[0]
+    until(browser, lambda: browser.execute_script("return location.href").startswith(start))
 
 
 class Page:
@@ -17,13 +35,11 @@ class Page:
         self.browser, self.review, self.address = browser, review, review.serve()
 
     def open(self, route="", ready="#screen > section"):
-        self.browser.get("about:blank")
-        self.browser.get(self.address + route)
+        go_to(self.browser, f"{self.address}&visit={next(VISITS)}{route}")
         self.find(ready)
 
     def until(self, condition):
-        wait = WebDriverWait(self.browser, 60, 0.03, [StaleElementReferenceException])
-        return wait.until(lambda _: condition())
+        return until(self.browser, condition)
 
     def all(self, selector):
         return self.browser.find_elements("css selector", selector)
@@ -66,7 +82,7 @@ class Page:
 @pytest.fixture
 def open_page(browser, start_review):
     yield lambda: Page(browser, start_review())
-    browser.get("about:blank")
+    go_to(browser, "about:blank")
     assert [each for each in browser.get_log("browser") if each["source"] != "network"] == []
 
 
