@@ -1,9 +1,6 @@
 """A discovery folder, open for writing."""
 
-import os
-import threading
-from collections.abc import Callable, Collection, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from pathlib import Path
 from types import TracebackType
@@ -12,41 +9,26 @@ from typing import Any, Self
 import numpy as np
 
 from owcd.apis.methods import admit_method, stored_method
-from owcd.discovery import browsing, pile_edits, storage
+from owcd.discovery import browsing, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
-from owcd.discovery.catalogue import Reporter
-from owcd.discovery.check import MAX_CLASSES
-from owcd.discovery.decisions import Decision, Decisions
+from owcd.discovery.editor import Editor, PathLike
 from owcd.discovery.edits import (
-    BASES,
-    Entry,
     ExtendAudit,
-    Given,
     Identify,
-    PhotoKey,
-    Undo,
-    decision_edits,
-    label_edits,
 )
-from owcd.discovery.folders import OUTPUT_FILES, claim_folder, lock_folder
-from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, check_decisions, decide, own_file
+from owcd.discovery.folders import OUTPUT_FILES, claim_folder
+from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, own_file
 from owcd.discovery.jobs import Computed, Job, Task
-from owcd.discovery.memory import Memory
 from owcd.discovery.rows import Rows, is_outdated
 from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.sheet_edits import describe_labels, sheet_edits
 from owcd.discovery.standing import Standing
-from owcd.discovery.workbench import Workbench
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
-from owcd.fileio.sheets import tidy
 from owcd.photos.labels import PhotoSet
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Iterable[PathLike]
 
-
-class Project:
+class Project(Editor):
     """The photos of a discovery folder, what the user has said of them, and the model.
 
     Each edit is on the disk when its call returns. Photos are named by their paths relative to the
@@ -57,28 +39,6 @@ class Project:
             project.refit()
         # predictions.csv and the report are now up to date
     """
-
-    def __init__(
-        self,
-        folder: PathLike,
-        say: Callable[[str], None] = lambda text: None,
-        progress: Reporter = lambda description: nullcontext(),
-    ) -> None:
-        """Take a new or an earlier folder, for `update` to fill. Otherwise use `open`."""
-        self.folder = Path(folder)
-        self._say = say
-        self._lock = lock_folder(self.folder)
-        try:
-            memory, self._said, self._is_finished = storage.open_for_writing(self.folder)
-        except BaseException:
-            self._lock.release()
-            raise
-        self._bench = Workbench(self.folder, memory, self._said, say, progress)
-        self._ids = dict(memory.photo_keys)
-        self._groups_as_read: bytes | None = None
-        self._standing: Standing | None = None
-        # `standing` and `work_apart` may be called from other threads than the edits.
-        self._changing = threading.RLock()
 
     @classmethod
     def open(
@@ -160,75 +120,6 @@ class Project:
         rows = np.concatenate([browsing.questions(standing), passed])[:n]
         return [standing.sorting.paths[row] for row in rows]
 
-    def label(self, paths: Paths, name: str | None, basis: str = "") -> None:
-        """Give photos a label that wins over any sheet's. None leaves them without one.
-
-        The id of a group, such as "new-02", puts them in that group. If the prediction was in
-        sight, ``basis`` says whether it was "confirmed", or the label was "chosen" or "kept".
-        """
-        if basis not in ("", *BASES):
-            raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")
-        given = Given() if name is None else self._parse(name)
-        labels = dict.fromkeys(self._keys(paths), given._replace(basis=basis))
-        self._record(label_edits(labels, self._memory.members))
-
-    def name(self, group: str, name: str) -> None:
-        """Name a new group. An empty name takes its name, merge or discard back."""
-        self._decide(group, Decision(name=name))
-
-    def merge(self, group: str, into: str) -> None:
-        """Let a new group take the label of another group, or of a class."""
-        self._decide(group, Decision(merge_into=into))
-
-    def discard(self, group: str) -> None:
-        """Leave a new group's photos without a label, and out of exports."""
-        self._decide(group, Decision(discard=True))
-
-    def rename(self, label: str, name: str) -> None:
-        """Give all photos with a label another, your own labels too. A name in use merges them."""
-        self._record(pile_edits.rename_edits(self.standing(), label, self._parse(name)))
-
-    def discard_all(self, label: str, discard: bool = True) -> None:
-        """Discard all photos with a label. With False and their group's id, restore them."""
-        self._record(pile_edits.discard_edits(self.standing(), label, discard))
-
-    def split(self, paths: Paths, discard: bool = False) -> str:
-        """Make a new group of these photos, and return its id. The next fit adds their like."""
-        if not (keys := self._keys(paths)):
-            raise OwcdError("A new group needs at least one photo.")
-        standing = self.standing()
-        group = pile_edits.fresh_group(standing)
-        self._record(pile_edits.split_edits(standing, keys, group, discard))
-        return group
-
-    @property
-    def revision(self) -> int:
-        """The number of the latest edit, counted from the folder's first."""
-        return self._said.revision
-
-    def undo(self, revision: int | None = None) -> bool:
-        """Take back the latest label, name, merge or discard, and return whether there was one.
-
-        It reaches back to earlier openings too. A sheet's labels are changed in the sheet. With a
-        ``revision``, that edit is taken back and later ones stay.
-        """
-        if not (self._said.can_undo if revision is None else self._said.stands(revision)):
-            return False
-        trial = self._said.snapshot()
-        trial.apply([Undo(revision)])
-        check_decisions("Cannot undo that", trial.decisions)
-        self._record([Undo(revision)])
-        return True
-
-    def answers_since(self, revision: int, other_than: Collection[int] = ()) -> dict[str, str]:
-        """Return by path the labels that later edits gave, except for those of some revisions."""
-        later = self._said.answers_since(revision, other_than)
-        return {path: given.text for path, given in later.items()}
-
-    def refit(self) -> None:
-        """Let the model learn from the labels that it has not seen yet."""
-        self._fit(self._bench.rows())
-
     def work_apart(self, task: Task, run: Callable[[Job], Computed | None]) -> None:
         """Have ``run`` do a long step on a copy, and store the result. Edits may go on meanwhile.
 
@@ -240,11 +131,6 @@ class Project:
             if recent <= set(computed.settled):
                 return self._adopt(computed)
 
-    @property
-    def has_model(self) -> bool:
-        """Whether there is a model of today's photos, however many labels it has yet to learn."""
-        return self._bench.has_model()
-
     def prepare(self) -> None:
         """Refuse now what would stop a later fit, and see that there is a model to browse."""
         if not self.images.is_dir():
@@ -255,15 +141,6 @@ class Project:
     def load_features(self) -> None:
         """Read the features now, and not when they are first needed."""
         self._bench.features(self._memory.files)
-
-    def standing(self) -> Standing:
-        """Return the labels as they stand, for browsing. It fits only if there is no model."""
-        with self._changing:
-            if not self.has_model:
-                self.refit()
-            if self._standing is None:
-                self._standing = self._bench.standing()
-            return self._standing
 
     @property
     def images(self) -> Path:
@@ -362,18 +239,6 @@ class Project:
     ) -> None:
         self.close(publish=error is None)
 
-    @property
-    def _memory(self) -> Memory:
-        return self._bench.memory
-
-    def _record(self, entry: Entry) -> None:
-        """The one way by which anything that the user says gets in."""
-        if entry:
-            with self._changing:
-                self._begin_change()
-                storage.record(entry, self._said, self.folder)
-                storage.follow_log(self._memory, self._said)
-
     def _adopt(self, computed: Computed) -> None:
         with self._changing:
             self._begin_change()
@@ -386,22 +251,6 @@ class Project:
 
     def _audit(self) -> AuditState:
         return AuditState(self._said, self._memory)
-
-    def _begin_change(self) -> None:
-        if not self._lock.is_locked:
-            raise OwcdError(f"The project {self.folder} is closed. Open it again.")
-        storage.mark_unfinished(self.folder)
-        self._is_finished, self._standing = False, None
-
-    def _end_change(self) -> None:
-        storage.mark_finished(self.folder)
-        self._is_finished = True
-
-    def _decide(self, group: str, decision: Decision) -> None:
-        self._record_decisions(decide(group, decision, self._memory, self._class_names()))
-
-    def _record_decisions(self, decisions: Decisions) -> None:
-        self._record(decision_edits(self._said.decisions, decisions, self._memory.members))
 
     def _read_groups(
         self, further: Path | None = None, more_names: Iterable[str] = ()
@@ -421,34 +270,6 @@ class Project:
     def _groups_content(self) -> bytes | None:
         return next((path.read_bytes() for path in own_file(self.folder)), None)
 
-    def _parse(self, name: str) -> Given:
-        if not (isinstance(name, str) and tidy(name)):
-            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
-        given = Given.parse(tidy(name), self._memory.members)
-        is_new = given.name and given.name not in self._memory.known
-        may_be_full = is_new and len(self._said.names_used) >= MAX_CLASSES
-        if may_be_full and len({given.name, *self._class_names()}) > MAX_CLASSES:
-            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
-        return given
-
-    def _keys(self, paths: Paths) -> list[PhotoKey]:
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return [self._key(path) for path in listed]
-
-    def _key(self, path: PathLike) -> PhotoKey:
-        spelling = os.fspath(path)
-        if spelling in self._ids or (spelling := Path(path).as_posix()) in self._ids:
-            return spelling, self._ids[spelling]
-        if cause := self._memory.unreadable.get(os.fspath(path)):
-            raise OwcdError(f"{path} cannot be labelled: {cause}.")
-        raise OwcdError(
-            f"There is no photo '{path}' in this project. Paths start from the folder of photos, "
-            "as in predictions.csv, and `owcd discover` adds new photos."
-        )
-
-    def _class_names(self) -> list[str]:
-        return self._said.class_names(self._memory.photo_keys, self._memory.keep_case)
-
     def _served_rows(self) -> Rows:
         """Return the rows, once the model can answer for them."""
         rows = self._bench.rows()
@@ -459,8 +280,3 @@ class Project:
     def _served_standing(self) -> Standing:
         self._served_rows()
         return self.standing()
-
-    def _fit(self, rows: Rows) -> None:
-        if self._bench.fit(rows):
-            self._begin_change()
-            storage.save_computed(self._memory, self.folder)
