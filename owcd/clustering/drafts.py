@@ -12,7 +12,7 @@ from owcd.clustering.grain import Grain
 from owcd.clustering.hierarchy import SIZE_POWER
 from owcd.clustering.novelty import shortage
 from owcd.clustering.pieces import Pieces
-from owcd.clustering.refinement import Hints, certain, refine
+from owcd.clustering.refinement import Hints, refine
 from owcd.clustering.tree import MergeTree, ward_tree
 from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import nearest_centre
@@ -55,7 +55,7 @@ def draft_classes(
         known=tuning.kernel_weight * scores, new=tuning.draft_odds_weight * odds + tuning.new_bias
     )
     refined = refine(
-        geometry, labels, certain(start, int(start.max()) + 1), hints, tuning.draft_rounds, tuning
+        geometry, labels, start, int(start.max()) + 1, hints, tuning.draft_rounds, tuning
     )
     assignment = refined.membership.argmax(dim=1)
     drafts = Pieces.gather(geometry.smooth, assignment)

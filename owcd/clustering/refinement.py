@@ -58,18 +58,20 @@ class Refined(NamedTuple):
     claimed: Tensor  # [K]: how many labelled rows each class would take if they had no labels
 
 
-def certain(classes: Tensor, count: int) -> Tensor:
-    """Return memberships ``[N, count]`` that are sure of ``classes [N]``."""
-    return torch.zeros(len(classes), count).scatter_(1, classes[:, None], 1)
-
-
 def refine(
-    geometry: Geometry, labels: Tensor, start: Tensor, hints: Hints, rounds: int, tuning: Tuning
+    geometry: Geometry,
+    labels: Tensor,
+    start: Tensor,
+    count: int,
+    hints: Hints,
+    rounds: int,
+    tuning: Tuning,
 ) -> Refined:
-    """Refine the memberships ``start [N, K]``, holding ``labels [N]`` fixed."""
+    """Refine the ``count`` classes ``start [N]``, holding ``labels [N]`` fixed."""
     given, num_known = (labels >= 0).nonzero().flatten(), hints.known.shape[1]
-    membership, fixed = start, start[given]
-    del start  # tables of this size set the peak of memory
+    # Tables of this size set the peak of memory, and `one_hot` would make one of twice the bytes.
+    membership = torch.zeros(len(start), count).scatter_(1, start[:, None], 1)
+    fixed = membership[given]
     row_weights = torch.where(labels >= 0, tuning.label_weight, 1.0)[:, None]
     offset = geometry.directions.mean(dim=0)
     rows = geometry.directions - offset

@@ -15,7 +15,7 @@ from owcd.clustering.grain import choose_grain
 from owcd.clustering.islands import choose_islands
 from owcd.clustering.kernel import KnownClasses
 from owcd.clustering.novelty import novelty_odds
-from owcd.clustering.refinement import Hints, Mixture, certain, refine
+from owcd.clustering.refinement import Hints, Mixture, refine
 from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import semi_supervised_kmeans
 
@@ -70,7 +70,7 @@ def solve(
         new=tuning.odds_weight * start.odds + tuning.new_bias,
     )
     membership, mixture, _ = refine(
-        geometry, labels, certain(start.classes, count.count), hints, tuning.rounds, tuning
+        geometry, labels, start.classes, count.count, hints, tuning.rounds, tuning
     )
     if not wanted.exactly:  # a class that has lost all its rows is no class
         used = membership.argmax(dim=1).unique()

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import accumulate
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,10 +20,12 @@ from owcd.discovery.estimates import (
 )
 from owcd.discovery.memory import Memory
 from owcd.discovery.said import Said
-from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.fileio.sheets import name_key
+
+if TYPE_CHECKING:
+    from owcd.discovery.standing import Standing
 
 
 def require_size(n: Any) -> int:
@@ -32,7 +34,7 @@ def require_size(n: Any) -> int:
     return int(n)
 
 
-def draw_audit(standing: Standing, size: int, seed: int, batch: int | None = None) -> Audit:
+def draw_audit(standing: "Standing", size: int, seed: int, batch: int | None = None) -> Audit:
     """Freeze the predictions as they are, and choose where the sample starts among them."""
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise OwcdError(f"A seed is a whole number from 0 up, not {seed!r}.")
@@ -55,19 +57,12 @@ def draw_audit(standing: Standing, size: int, seed: int, batch: int | None = Non
     )
 
 
-def open_paths(standing: Standing) -> list[str]:
-    """Return the photos that wait for an audit's answer. Their predictions must stay unseen."""
-    if standing.said.audit is None:
-        return []
-    return AuditState(standing.said, standing.memory).open_paths()
-
-
-def audit_figures(standing: Standing) -> dict[str, Any] | None:
+def audit_figures(standing: "Standing") -> dict[str, Any] | None:
     """Return `AuditState.quality`, or None if there is no audit with an answer."""
-    if standing.said.audit is None:
+    state = standing.audit
+    if state is None or not any(truth for _, truth in state.answers()):
         return None
-    state = AuditState(standing.said, standing.memory)
-    return state.quality(standing) if any(truth for _, truth in state.answers()) else None
+    return state.quality(standing)
 
 
 class AuditState:
@@ -143,7 +138,7 @@ class AuditState:
 
         return name_of
 
-    def quality(self, standing: Standing) -> dict[str, Any]:
+    def quality(self, standing: "Standing") -> dict[str, Any]:
         answers = self.answers()
         answered = sum(truth is not None for _, truth in answers)
         if not answered:
@@ -176,7 +171,7 @@ class AuditState:
         accuracy = estimate_accuracy(answers, self.total).estimate  # 50% with none, the worst case
         return max(sample_needed(accuracy, self.total, width) - len(answers), 0)
 
-    def _outdated_by(self, standing: Standing) -> str | None:
+    def _outdated_by(self, standing: "Standing") -> str | None:
         """Say what has changed since the audit began, other than by its own answers."""
         labels, ids = standing.labels, standing.sorting.ids
         now = dict(zip(ids, labels, strict=True))

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.discovery.audit import open_paths
 from owcd.discovery.edits import KEPT
 from owcd.discovery.rows import unit_length
 from owcd.discovery.standing import Pile, Standing
@@ -37,7 +36,7 @@ def order_questions(fitted: Mapping[str, np.ndarray], is_open: np.ndarray) -> np
 def visible(standing: Standing, batch: int | None = None) -> np.ndarray:
     """Return the rows ``[N]`` of the batch whose predictions may be shown: none of an audit's."""
     shown = standing.in_batch(batch)
-    shown[[standing.sorting.row_of[path] for path in open_paths(standing)]] = False
+    shown[standing.awaiting_audit] = False
     return shown
 
 
@@ -64,7 +63,7 @@ def chances(standing: Standing, row: int) -> np.ndarray:
 def tallies(standing: Standing, batch: int | None = None) -> list[Tally]:
     """Describe each pile, the largest first."""
     sorting, shown = standing.sorting, visible(standing)
-    in_batch, sureness = standing.in_batch(batch), sorting.membership.max(axis=1)
+    in_batch, sureness = standing.in_batch(batch), sorting.sureness
     is_loose = sorting.fitted["cohesion"] < LEAST_COHESION
     is_loose[: len(standing.memory.known)] = False
     found = []

@@ -126,15 +126,10 @@ class Editor:
         """Let the model learn from the labels that it has not seen yet."""
         self._fit(self._bench.rows())
 
-    @property
-    def has_model(self) -> bool:
-        """Whether there is a model of today's photos, however many labels it has yet to learn."""
-        return self._bench.has_model()
-
     def standing(self) -> Standing:
         """Return the labels as they stand, for browsing. It fits only if there is no model."""
         with self._changing:
-            if not self.has_model:
+            if not self._bench.has_model():
                 self.refit()
             if self._standing is None:
                 self._standing = self._bench.standing()

@@ -5,12 +5,13 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from owcd.discovery.groups_file import GROUPS_FILE
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import cannot_write, remove_leftovers, write_text
 from owcd.photos.scan import OUTPUT_MARKER, find_images
 
 LOCK_FILE = ".owcd-lock"
-OUTPUT_FILES = ("predictions.csv", "groups.csv", "summary.json", "report.html")
+OUTPUT_FILES = ("predictions.csv", GROUPS_FILE, "summary.json", "report.html")
 
 
 def lock_folder(folder: Path) -> BaseFileLock:

@@ -1,6 +1,5 @@
 """Fit the estimator so that groups keep their ids, and settled groups their photos."""
 
-import itertools
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.decisions import outcomes
-from owcd.discovery.groups_file import group_id
+from owcd.discovery.groups_file import unused_group_ids
 from owcd.discovery.memory import Memory
 from owcd.discovery.rows import Rows, find_anchors, unit_length
 from owcd.errors import OwcdWarning
@@ -129,5 +128,5 @@ def inherit_ids(
     pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
     inherited = {row: earlier[column] for row, column in pairs if overlap[row, column]}
     used = {*memory.members, *(name.casefold() for name in taken)}
-    fresh = itertools.filterfalse(used.__contains__, map(group_id, itertools.count(1)))
+    fresh = unused_group_ids(used)
     return [inherited.get(row) or next(fresh) for row in range(len(found))]

@@ -1,7 +1,8 @@
 """groups.csv, which the user edits in the report or in a spreadsheet."""
 
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 
 from owcd.discovery.decisions import UNDECIDED, Decision, Decisions, final_group
@@ -21,6 +22,10 @@ NO = {"", "no", "n", "0", "false", "keep", "nein", "non", "falsch", "faux", "-"}
 def group_id(number: int) -> str:
     """Return an id that no spreadsheet mistakes for a number or a date."""
     return f"new-{number:02d}"
+
+
+def unused_group_ids(used: Container[str]) -> Iterator[str]:
+    return (group for group in map(group_id, itertools.count(1)) if group not in used)
 
 
 def looks_like_group(text: str) -> bool:

@@ -1,11 +1,10 @@
 """Rename, merge, discard and split the photos of one label, each as one entry of the log."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 from owcd.discovery.decisions import UNDECIDED, Decision, final_group
 from owcd.discovery.edits import CHOSEN, Edit, Given, PhotoKey, decision_edits, label_edits
-from owcd.discovery.groups_file import group_id, reads_otherwise
+from owcd.discovery.groups_file import reads_otherwise, unused_group_ids
 from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.sheets import name_key
@@ -56,7 +55,7 @@ def split_edits(
 
 def fresh_group(standing: Standing) -> str:
     used = {*standing.memory.members, *map(name_key, standing.said.names_used)}
-    return next(itertools.filterfalse(used.__contains__, map(group_id, itertools.count(1))))
+    return next(unused_group_ids(used))
 
 
 def _parts(standing: Standing, key: str) -> tuple[list[str], dict[PhotoKey, Given]]:

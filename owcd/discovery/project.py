@@ -12,10 +12,7 @@ from owcd.apis.methods import admit_method, stored_method
 from owcd.discovery import browsing, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
 from owcd.discovery.editor import Editor, PathLike
-from owcd.discovery.edits import (
-    ExtendAudit,
-    Identify,
-)
+from owcd.discovery.edits import ExtendAudit, Identify
 from owcd.discovery.folders import OUTPUT_FILES, claim_folder
 from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, own_file
 from owcd.discovery.jobs import Computed, Job, Task

@@ -76,9 +76,9 @@ def find_anchors(rows: Rows, memory: Memory) -> dict[str, np.ndarray]:
     """
     # A group that lives on has the first claim on photos that an earlier one held too.
     groups = sorted(memory.settled, key=lambda group: group not in memory.groups)
-    classes = outcomes(rows.known, groups, memory.decisions)
     if not groups:
         return {}
+    classes = outcomes(rows.known, groups, memory.decisions)
     hashes, unit = np.array(rows.hashes), unit_length(rows.features)
     own_label = rows.given.copy()  # an index into `classes`, or -1
     for index, group in enumerate(groups, len(rows.known)):

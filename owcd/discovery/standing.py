@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from owcd.discovery.audit import AuditState
 from owcd.discovery.catalogue import Photo
 from owcd.discovery.decisions import UNDECIDED, final_group, outcomes
 from owcd.discovery.edits import Given
@@ -35,6 +36,7 @@ class Sorting:
         self.row_of_id = {photo: row for row, photo in enumerate(self.ids)}
         self.membership = self.fitted["membership"]  # [N,K]
         self.columns = self.membership.argmax(axis=1)  # [N]
+        self.sureness = self.membership.max(axis=1)  # [N]
         self.bursts = self.fitted["groups"]  # [N]
 
     def is_of(self, memory: Memory) -> bool:
@@ -117,6 +119,16 @@ class Standing:
             name = decisions.get(final, UNDECIDED).name
             piles[group] = Pile(label or final, name and (label or name), is_discarded=not label)
         return piles
+
+    @cached_property
+    def audit(self) -> AuditState | None:
+        return None if self.said.audit is None else AuditState(self.said, self.memory)
+
+    @cached_property
+    def awaiting_audit(self) -> list[int]:
+        """The rows that wait for an audit's answer, in its order. Their predictions stay unseen."""
+        paths = self.audit.open_paths() if self.audit else []
+        return [self.sorting.row_of[path] for path in paths]
 
     def pile_of(self, given: Given) -> Pile:
         return self.pile_of_group[given.group] if given.group else _named(given.name)

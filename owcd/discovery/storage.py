@@ -22,7 +22,7 @@ from owcd.discovery.memory import FORMAT, MEMORY_FILE, Memory
 from owcd.discovery.said import Said
 from owcd.discovery.version_1 import Stored
 from owcd.errors import OwcdError
-from owcd.fileio.atomic import atomic_write, write_text
+from owcd.fileio.atomic import write_bytes, write_text
 
 CATALOGUE_FILE = "catalogue.json"
 #: This file is there for as long as the output files lag behind what is stored.
@@ -136,8 +136,7 @@ def pack_computed(memory: Memory) -> dict[str, bytes]:
 
 def save_files(files: dict[str, bytes], folder: Path) -> None:
     for name, content in files.items():
-        with atomic_write(folder / name) as stream:
-            stream.write(content)
+        write_bytes(folder / name, content)
 
 
 def save_with_decisions(memory: Memory, folder: Path) -> None:

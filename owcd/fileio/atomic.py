@@ -53,9 +53,13 @@ def remove_leftovers(paths: Iterable[Path], even_if_running: bool = False) -> No
             path.unlink(missing_ok=True)
 
 
-def write_text(path: str | Path, text: str) -> None:
+def write_bytes(path: str | Path, content: bytes) -> None:
     with atomic_write(path) as stream:
-        stream.write(text.encode())
+        stream.write(content)
+
+
+def write_text(path: str | Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def without_nan(content: Any) -> Any:

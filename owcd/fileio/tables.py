@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from owcd.fileio.atomic import atomic_write
+from owcd.fileio.atomic import write_bytes
 
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
@@ -32,9 +32,7 @@ def write_csv(
 
     A file ``for_editing`` always has a byte-order mark, so that Excel saves it as UTF-8 again.
     """
-    content = encode_csv(header, rows, for_editing)
-    with atomic_write(path) as stream:
-        stream.write(content)
+    write_bytes(path, encode_csv(header, rows, for_editing))
 
 
 def encode_csv(

@@ -38,11 +38,12 @@ routes = Blueprint("review", __name__)
 
 def create_app(session: Session, token: str) -> Flask:
     app, images = Flask(__name__, static_folder=None), session.project.images.resolve()
+    keep_case = session.project.standing().memory.keep_case
     page = assemble(
         resources.files("owcd.review.page"),
         name="review",
         scripts=_SCRIPTS,
-        data={"title": images.name, "images": str(images)},
+        data={"title": images.name, "images": str(images), "keepCase": keep_case},
         nonce=guard(app, token),
     )
     app.extensions["session"] = session

@@ -69,16 +69,14 @@ class Chores:
         if task is Task.REFIT:
             self._hurry.wait(PAUSE_SECONDS)
             self._refit_waits = False
-        before = self._project.standing() if self._project.has_model else None
+        before = self._project.standing()
         try:
             self._project.work_apart(task, lambda job: self._worker.run(job, self._note))
         except OwcdError as error:
             self.trouble = str(error)
             raise
         self.trouble, after = "", self._project.standing()
-        if before and (
-            task is Task.ADD_PHOTOS or before.memory.fingerprint != after.memory.fingerprint
-        ):
+        if task is Task.ADD_PHOTOS or before.memory.fingerprint != after.memory.fingerprint:
             # Both are seen with the same edits, so that only the model's doing is told.
             self.news = describe_change(before.with_edits_of(after), after)
             self.news["looked"] = task is Task.ADD_PHOTOS

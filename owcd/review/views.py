@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from owcd.discovery import browsing
-from owcd.discovery.audit import AuditState, audit_figures
+from owcd.discovery.audit import audit_figures
 from owcd.discovery.standing import Standing
 
 CARDS = 12  # questions that are sent at a time
@@ -33,12 +33,11 @@ def overview(standing: Standing, batch: int | None) -> Json:
             for tally in browsing.tallies(standing, batch)
         ],
         "doubts": len(browsing.doubted(standing, batch)),
-        "held": int((~browsing.visible(standing)).sum()),
+        "held": len(set(standing.awaiting_audit)),
         "batches": [
             {"date": each["date"], "photos": len(each["photos"])}
             for each in standing.memory.batches
         ],
-        "keepCase": standing.memory.keep_case,
     }
 
 
@@ -71,13 +70,11 @@ def similar(standing: Standing, row: int, batch: int | None) -> Json:
 
 def audit(standing: Standing) -> Json:
     """While photos wait for an answer, this holds nothing of their predictions, and no figure."""
-    if standing.said.audit is None or not standing.said.audit_size:
+    state, sorting = standing.audit, standing.sorting
+    if state is None:
         return {"state": "none"}
-    state, sorting = AuditState(standing.said, standing.memory), standing.sorting
-    if waiting := state.open_paths():
-        cards = [
-            {"path": path, "id": sorting.ids[sorting.row_of[path]]} for path in waiting[:CARDS]
-        ]
+    if waiting := standing.awaiting_audit:
+        cards = [{"path": sorting.paths[row], "id": sorting.ids[row]} for row in waiting[:CARDS]]
         size = standing.said.audit_size
         return {"state": "open", "cards": cards, "left": len(waiting), "size": size}
     if (figures := audit_figures(standing)) is None:

@@ -51,7 +51,7 @@ class ChildWorker:
 
     def run(self, job: Job, say: Say) -> Computed | None:
         if self._child is None or not self._child[0].is_alive():
-            # Left to itself, glibc keeps large freed arrays, which adds a fifth to a fit's memory.
+            # Left to itself, glibc keeps large freed arrays, which adds to a fit's peak of memory.
             os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2 * 2**20))
             # A fork would copy the server's threads in mid-step, and its hold on the folder.
             context = multiprocessing.get_context("spawn")

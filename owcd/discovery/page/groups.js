@@ -25,7 +25,6 @@ function groupLabel(group) {
 
 const labelOf = (index) => (classes[index].group ? groupLabel(classes[index].group) : classes[index].label);
 
-const nameKey = (name) => (data.keepCase ? name : name.toLowerCase());
 const knownKeys = new Set(knownNames.map(nameKey));
 const isKnown = (index) => knownKeys.has(nameKey(labelOf(index)));
 

@@ -14,6 +14,7 @@ function make(tag, properties = {}, ...children) {
 
 const muted = (text, tag = "span") => make(tag, { className: "muted" }, text);
 
+const nameKey = (name) => (data.keepCase ? name : name.toLowerCase());
 const percent = (value) => `${Math.round(value)}%`;
 
 function table(header, rows, className = "") {

@@ -3,7 +3,7 @@
 // `plan` says where the cards come from and how an answer is saved:
 //   fetch() -> { cards, left, revision }, and empty() -> what to show when there is no card
 //   heading(card), options(card) -> [{ name, share, note }], extras(card) -> further elements
-//   basis(card, name), isBlind, canPass, progress(left)
+//   progress(left), the basis of its labels, and isBlind
 function asker(plan, first) {
   const element = make("section", { className: "asker" });
   const answered = new Set();
@@ -27,9 +27,9 @@ function asker(plan, first) {
 
   function answer(name) {
     const [card] = cards;
-    const body = { paths: [card.path], name, basis: plan.basis(card, name), since: card.since };
+    const body = { paths: [card.path], name, basis: plan.basis, since: card.since };
     save("label", body, async (reply) => {
-      noteEdit(reply, name ?? "can't tell", { card, asker: element });
+      noteEdit(reply, name ?? "can't tell", { name, card, asker: element });
       answered.add(card.path);
       [cards, left] = [cards.filter((each) => each !== card), left - 1];
       if (name && !pileOf(name)) app.overview.piles.push({ key: name, name, photos: 0, given: 0, cover: card.id });
@@ -76,7 +76,7 @@ function asker(plan, first) {
     const field = nameField({
       piles: namedPiles, onPick: answer, hasCovers: !plan.isBlind, label: options.length ? "Type another name" : "Type a name",
     });
-    choose = [plan.canPass ? null : undefined, ...options.map((each) => each.name)];
+    choose = [null, ...options.map((each) => each.name)];
     typeName = () => field.input.focus();
     element.replaceChildren(
       make("div", { className: "subject" },
@@ -85,8 +85,8 @@ function asker(plan, first) {
       make("div", { className: "panel" },
         plan.progress(left), make("h1", {}, plan.heading(card)),
         ...options.map((each, at) => option(each, String(at + 1))), field.element,
-        plan.canPass ? make("button", { className: "option quiet", onclick: () => answer(null), ariaKeyShortcuts: "0" },
-          keyHint("0"), "Can't tell") : "",
+        make("button", { className: "option quiet", onclick: () => answer(null), ariaKeyShortcuts: "0" },
+          keyHint("0"), "Can't tell"),
         ...plan.extras(card)));
   }
 
@@ -117,6 +117,6 @@ function asker(plan, first) {
   };
 }
 
-function emptyScreen(title, text, ...more) {
-  return make("div", { className: "empty" }, make("h1", {}, title), muted(text, "p"), ...more);
+function emptyScreen(title, text) {
+  return make("div", { className: "empty" }, make("h1", {}, title), muted(text, "p"));
 }

@@ -42,8 +42,7 @@ function auditQuestions(content) {
   return asker({
     fetch: async () => ({ cards: [], ...await read("audit") }),
     isBlind: true,
-    canPass: true,
-    basis: () => "",
+    basis: "",
     heading: () => "What does this show?",
     progress: (left) => make("div", { className: "progress" }, muted(`Audit: photo ${content.size - left + 1} of ${content.size}`),
       make("progress", { max: content.size, value: content.size - left })),

@@ -85,7 +85,7 @@ function noteEdit(reply, text, detail = {}) {
 
 function setUndos(undos) {
   app.undos = undos;
-  sessionStorage.setItem(UNDO_KEY, JSON.stringify(undos.map(({ entry, text }) => ({ entry, text }))));
+  sessionStorage.setItem(UNDO_KEY, JSON.stringify(undos.map(({ entry, text, name }) => ({ entry, text, name }))));
   Object.assign(byId("undo"), { disabled: !undos.length, title: undos.length ? `Undo: ${undos.at(-1).text}` : "" });
 }
 

@@ -3,7 +3,6 @@
 const MOST_MATCHES = 8;
 
 const tidy = (text) => text.normalize("NFC").trim().replace(/\s+/g, " ");
-const nameKey = (name) => (app.overview.keepCase ? name : name.toLowerCase());
 const pileOf = (key) => app.overview.piles.find((pile) => pile.key === key);
 const namedPiles = () => app.overview.piles.filter((pile) => pile.name && !pile.discarded);
 const titleOf = (pile) => (pile.discarded ? `Discarded: ${pile.name || pile.key}` : pile.key);

@@ -11,17 +11,16 @@ async function questionsScreen() {
   const fetch = () => read("questions");
   return asker({
     fetch,
-    canPass: true,
-    basis: () => "chosen",
+    basis: "chosen",
     heading: () => "What does this show?",
     progress() {
-      const sum = (field) => app.overview.piles.reduce((total, pile) => total + pile[field], 0);
-      return muted(`${countOf(sum("photos"), "photo")}. These questions teach the model most.`, "p");
+      const photos = app.overview.piles.reduce((total, pile) => total + pile.photos, 0);
+      return muted(`${countOf(photos, "photo")}. These questions teach the model most.`, "p");
     },
     // A name that is newer than the model has no chance yet, and may well be needed again.
     options(card) {
       const likely = card.options.filter(([name]) => pileOf(name)).map(([name, share]) => ({ name, share }));
-      const recent = app.undos.map((each) => each.text).reverse().filter((name) => pileOf(name)?.name);
+      const recent = app.undos.map((each) => each.name).reverse().filter((name) => pileOf(name)?.name);
       const others = [...new Set(recent)].filter((name) => !likely.some((each) => each.name === name));
       return [...likely, ...others.slice(0, 2).map((name) => ({ name, note: "recent" }))];
     },
@@ -39,8 +38,7 @@ async function doubtsScreen() {
   const fetch = () => read("doubts");
   return asker({
     fetch,
-    canPass: true,
-    basis: () => "kept",
+    basis: "kept",
     heading: (card) => `Is this really ${card.pile}?`,
     progress: (left) => muted(`${countOf(left, "label")} may be wrong. Percentages are of the most similar photos.`, "p"),
     options: (card) => [{ name: card.pile, note: "keep" },
