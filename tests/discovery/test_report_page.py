@@ -10,6 +10,12 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 from owcd.discovery import Project
 
 MARKUP = "</script><b id=ran>{{data}} & 'x'"
+# The page lays a part out only once it is near the screen, and until then the part has no size.
+IS_LAID_OUT = """
+    arguments[0].scrollIntoView({block: "center"});
+    return !arguments[0].checkVisibility() ||
+        arguments[0].checkVisibility({contentVisibilityAuto: true});
+"""
 
 
 @pytest.fixture
@@ -19,8 +25,12 @@ def page(browser, survey):
             browser.get(path.as_uri())
 
         def find(self, selector):
-            element = browser.find_element("css selector", selector)
-            browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+            return self.reach(browser.find_element("css selector", selector))
+
+        def reach(self, element):
+            WebDriverWait(browser, 60, 0.05).until(
+                lambda _: browser.execute_script(IS_LAID_OUT, element)
+            )
             browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
             return element
 
@@ -130,11 +140,11 @@ def test_the_trees_names_fit_a_phone(survey, page, browser):
     try:
         page.open()
         page.find("#tree-plot")
-        names = browser.execute_script(
-            "return [...document.querySelectorAll('.leaf a')]"
-            ".map(name => name.scrollWidth <= name.clientWidth && name.scrollHeight <= 52)"
-        )
-        assert names == [True] * 6
+        names = browser.find_elements("css selector", ".leaf a")
+        assert len(names) == 6
+        for name in map(page.reach, names):
+            assert 0 < name.get_property("scrollWidth") <= name.get_property("clientWidth")
+            assert name.get_property("scrollHeight") <= 52
         assert browser.execute_script("return document.documentElement.scrollWidth") == 390
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
