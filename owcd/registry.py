@@ -121,8 +121,9 @@ HEADS = _registry("head", "owcd.models")
 LOSSES = _registry("loss", "owcd.models")
 SELECTORS = _registry("selector", "owcd.models")
 PRIORS = _registry("prior", "owcd.models")
+GROUPERS = _registry("grouper", "owcd.models")
 COUNTERS = _registry("class counter", "owcd.clustering")
 ALL = (
     *(MODELS, DATASETS, TRANSFORMS, HOOKS, EVALUATORS, ASSIGNERS),
-    *(REFINERS, HEADS, LOSSES, SELECTORS, PRIORS, COUNTERS),
+    *(REFINERS, HEADS, LOSSES, SELECTORS, PRIORS, GROUPERS, COUNTERS),
 )

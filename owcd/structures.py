@@ -1,9 +1,11 @@
 """The few types that the layers share. Hidden labels live in `Samples` and `AnswerKey` only."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import torch
 from torch import Tensor
 
 UNLABELLED = -1
@@ -46,6 +48,11 @@ class TrainingData(NamedTuple):
     labels: Tensor  # [Nl] in 0..num_known-1
     num_known: int
     views: Tensor | None = None  # [N,V,D]
+
+    def padded_labels(self) -> Tensor:
+        """Return a label [N] for every row, UNLABELLED where none is given."""
+        rest = self.labels.new_full((len(self.inputs) - len(self.labels),), UNLABELLED)
+        return torch.cat([self.labels, rest])
 
 
 class AnswerKey(NamedTuple):
@@ -109,3 +116,7 @@ class Clock(NamedTuple):
         if length <= 0:
             return float(self.epoch >= start)
         return min(max((self.epoch - start) / length, 0.0), 1.0)
+
+    def smooth_ramp(self, length: int, start: int = 0) -> float:
+        """Rise as `ramp` does, from near 0, on the curve of Laine and Aila (ICLR 2017)."""
+        return math.exp(-5 * (1 - self.ramp(start, length)) ** 2)

@@ -5,19 +5,31 @@ from pathlib import Path
 
 import torch
 
-from owcd.algorithms import Algorithm
+from owcd.algorithms import methods
 from owcd.datasets import Dataset, Digits
 from owcd.engine.checkpoint import read_checkpoint
 from owcd.engine.config import load_config, resolve_config, shipped_folder
-from owcd.registry import DATASETS, MODELS, registered
+from owcd.registry import DATASETS
 from owcd.structures import Corpus, Samples
 
 ROOT = Path(__file__).resolve().parent.parent
-ALGORITHMS = {
-    name: part
-    for name, part in registered(MODELS).items()
-    if isinstance(part, type) and issubclass(part, Algorithm)
-}
+ALGORITHMS = methods()
+# Those whose features stay as they come, so that they take no step.
+FROZEN = ("KMeans", "PIM")
+TINY_VIT = dict(
+    type="ViT",
+    arch=dict(width=16, depth=2, num_heads=2, patch_size=4, layer_scale=False),
+    image_size=8,
+    channels=1,
+    num_prompts=3,
+    trainable_blocks=2,
+)
+SMALL_PARTS = dict(
+    projector=dict(widths=(8,)),
+    refiner=dict(hidden_widths=(8,)),
+    novel_heads=dict(num_heads=2, widths=(32, 16)),
+    side_network=dict(width=8),
+)
 
 
 @DATASETS.register_module()
@@ -54,7 +66,11 @@ def tiny_config(method, work_dir, options=None):
             strong=[dict(type="RandAugment")],
         ),
     )
-    for part, small in dict(projector=dict(widths=(8,)), refiner=dict(hidden_widths=(8,))).items():
+    if method.startswith("Prompt"):
+        model["backbone"] = dict(TINY_VIT)
+    if method == "OpenNCD":
+        model["neck"]["widths"] = (32, 16)
+    for part, small in SMALL_PARTS.items():
         if part in model:
             model[part].update(small)
     if "ema_momentum" in model or method in ("FixMatch", "MixMatch", "UDA"):
@@ -73,7 +89,7 @@ def tiny_config(method, work_dir, options=None):
         ],
         work_dir=str(work_dir),
     )
-    if method == "KMeans":
+    if method in FROZEN or method.startswith("Prompt"):
         content["pretrained"] = dict(weights="random")
     return resolve_config(content, options)
 

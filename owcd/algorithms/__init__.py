@@ -1,30 +1,26 @@
-"""The methods, one file each. They never import evaluation, so hidden labels cannot reach them."""
+"""The methods, one file each. They never import evaluation, so hidden labels cannot reach them.
+
+Every file of this package is imported, so a method needs only to register itself.
+"""
+
+import importlib
+import pkgutil
 
 from owcd.algorithms.base import Algorithm
-from owcd.algorithms.fixmatch import UDA, FixMatch
-from owcd.algorithms.gcd import GCD
-from owcd.algorithms.kmeans import KMeans
-from owcd.algorithms.mixmatch import MixMatch
-from owcd.algorithms.opencon import OpenCon
-from owcd.algorithms.orca import ORCA
-from owcd.algorithms.simclr import SimCLR
-from owcd.algorithms.simgcd import SimGCD
-from owcd.algorithms.tida import TIDA
-from owcd.algorithms.trailer import TRAILER
-from owcd.algorithms.trssl import TRSSL
+from owcd.registry import MODELS
 
-__all__ = [
-    "GCD",
-    "ORCA",
-    "TIDA",
-    "TRAILER",
-    "TRSSL",
-    "UDA",
-    "Algorithm",
-    "FixMatch",
-    "KMeans",
-    "MixMatch",
-    "OpenCon",
-    "SimCLR",
-    "SimGCD",
-]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
+
+
+def methods() -> dict[str, type[Algorithm]]:
+    """Return every registered method by its name, a user's own included."""
+    parts = MODELS.module_dict.items()
+    return {
+        name: part for name, part in parts if isinstance(part, type) and issubclass(part, Algorithm)
+    }
+
+
+globals().update(methods())
+__all__ = ["Algorithm", "methods"]
+__all__ += methods()

@@ -3,6 +3,7 @@
 import copy
 
 import torch
+from torch import nn
 
 from owcd.algorithms.base import Algorithm
 from owcd.errors import OwcdError
@@ -37,16 +38,21 @@ class AveragedAlgorithm(Algorithm):
     def start(self, data: TrainingData) -> None:
         self.averaged.load_state_dict(self.network.state_dict())
 
-    @torch.no_grad()
     def after_step(self) -> None:
         super().after_step()
-        weights = zip(self.averaged.parameters(), self.network.parameters(), strict=True)
-        buffers = zip(self.averaged.buffers(), self.network.buffers(), strict=True)
-        pairs: list[tuple[torch.Tensor, ...]] = [pair for pair in weights if pair[1].requires_grad]
-        for average, current in buffers:
-            if current.is_floating_point():
-                pairs.append((average, current))
-            else:
-                average.copy_(current)
+        follow(self.averaged, self.network, self.ema_momentum)
+
+
+@torch.no_grad()
+def follow(averaged: nn.Module, module: nn.Module, momentum: float) -> None:
+    """Move a copy's trained weights and running statistics towards those of ``module``."""
+    weights = zip(averaged.parameters(), module.parameters(), strict=True)
+    pairs: list[tuple[torch.Tensor, ...]] = [pair for pair in weights if pair[1].requires_grad]
+    for average, current in zip(averaged.buffers(), module.buffers(), strict=True):
+        if current.is_floating_point():
+            pairs.append((average, current))
+        else:
+            average.copy_(current)
+    if pairs:
         averages, currents = zip(*pairs, strict=True)
-        torch._foreach_lerp_(averages, currents, 1 - self.ema_momentum)
+        torch._foreach_lerp_(averages, currents, 1 - momentum)

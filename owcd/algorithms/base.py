@@ -7,18 +7,24 @@ from torch import Tensor
 
 from owcd.algorithms.predictor import VALUES_PER_SWEEP_BATCH, Outputs
 from owcd.algorithms.routines import Routines
+from owcd.errors import OwcdError
 from owcd.models import Network
 from owcd.registry import TRANSFORMS, Registry
 from owcd.structures import UNLABELLED, Batch, Clock, Config, Task, TrainingData
 
-__all__ = ["VALUES_PER_SWEEP_BATCH", "Algorithm", "Outputs", "Terms"]
+__all__ = ["VALUES_PER_SWEEP_BATCH", "Algorithm", "Outputs", "Terms", "for_known_classes"]
 
 # Keys that start with "loss_" are summed into the objective; other keys are only logged.
 Terms = dict[str, Tensor | float]
 
 
+def for_known_classes(head: Config, task: Task) -> Config:
+    """Return a head's config with an output for each known class, and one if there is none."""
+    return {**head, "num_classes": max(task.num_known, 1)}
+
+
 class Algorithm(Routines):
-    """A method. It defines `loss`, and perhaps `start`, `after_step` and `end_epoch`.
+    """A method. It defines `loss`, and perhaps `start`, `after_step` or a step between epochs.
 
     All that it remembers is in buffers, which every process keeps equal. So any process's state
     is a whole checkpoint. Views, passes over the data and prediction are inherited.
@@ -33,6 +39,8 @@ class Algorithm(Routines):
 
     # Settings under which a smoke run stays short.
     smoke_settings: ClassVar[dict[str, Any]] = {}
+    # A method that gets its logits from `Head.classify` can take a head of any kind.
+    needs_cosine_head: ClassVar[bool] = True
 
     def __init__(
         self,
@@ -58,6 +66,11 @@ class Algorithm(Routines):
             projector=projector,
             raw_projection=raw_projection,
         )
+        if head is not None and self.needs_cosine_head and not self.network.head.is_cosine:
+            raise OwcdError(
+                f"{type(self).__name__} needs a head whose logits are cosines, such as "
+                f"LearnableHead, and not a {type(self.network.head).__name__}."
+            )
         # Each unlabelled row's latest target, for selection and for diagnostics.
         self.register_buffer("pseudo_labels", torch.full((task.num_unlabelled,), UNLABELLED))
 
@@ -68,6 +81,9 @@ class Algorithm(Routines):
         """Follow the optimiser's step, for instance with a moving average."""
         if hasattr(self.network, "head"):
             self.network.head.after_step()
+
+    def prepare_epoch(self, data: TrainingData) -> None:
+        """The step before each epoch, the first included: clusters for it to learn, say."""
 
     def end_epoch(self, data: TrainingData) -> None:
         """The step between epochs: selection, uncertainty and the like."""

@@ -35,8 +35,11 @@ class FixMatch(SelfTraining):
         mixup_alpha: float = 0.0,
         ema_momentum: float = 0.999,
         reselect_epochs: int = 10,
+        reject: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, ema_momentum, reselect_epochs)
+        super().__init__(
+            task, augmenter, backbone, neck, head, ema_momentum, reselect_epochs, reject
+        )
         self.assigner = self.build(ASSIGNERS, assigner)
         self.selector = self.build(SELECTORS, selector)
         self.supervised_loss = build_loss(supervised_loss)

@@ -1,5 +1,7 @@
 """GCD: Generalized Category Discovery (Vaze et al., CVPR 2022)."""
 
+from torch import Tensor
+
 from owcd.algorithms.base import Terms
 from owcd.algorithms.kmeans import ClusteringAlgorithm
 from owcd.models.losses import build_loss
@@ -41,11 +43,14 @@ class GCD(ClusteringAlgorithm):
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
 
     def loss(self, batch: Batch) -> Terms:
-        split = len(batch.labels)
-        first, second = self.network.encode(self.two_views(batch)).projections.chunk(2)
+        return self.contrast(self.network.encode(self.two_views(batch)).projections, batch.labels)
+
+    def contrast(self, projections: Tensor, labels: Tensor) -> Terms:
+        """Return the terms for two views' ``projections`` [2B,P], the labelled rows first."""
+        split, (first, second) = len(labels), projections.chunk(2)
         return {
             "loss_self_contrastive": self.self_contrastive_loss(first, second),
             "loss_supervised_contrastive": self.supervised_contrastive_loss(
-                first[:split], second[:split], batch.labels
+                first[:split], second[:split], labels
             ),
         }

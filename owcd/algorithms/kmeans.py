@@ -1,18 +1,13 @@
 """k-means on the backbone's features: the baseline, and how methods without a head predict."""
 
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from owcd.algorithms.base import Algorithm
-from owcd.ops.pooling import class_sums
+from owcd.ops.kmeans import centre_logits
+from owcd.ops.matching import known_first
 from owcd.registry import MODELS
 from owcd.structures import Config, Task, TrainingData
-
-
-def centre_logits(features: Tensor, centres: Tensor) -> Tensor:
-    """Return minus half the squared distances [B,K], but for a term that all centres share."""
-    return features @ centres.T - centres.square().sum(1) / 2
 
 
 class ClusteringAlgorithm(Algorithm):
@@ -35,10 +30,9 @@ class ClusteringAlgorithm(Algorithm):
         restarts: int,
         seed_neighbours: int = 1,
         raw_projection: bool = False,
+        head: Config | None = None,
     ) -> None:
-        super().__init__(
-            task, augmenter, backbone, neck, projector=projector, raw_projection=raw_projection
-        )
+        super().__init__(task, augmenter, backbone, neck, head, projector, raw_projection)
         self.seed_neighbours = seed_neighbours
         self.semi_supervised, self.restarts = semi_supervised, restarts
         self.register_buffer("centres", torch.zeros(task.num_classes, self.network.width))
@@ -57,15 +51,9 @@ class ClusteringAlgorithm(Algorithm):
     def prepare_prediction(self, data: TrainingData) -> None:
         self.centres.copy_(self.cluster(data, self.semi_supervised, self.restarts))
         if not self.semi_supervised and len(data.labels):
-            self.centres.copy_(self.centres[self._known_first(data)])
-
-    def _known_first(self, data: TrainingData) -> list[int]:
-        """Order the clusters so that the first ones are those that best fit the known classes."""
-        nearest = self.infer_all(data.inputs)["probabilities"][: len(data.labels)].argmax(1).cpu()
-        members = torch.eye(self.task.num_classes)[nearest]
-        votes = class_sums(members, data.labels, self.task.num_known)
-        known = linear_sum_assignment(votes, maximize=True)[1].tolist()
-        return known + [cluster for cluster in range(len(self.centres)) if cluster not in known]
+            labelled = self.infer_all(data.inputs)["probabilities"][: len(data.labels)]
+            order = known_first(data.labels, labelled.argmax(1), data.num_known, len(self.centres))
+            self.centres.copy_(self.centres[order])
 
 
 @MODELS.register_module()

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from owcd.algorithms.base import Algorithm, Terms
+from owcd.models.centres import move_centres
 from owcd.models.losses import build_loss
 from owcd.models.priors import BalancedPrior
-from owcd.models.selectors import rank_in_class
 from owcd.ops.distributed import all_gather
 from owcd.registry import MODELS
 from owcd.structures import UNLABELLED, Batch, Config, Task
@@ -97,15 +97,4 @@ class OpenCon(Algorithm):
         return knownness[split:] < all_gather(knownness[:split]).quantile(self.novelty_quantile)
 
     def _move_prototypes(self, features: Tensor, labels: Tensor) -> None:
-        """Apply the moving average of ``features`` [B,D] one by one, in closed form.
-
-        The authors renormalise after every row; this does so once a step, which saves the loop.
-        """
-        features, labels = all_gather(features), all_gather(labels)
-        turns_left, _ = rank_in_class(torch.zeros_like(features[:, 0]), labels)
-        moves, momentum = (labels != UNLABELLED).float(), self.prototype_momentum
-        weights = moves * (1 - momentum) * momentum**turns_left
-        labels = labels.clamp_min(0)
-        counts = moves.new_zeros(len(self.centres)).index_add_(0, labels, moves)
-        moved = self.centres * momentum ** counts[:, None]
-        self.centres.copy_(normalize(moved.index_add_(0, labels, weights[:, None] * features)))
+        move_centres(self.centres, features, labels, self.prototype_momentum)

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from owcd.augment import Augmenter
 from owcd.datasets.loader import read_rows
 from owcd.models import Network
-from owcd.ops.distributed import all_gather, rank, world_size
-from owcd.ops.kmeans import semi_supervised_kmeans
+from owcd.ops.distributed import all_gather, from_first_process, rank, world_size
+from owcd.ops.kmeans import draw_seed, semi_supervised_kmeans
 from owcd.structures import UNLABELLED, Inputs, Task, TrainingData
 
 Outputs = dict[str, Tensor]
@@ -70,6 +70,13 @@ class Predictor(nn.Module):
     def logits(self, features: Tensor) -> Tensor:
         return features @ self.prototypes.T
 
+    def probabilities(self, pooled: Tensor, features: Tensor) -> Tensor:
+        """Return the classes' probabilities [B,K], given the backbone's and the unit features."""
+        head = getattr(self.predictor, "head", None)
+        if head is not None and not head.is_cosine:
+            return head.classify(self.predictor.neck(pooled)).softmax(1)
+        return (self.logits(features) / self.prediction_temperature).softmax(1)
+
     def describe(self, pooled: Tensor, features: Tensor) -> Outputs:
         """Return what else the method says of each row, for diagnostics and figures."""
         return {}
@@ -78,7 +85,7 @@ class Predictor(nn.Module):
         """Return ``probabilities`` [B,K], ``features`` [B,D], and what `describe` adds."""
         pooled = self.predictor.pool(self.augmenter.plain(inputs))
         features = self.predictor.embed(pooled)
-        probabilities = (self.logits(features) / self.prediction_temperature).softmax(1)
+        probabilities = self.probabilities(pooled, features)
         extras = self.describe(pooled, features)
         return {"probabilities": probabilities, "features": features, **extras}
 
@@ -112,19 +119,20 @@ class Predictor(nn.Module):
     def infer_all(self, inputs: Inputs, first_row: int = 0) -> Outputs:
         return self.sweep(inputs, lambda rows, _: self.infer(rows), first_row)
 
+    def embed_all(self, inputs: Inputs, first_row: int = 0) -> Tensor:
+        """Return the unit features [N,D] of ``inputs[first_row:]``."""
+        return self.sweep(inputs, lambda rows, _: {"z": self.embed(rows)}, first_row)["z"]
+
     def cluster(self, data: TrainingData, use_labels: bool = True, restarts: int = 10) -> Tensor:
         """Return the k-means centres [K,D] of all training rows' features."""
-        features = self.sweep(data.inputs, lambda rows, _: {"z": self.embed(rows)})["z"]
-        labels = torch.full((len(features),), UNLABELLED)
-        if use_labels:
-            labels[: len(data.labels)] = data.labels
+        features = self.embed_all(data.inputs)
+        labels = data.padded_labels() if use_labels else torch.full((len(features),), UNLABELLED)
         centres, _ = semi_supervised_kmeans(
             features,
             labels,
             self.task.num_classes,
-            seed=int(torch.randint(2**31, ())),
+            seed=draw_seed(),
             restarts=restarts,
             seed_neighbours=self.seed_neighbours,
         )
-        # Processes draw different seeds, but must agree.
-        return all_gather(centres[None])[0]
+        return from_first_process(centres)

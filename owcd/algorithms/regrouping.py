@@ -1,14 +1,13 @@
 """Find the clusters that a network has formed, whatever its head makes of them."""
 
-import torch
 from torch import Tensor
 
 from owcd.algorithms.base import Algorithm, Outputs
 from owcd.models.priors import BalancedPrior
-from owcd.ops.distributed import all_gather
-from owcd.ops.kmeans import balanced_kmeans
+from owcd.ops.distributed import from_first_process
+from owcd.ops.kmeans import balanced_kmeans, draw_seed
 from owcd.ops.neighbours import smooth_over_neighbours
-from owcd.structures import UNLABELLED, TrainingData
+from owcd.structures import TrainingData
 
 
 def find_clusters(algorithm: Algorithm, data: TrainingData) -> tuple[Tensor, Tensor]:
@@ -22,8 +21,7 @@ def find_clusters(algorithm: Algorithm, data: TrainingData) -> tuple[Tensor, Ten
         return algorithm.network.encode(algorithm.augmenter.plain(rows))._asdict()
 
     encoded = algorithm.sweep(data.inputs, encode)
-    labels = torch.full((len(data.inputs),), UNLABELLED)
-    labels[: len(data.labels)] = data.labels
+    labels = data.padded_labels()
     class_size = len(labels) // algorithm.task.num_classes
     clusters = balanced_kmeans(
         smooth_over_neighbours(
@@ -31,7 +29,6 @@ def find_clusters(algorithm: Algorithm, data: TrainingData) -> tuple[Tensor, Ten
         ),
         labels,
         shares=BalancedPrior(algorithm.task).shares,
-        seed=int(torch.randint(2**31, ())),
+        seed=draw_seed(),
     )
-    # Processes draw different seeds, but must agree.
-    return encoded["features"], all_gather(clusters[None])[0]
+    return encoded["features"], from_first_process(clusters)

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from owcd.apis.methods import config_of
+from owcd.apis.stages import train_earlier_stage
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
@@ -85,6 +86,7 @@ def fit_adapter(
     task = Task.of(data, num_classes)
     with _own_random_state(), torch.enable_grad(), tempfile.TemporaryDirectory() as cfg["work_dir"]:
         algorithm = build_algorithm(cfg, task, pick_device())
+        train_earlier_stage(cfg, algorithm, data, SilentReporter())
         with closing(OpenWorldRunner(cfg, algorithm, data, SilentReporter())) as runner:
             runner.train()
     model, state = as_json(cfg["model"]), algorithm.state_dict()

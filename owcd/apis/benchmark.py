@@ -1,7 +1,6 @@
 """Time a steady training step beside the bare network, and say where the difference goes."""
 
 import copy
-import dataclasses
 import functools
 import itertools
 import statistics
@@ -10,7 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 from unittest import mock
 
@@ -19,25 +18,21 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from owcd.algorithms import Algorithm
+from owcd.algorithms.promptcal import PromptCAL
+from owcd.apis.bare_network import Pass, bare_step, record_passes
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader, build_split
-from owcd.engine.cuda_graph import GraphedStep
 from owcd.engine.launch import keep_freed_memory, pick_device
 from owcd.engine.memory import explained_memory_errors
 from owcd.errors import OwcdError
+from owcd.models import Network
 from owcd.structures import Batch, Config, Task, TrainingData
+
+__all__ = ["Pass", "benchmark", "seconds_per_row"]
 
 LONGEST_CPU_STEP_SECONDS = 4.0
 LAYOUTS = {"channels_last": torch.channels_last, "contiguous": torch.contiguous_format}
-
-
-@dataclasses.dataclass
-class Pass:
-    """One call of the backbone within a step."""
-
-    inputs: Tensor
-    with_gradient: bool
 
 
 def benchmark(
@@ -127,11 +122,16 @@ def _measure(runner: OpenWorldRunner, repeats: int) -> dict[str, Any]:
     if runner.optim_wrapper is None:
         raise OwcdError("This method has no training step to time.")
     algorithm, loop, device = runner.algorithm, runner.train_loop, runner.device
-    runner.begin()
-    if isinstance(bank := getattr(algorithm, "bank", None), Tensor):
-        bank.copy_(normalize(torch.randn_like(bank)))  # an empty one is quicker to search
-    loop._epoch = runner.max_epochs - 1  # every ramp has ended by then
-    loop.begin_epoch()
+    with _made_up_features(algorithm):
+        runner.begin()
+        loop.begin_epoch()
+        loop._epoch = runner.max_epochs - 1  # every ramp has ended by then
+        loop.begin_epoch()
+    for name in ("bank", "queue"):  # an empty one is quicker to search
+        if isinstance(memory := getattr(algorithm, name, None), Tensor):
+            memory.copy_(normalize(torch.randn_like(memory), dim=-1))
+    if isinstance(algorithm, PromptCAL):
+        algorithm.written.fill_(len(algorithm.queue_labels))
     reporter, runner.reporter = runner.reporter, Reporter()
     batches: Iterator[Batch] = itertools.chain.from_iterable(itertools.repeat(loop.dataloader))
 
@@ -145,8 +145,8 @@ def _measure(runner: OpenWorldRunner, repeats: int) -> dict[str, Any]:
         return (_now(device) - started) / times
 
     reporter.say("Warming up.")
-    passes = _record_passes(algorithm, step)
-    bare = {name: _bare_step(runner, passes, layout) for name, layout in LAYOUTS.items()}
+    passes = record_passes(step)
+    bare = {name: bare_step(runner, passes, layout) for name, layout in LAYOUTS.items()}
     for _ in range(5 if device.type == "cuda" else 0):  # autotuning and compilation
         for work in (step, *bare.values()):
             work()
@@ -165,50 +165,21 @@ def _measure(runner: OpenWorldRunner, repeats: int) -> dict[str, Any]:
     }
 
 
-def _record_passes(algorithm: Algorithm, step: Callable[[], None]) -> list[Pass]:
-    passes, pool = [], algorithm.network.pool
+@contextmanager
+def _made_up_features(algorithm: Algorithm) -> Iterator[None]:
+    """Let the passes over all rows that precede an epoch skip the backbone, which takes hours.
 
-    def recording(inputs: Tensor) -> Tensor:
-        passes.append(Pass(inputs.detach().clone(), torch.is_grad_enabled()))
-        return pool(inputs)
+    The features come in clusters, so that a method which looks for some has its usual work.
+    """
+    shape = (algorithm.task.num_classes, algorithm.network.pooled_width)
+    centres = torch.randn(shape, device=algorithm.pseudo_labels.device)
 
-    with mock.patch.object(algorithm.network, "pool", recording):
-        step()
-    return passes
+    def pool(_network: Network, inputs: Tensor) -> Tensor:
+        chosen = centres[torch.randint(len(centres), (len(inputs),))]
+        return chosen + 0.3 * torch.randn_like(chosen)
 
-
-def _bare_step(
-    runner: OpenWorldRunner, passes: list[Pass], layout: torch.memory_format
-) -> Callable[[], object]:
-    """Return the step's backbone passes alone, with no data, heads, losses or optimiser."""
-    network = runner.algorithm.network
-    backbone = copy.deepcopy(network.backbone).to(memory_format=layout)
-    runner.compile_backbone(backbone)
-    inputs = [
-        each.inputs.contiguous(memory_format=layout) if each.inputs.ndim == 4 else each.inputs
-        for each in passes
-    ]
-
-    def compute(_batch: Batch) -> dict[str, Tensor]:
-        totals = []
-        for rows, each in zip(inputs, passes, strict=True):
-            with torch.set_grad_enabled(each.with_gradient), network.precision(rows.device):
-                output = backbone(rows)
-            totals.append((output[-1] if isinstance(output, tuple) else output).mean())
-        total = torch.stack(totals).sum()
-        if total.requires_grad:
-            total.backward()
-        return {"total": total}
-
-    def run() -> None:
-        torch.compiler.cudagraph_mark_step_begin()
-        backbone.zero_grad()
-        compute(nothing)
-
-    nothing = Batch(*torch.empty(3, 0, device=runner.device))
-    if runner.train_loop.graphed_step is None:
-        return run
-    return functools.partial(GraphedStep(backbone, compute), nothing)
+    with mock.patch.object(Network, "pool", pool):
+        yield
 
 
 def _shares(runner: OpenWorldRunner, batches: Iterator[Batch], times: int) -> dict[str, float]:
@@ -240,6 +211,8 @@ def _shares(runner: OpenWorldRunner, batches: Iterator[Batch], times: int) -> di
         ("augmentation", algorithm.augmenter, "weak"),
         ("augmentation", algorithm.augmenter, "strong"),
         ("backbone forward", algorithm.network, "pool"),
+        ("backbone forward", algorithm.network, "pool_with_prompts"),
+        ("look-ahead step", algorithm, "look_ahead"),
         ("assigner", assigner, "forward"),
         ("refiner", refiner, "loss"),
         ("refiner", refiner, "refine"),

@@ -17,14 +17,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from owcd.apis.fitted import Fitted, arrays_of_first_pickle, fit_model
 from owcd.apis.fitted_format import FORMAT
 from owcd.apis.labels import add_new_classes, encode_groups, encode_labels
-from owcd.apis.methods import LABEL_PREFIX, admit_method
+from owcd.apis.methods import LABEL_PREFIX, admit_method, method_names
 from owcd.clustering.auto import Collection
 from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.errors import OwcdError, OwcdWarning
 
-METHODS = ("auto", "trailer", "tida", "trssl", "simgcd", "orca", "opencon", "gcd", "kmeans")
+METHODS = tuple(method_names())
 FORMAT_VERSION = FORMAT.version
 BATCH_ROWS = 8192
 SETTINGS = ("n_classes", "random_state", "max_classes")  # stored only where they are numbers

@@ -144,7 +144,7 @@ def _load_stage_result(
     data = TrainingData(take(split.data.inputs, order), torch.zeros(0).long(), 0)
     # Weights from a few steps must never be found by a real run.
     folder = Path(cfg["work_dir"] if cfg["smoke"] else section.folder)
-    name = f"{stage['name'].replace('/', '_')}_{_stage_key(stage, data, indices)}"
+    name = f"{stage['name'].replace('/', '_')}_{hash_recipe(stage, data, indices)}"
     result = folder / f"{name}.pth"
     if result.is_file():
         load_weights(algorithm.network.backbone, str(result))
@@ -169,8 +169,8 @@ def _load_stage_result(
     return str(result)
 
 
-def _stage_key(stage: Config, data: TrainingData, indices: Tensor) -> str:
-    """Hash the images and the recipe, so that weights are reused only where both are the same."""
+def hash_recipe(stage: Config, data: TrainingData, indices: Tensor) -> str:
+    """Hash the recipe, the images and their ``indices``: weights are reused only if all agree."""
     recipe = {
         key: stage[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
     }
@@ -181,7 +181,7 @@ def _stage_key(stage: Config, data: TrainingData, indices: Tensor) -> str:
     digest = hashlib.sha256(json.dumps(as_json(recipe), sort_keys=True).encode())
     # Images on disk are known by their places and by a sample of their pixels.
     on_disk = not isinstance(data.inputs, Tensor)
-    rows = torch.arange(0, len(indices), len(indices) // 16 + 1 if on_disk else 1)
+    rows = torch.arange(0, len(data.inputs), len(data.inputs) // 16 + 1 if on_disk else 1)
     digest.update(indices.numpy().data)
     digest.update(data.inputs[rows].contiguous().numpy().data)
     return digest.hexdigest()[:8]

@@ -13,6 +13,7 @@ from owcd.apis.as_trained import as_trained, joint_plugin_hash, report_changes
 from owcd.apis.benchmark import seconds_per_row
 from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
 from owcd.apis.second_stage import adopt_first_stage, hand_over
+from owcd.apis.stages import has_begun, stage_config, train_earlier_stage
 from owcd.clustering import DEFAULT_COUNTER
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
@@ -35,13 +36,16 @@ from owcd.errors import OwcdError
 from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
-from owcd.structures import UNLABELLED, Config, Task, TrainingData
+from owcd.structures import Config, Task, TrainingData
 
 __all__ = ["evaluate", "load_config", "train"]
 
 SLOW_RUN_HOURS = 2
 COUNTED_PIXELS = 16  # the side to which images shrink when their pixels stand in for features
-NOTE_KEYS = ("split_fingerprint", "starting_weights", "class_count_range", "plugin_hash")
+NOTE_KEYS = (
+    *("split_fingerprint", "starting_weights", "class_count_range", "plugin_hash"),
+    "earlier_stage_seconds",
+)
 
 
 def train(cfg: Config, reporter: Reporter | None = None) -> dict[str, Any]:
@@ -56,11 +60,17 @@ def _train(cfg: Config, reporter: Reporter) -> dict[str, Any]:
     source = folder if cfg["resume"] is True else Path(cfg["resume"] or "")
     if cfg["resume"] is True and not folder.is_dir():
         raise OwcdError(f"There is no checkpoint to resume from: {folder} does not exist.")
-    checkpoint = read_checkpoint(source, reporter.warn) if cfg["resume"] else None
+    in_stage = source == folder and has_begun(folder) and not list_checkpoints(folder)
+    checkpoint = read_checkpoint(source, reporter.warn) if cfg["resume"] and not in_stage else None
     run_folder.check_writable(folder)
     split, scorer = _load_data(cfg, reporter)
     if checkpoint is None:
         algorithm, notes = _start_algorithm(cfg, split, reporter)
+        if cfg.get("earlier_stage") and cfg["load_from"] is not None:
+            reporter.say("load_from takes the place of the config's earlier_stage.")
+        elif cfg.get("earlier_stage"):
+            seconds = train_earlier_stage(cfg, algorithm, split.data, reporter)
+            notes["earlier_stage_seconds"] = seconds
         if cfg["first_stage"]:
             hand_over(cfg, algorithm, split)
     else:
@@ -157,7 +167,7 @@ def _start_algorithm(
     counter = COUNTERS.build(cfg["model"].get("class_counter") or DEFAULT_COUNTER)
     provisional = split.data.num_known + 1 if count == "auto" else count
     algorithm = build_algorithm(cfg, Task.of(split.data, provisional), pick_device())
-    if count == "auto" or not starts_from_scratch(cfg):
+    if count == "auto" or not starts_from_scratch(cfg) or cfg.get("earlier_stage"):
         check_runner(cfg, algorithm.task, split)  # before any pre-training or counting
     _warn_if_batch_is_small(cfg, algorithm, split, reporter)
     _warn_if_slow(cfg, algorithm, split, reporter)
@@ -170,8 +180,7 @@ def _start_algorithm(
         return algorithm, notes
 
     features = _features_to_count(cfg, algorithm, split.data)
-    labels = torch.full((len(features),), UNLABELLED)
-    labels[: len(split.data.labels)] = split.data.labels
+    labels = split.data.padded_labels()
     estimate = torch.tensor(counter(features, labels, cfg["randomness"]["seed"])[:3])
     count, low, high = all_gather(estimate[None].to(pick_device()))[0].tolist()
     nothing_new = ": no new class" if count == split.data.num_known else ""
@@ -244,7 +253,10 @@ def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Rep
     loader = build_loader(cfg, split.data)
     if pick_device().type != "cpu" or cfg["smoke"] or len(algorithm.task.input_shape) == 1:
         return
-    rows = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"]
+    rows, stage = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"], cfg
+    while len(split.data.labels) and (stage := stage_config(stage) or {}):
+        loader = build_loader(stage, split.data)
+        rows += loader.batch_size * len(loader) * stage["train_cfg"]["max_epochs"]
     hours = rows * seconds_per_row(algorithm) / world_size() / 3600
     if hours > SLOW_RUN_HOURS:
         own = f"{str(cfg['name']).partition('/')[0]}/digits"

@@ -29,10 +29,17 @@ class Augmenter(nn.Module, ABC):
     @abstractmethod
     def strong(self, inputs: Tensor, ids: Tensor) -> Tensor: ...
 
+    def small(self, inputs: Tensor, ids: Tensor) -> Tensor:
+        """Return a cheap view, such as a small crop, whose shape may differ from the others'."""
+        return self.strong(inputs, ids)
+
 
 @TRANSFORMS.register_module()
 class ImageAugmenter(Augmenter):
-    """Each view is a list of transforms; ``strong`` defaults to ``weak``."""
+    """Each view is a list of transforms.
+
+    ``strong`` defaults to ``weak``, and ``small`` to ``strong``.
+    """
 
     mean: Tensor
     std: Tensor
@@ -45,6 +52,7 @@ class ImageAugmenter(Augmenter):
         weak: Sequence[Config] = (),
         strong: Sequence[Config] | None = None,
         plain: Sequence[Config] = (),
+        small: Sequence[Config] | None = None,
     ) -> None:
         super().__init__()
         if len(task.input_shape) != 3 or len(mean) not in (1, task.input_shape[0]):
@@ -55,6 +63,7 @@ class ImageAugmenter(Augmenter):
         self.register_buffer("mean", torch.tensor(mean).view(-1, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(std).view(-1, 1, 1), persistent=False)
         views = {"weak": weak, "strong": weak if strong is None else strong, "plain": plain}
+        views["small"] = views["strong"] if small is None else small
         self.views = {name: list(map(TRANSFORMS.build, view)) for name, view in views.items()}
 
     def _view(self, name: str, inputs: Tensor) -> Tensor:
@@ -71,6 +80,9 @@ class ImageAugmenter(Augmenter):
 
     def strong(self, inputs: Tensor, ids: Tensor) -> Tensor:
         return self._view("strong", inputs)
+
+    def small(self, inputs: Tensor, ids: Tensor) -> Tensor:
+        return self._view("small", inputs)
 
 
 @TRANSFORMS.register_module()

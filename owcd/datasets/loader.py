@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, suggest
 from owcd.ops.distributed import rank, world_size
 from owcd.structures import Batch, Inputs, TrainingData
 
@@ -45,7 +45,14 @@ class BatchLoader:
         labelled_share: The labelled part of a batch. None follows the sizes of the two sets.
         steps_per_epoch: The default is one pass over the unlabelled rows.
         num_workers: Processes that read images from disk. Data in memory needs none.
+        rows: ``labelled`` or ``unlabelled`` fills each batch with that set alone, and makes an
+            epoch one pass over it.
+
+    Attributes:
+        extra_rows: Rows [steps,M] that this process appends to each batch of the epoch.
     """
+
+    ROWS = ("all", "labelled", "unlabelled")
 
     def __init__(
         self,
@@ -55,7 +62,10 @@ class BatchLoader:
         labelled_share: float | None = 0.5,
         steps_per_epoch: int | None = None,
         num_workers: int = 2,
+        rows: str = "all",
     ) -> None:
+        if rows not in self.ROWS:
+            raise OwcdError(f"A loader has no rows {rows!r}. {suggest(str(rows), self.ROWS)}")
         if batch_size < 2 * world_size():
             raise OwcdError(f"batch_size must be at least 2 for each process, not {batch_size}.")
         if labelled_share is not None and not 0 < labelled_share < 1:
@@ -66,13 +76,16 @@ class BatchLoader:
         num_labelled = len(data.labels)
         share = num_labelled / len(data.inputs) if labelled_share is None else labelled_share
         labelled_size = min(max(round(batch_size * share), 1), batch_size - 1)
+        labelled_size = {"labelled": batch_size, "unlabelled": 0}.get(rows, labelled_size)
         self.labelled_size = labelled_size if num_labelled else 0
         self._unlabelled = _Stream(
             len(data.inputs) - num_labelled, batch_size - self.labelled_size, (seed, 1)
         )
-        self.steps_per_epoch = steps_per_epoch or self._unlabelled.steps_per_pass
         self.epoch = 0
+        self.extra_rows: Tensor | None = None
         self.set_labelled(torch.arange(num_labelled), data.labels)
+        one_pass = self._unlabelled.steps_per_pass or self._labelled.steps_per_pass
+        self.steps_per_epoch = steps_per_epoch or one_pass
 
     def set_labelled(self, rows: Tensor, labels: Tensor) -> None:
         """Draw the labelled part of each batch from ``rows`` [M], with ``labels`` [M]."""
@@ -99,6 +112,8 @@ class BatchLoader:
         chosen = [self._labelled.draw(step) for step in steps]
         unlabelled = [self._unlabelled.draw(step) + len(self.data.labels) for step in steps]
         ids = torch.cat([self._labelled_rows[torch.stack(chosen)], torch.stack(unlabelled)], 1)
+        if self.extra_rows is not None:
+            ids = torch.cat([ids, self.extra_rows.cpu()], 1)
         labels = self._labels[torch.stack(chosen)]
         if isinstance(self.data.inputs, Tensor):
             # One transfer an epoch, so that no step waits for the host.

@@ -27,6 +27,7 @@ DEFAULTS: Config = dict(
     pretrained=None,
     load_from=None,
     allow_label_leak=False,
+    earlier_stage=None,
     first_stage=None,
     optim_wrapper=None,
     param_scheduler=None,
@@ -57,6 +58,10 @@ DEFAULTS: Config = dict(
 )
 # The sections that hold no settings beyond their defaults.
 CLOSED_SECTIONS = ("train_cfg", "default_hooks", "custom_imports", "randomness", "env_cfg")
+STAGE_KEYS = (
+    *("model", "train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler"),
+    *("hands_on", "earlier_stage"),
+)
 
 
 def shipped_names() -> list[str]:
@@ -103,6 +108,7 @@ def resolve_config(
             raise OwcdError(f"Cannot set '{key}': the list is not that long.") from error
     drop_idle_settings(cfg)
     check_keys(cfg, DEFAULTS, "A config")
+    _check_stage(cfg["earlier_stage"])
     for section in (*CLOSED_SECTIONS, "model", "train_dataloader", "split", "visualizer"):
         if not isinstance(cfg[section], dict):
             raise OwcdError(f"The config needs '{section}' to be a dict, not {cfg[section]!r}.")
@@ -125,6 +131,15 @@ def resolve_config(
     _drop_stale_settings(cfg)
     plugin_hashes(cfg)  # now, while the files hold the code that was imported
     return cfg
+
+
+def _check_stage(stage: Any) -> None:
+    if stage is None:
+        return
+    if not isinstance(stage, dict) or not isinstance(stage.get("model"), dict):
+        raise OwcdError(f"'earlier_stage' is None, or a dict with a 'model', not {stage!r}.")
+    check_keys(stage, dict.fromkeys(STAGE_KEYS), "'earlier_stage'")
+    _check_stage(stage.get("earlier_stage"))
 
 
 def import_custom_modules(custom_imports: Config, folder: Path | None) -> None:

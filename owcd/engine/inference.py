@@ -19,7 +19,7 @@ from owcd.structures import Config, Task
 # its models load files or remote code. So a stored config may name nothing beyond these.
 _SAFE_TYPE = re.compile(r"\w+|mmpretrain\.(ResNet|ResNet_CIFAR|ResNetV1[cd]|ResNeXt)")
 NETWORK_ONLY = "Algorithm"  # the base class, which predicts but has no loss
-VIEWS = {"weak", "strong"}
+VIEWS = {"weak", "strong", "small"}
 
 
 def load_algorithm(path: str | Path) -> Algorithm:

@@ -86,7 +86,10 @@ class TrainLoop(EpochBasedTrainLoop):
         runner.reseed(self._epoch)
         algorithm.clock = Clock(self._epoch, self._max_epochs)
         self.dataloader.epoch = self._epoch
+        with runner.uncompiled():
+            algorithm.prepare_epoch(runner.data)
         self.dataloader.set_labelled(*algorithm.labelled_set(runner.data))
+        self.dataloader.extra_rows = algorithm.extra_rows(len(self.dataloader))
         on_gpu = runner.device.type == "cuda"
         self.meter = TermMeter(self._epoch, STEPS_BETWEEN_CHECKS_ON_GPU if on_gpu else 1)
         runner.model.train()
@@ -114,7 +117,8 @@ class TrainLoop(EpochBasedTrainLoop):
         runner.steer(record)
 
         last = self.stop_training or self._epoch + 1 == self._max_epochs
-        if last or (runner.scorer is not None and (self._epoch + 1) % self.val_interval == 0):
+        is_due = runner.scorer is not None and (self._epoch + 1) % self.val_interval == 0
+        if runner.will_predict and (last or is_due):
             record.update(runner.score(self._epoch + 1))
         runner.history.append(record)
         runner.call_hook("after_train_epoch")

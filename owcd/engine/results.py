@@ -62,7 +62,8 @@ def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, A
             "diagnostics": scorer.diagnostics,
             # A few steps are not expected to spread over the classes.
             "warnings": [collapse] if collapse and not settings["smoke"] else [],
-            "train_seconds": sum(record["seconds"] for record in runner.history),
+            "train_seconds": sum(record["seconds"] for record in runner.history)
+            + runner.notes.get("earlier_stage_seconds", 0.0),
             "device": runner.device.type,
             "processes": world_size(),
         }

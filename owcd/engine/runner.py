@@ -50,6 +50,8 @@ class OpenWorldRunner(MendedRunner):
         notes: Plain values to keep in each checkpoint, such as the split's fingerprint.
     """
 
+    will_predict = True  # a stage that only hands on its network need not be made ready to
+
     def __init__(
         self,
         settings: Config,
@@ -69,7 +71,7 @@ class OpenWorldRunner(MendedRunner):
         allow_determinism(settings["randomness"]["deterministic"])
         algorithm.global_batch = bool(settings.get("global_batch")) and world_size() > 1
         if algorithm.global_batch:
-            share_batch_norms(algorithm, self.device)
+            share_batch_norms(algorithm, self.device, algorithm.network.twice_differentiable)
         optimiser = build_optimiser(settings, algorithm)
         check_backends(settings["visualizer"]["vis_backends"])
         hooks = [*settings["default_hooks"].values(), *settings["custom_hooks"]]
@@ -135,6 +137,11 @@ class OpenWorldRunner(MendedRunner):
             if not self.algorithm.network.use_bfloat16:
                 self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
         self.algorithm.network.micro_batch_size = self.settings.get("micro_batch_size")
+        if self.settings["compile"] and self.algorithm.network.twice_differentiable:
+            raise OwcdError(
+                f"{type(self.algorithm).__name__} takes second derivatives, which a compiled "
+                "network lacks. Set compile=False."
+            )
         self.compile_backbone(self.algorithm.network.backbone)
         if self.settings.get("cuda_graph") and self.optim_wrapper is not None:
             if world_size() > 1 or wrapper.get("accumulative_counts", 1) > 1:

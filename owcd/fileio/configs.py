@@ -36,7 +36,7 @@ def essential_settings(config: dict[str, Any]) -> dict[str, Any]:
     """Return, under dotted keys, the settings that make two runs different experiments."""
     settings = flatten(config)
     # Older runs lack these keys, and must still be pooled with those that leave them off.
-    for key in ("micro_batch_size", "allow_label_leak"):
+    for key in ("micro_batch_size", "allow_label_leak", "earlier_stage"):
         if not settings.get(key):
             settings.pop(key, None)
     if first_stage := settings.pop("first_stage", None):

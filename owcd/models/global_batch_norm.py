@@ -9,12 +9,14 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from owcd.ops.distributed import all_mean
 
 
-def share_batch_norms(module: nn.Module, device: torch.device) -> None:
+def share_batch_norms(
+    module: nn.Module, device: torch.device, twice_differentiable: bool = False
+) -> None:
     """Change every batch norm below ``module`` in place. Its tensors keep their names."""
-    if device.type == "cuda":
+    if device.type == "cuda" and not twice_differentiable:
         nn.SyncBatchNorm.convert_sync_batchnorm(module)
         return
-    # PyTorch's own runs on GPUs only.
+    # PyTorch's own runs on GPUs only, and has no second derivative.
     for norm in module.modules():
         if isinstance(norm, _BatchNorm):
             vars(norm)["forward"] = types.MethodType(_normalise_over_processes, norm)

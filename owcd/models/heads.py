@@ -1,4 +1,4 @@
-"""Cosine classifiers: features [B,D] -> logits [B,K] between -1 and 1."""
+"""Classifiers: features [B,D] -> logits [B,K]. Most are cosines, between -1 and 1."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,6 +15,9 @@ from owcd.registry import HEADS
 
 
 class Head(nn.Module, ABC):
+    is_cosine = True
+    temperature = 0.1  # by which `classify` divides the logits
+
     @property
     @abstractmethod
     def prototypes(self) -> Tensor:
@@ -23,6 +26,10 @@ class Head(nn.Module, ABC):
     def forward(self, features: Tensor) -> Tensor:
         # Dividing the [B,K] logits by the lengths is cheaper than dividing the [B,D] features.
         return features @ self.prototypes.T / features.norm(dim=1, keepdim=True).clamp_min(1e-12)
+
+    def classify(self, features: Tensor) -> Tensor:
+        """Return logits [B,K] that are ready for a softmax, whatever kind of head this is."""
+        return self(features) / self.temperature
 
     def start_from(self, centres: Tensor) -> None:
         """Begin as close to the unit vectors ``centres`` [K,D] as this head can."""
@@ -36,9 +43,18 @@ class Head(nn.Module, ABC):
 
 @HEADS.register_module()
 class LearnableHead(Head):
-    def __init__(self, in_features: int, num_classes: int) -> None:
+    """Trained prototypes.
+
+    Args:
+        unit_weights: False leaves the rows as long as they are drawn, about the root of their
+            width, so that they turn more slowly.
+    """
+
+    def __init__(self, in_features: int, num_classes: int, unit_weights: bool = True) -> None:
         super().__init__()
-        self.weight = nn.Parameter(normalize(torch.randn(num_classes, in_features)))
+        self.unit_weights = unit_weights
+        weight = torch.randn(num_classes, in_features)
+        self.weight = nn.Parameter(normalize(weight) if unit_weights else weight)
 
     @property
     def prototypes(self) -> Tensor:
@@ -50,8 +66,93 @@ class LearnableHead(Head):
 
     @torch.no_grad()
     def after_step(self) -> None:
-        # Longer rows would turn more slowly.
-        self.weight.copy_(self.prototypes)
+        if self.unit_weights:
+            self.weight.copy_(self.prototypes)
+
+
+@HEADS.register_module()
+class LinearHead(Head):
+    """A plain linear layer with a bias, on features of any length."""
+
+    is_cosine, temperature = False, 1.0
+
+    def __init__(self, in_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(in_features, num_classes)
+
+    @property
+    def prototypes(self) -> Tensor:
+        return normalize(self.linear.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.linear(features)
+
+    @torch.no_grad()
+    def start_from(self, centres: Tensor) -> None:
+        self.linear.weight.copy_(centres)
+        self.linear.bias.zero_()
+
+
+@HEADS.register_module()
+class StudentHead(Head):
+    """DTC's head: a linear map to K dimensions, and a Student-t kernel around K centres there."""
+
+    is_cosine, temperature = False, 1.0
+
+    def __init__(self, in_features: int, num_classes: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(in_features, num_classes)
+        self.centres = nn.Parameter(torch.randn(num_classes, num_classes))
+
+    @property
+    def prototypes(self) -> Tensor:
+        return normalize((self.centres - self.linear.bias) @ self.linear.weight)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return self.compare(self.linear(features))
+
+    def compare(self, points: Tensor) -> Tensor:
+        """Return the logits [B,K] of ``points`` [B,K] that are already in the centres' space."""
+        squares = points.square().sum(1, keepdim=True) + self.centres.square().sum(1)
+        return -(squares - 2 * points @ self.centres.T).clamp_min(0).log1p()
+
+
+@HEADS.register_module()
+class ProjectedHeads(nn.Module):
+    """Several cosine heads, each behind an MLP of its own: features [B,D] -> logits [H,B,K].
+
+    Args:
+        widths: Of each MLP, which has batch norm. With none, the heads score the features.
+    """
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        num_heads: int = 4,
+        widths: Sequence[int] = (2048, 256),
+    ) -> None:
+        super().__init__()
+        if num_heads < 1:
+            raise OwcdError(f"num_heads must be at least 1, not {num_heads}.")
+        self.projectors = nn.ModuleList(
+            MLP(in_features, widths, batch_norm=True) for _ in range(num_heads)
+        )
+        self.heads = nn.ModuleList(
+            LearnableHead([in_features, *widths][-1], num_classes) for _ in range(num_heads)
+        )
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def forward(self, features: Tensor) -> Tensor:
+        pairs = zip(self.heads, self.projectors, strict=True)
+        return torch.stack([head(projector(features)) for head, projector in pairs])
+
+    def after_step(self) -> None:
+        for head in self.heads:
+            assert isinstance(head, Head)
+            head.after_step()
 
 
 @HEADS.register_module()

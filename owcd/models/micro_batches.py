@@ -1,8 +1,8 @@
 """Run a backbone on a large batch in the memory of a small one."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -25,7 +25,7 @@ def in_micro_batches(
             encode,
             piece,
             use_reentrant=False,
-            context_fn=lambda: (nullcontext(), _statistics_kept(backbone)),
+            context_fn=lambda: (nullcontext(), StatisticsKept(backbone)),
         )
 
     # Rows are dealt out in turn, so that each piece holds labelled and unlabelled ones alike.
@@ -35,13 +35,19 @@ def in_micro_batches(
     return torch.cat(pieces)[order.argsort()]
 
 
-@contextmanager
-def _statistics_kept(module: nn.Module) -> Iterator[None]:
-    """Keep batch norm from counting a piece twice in its running statistics."""
-    saved = [(buffer, buffer.clone()) for buffer in module.buffers()]
-    try:
-        yield
-    finally:
-        for buffer, before in saved:
+class StatisticsKept:
+    """Keeps batch norm from counting a repeated or a trial pass in its running statistics.
+
+    A graph that is differentiated several times enters it as often, which a generator cannot do.
+    """
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = module
+
+    def __enter__(self) -> None:
+        self._saved = [(buffer, buffer.clone()) for buffer in self.module.buffers()]
+
+    def __exit__(self, *_error: object) -> None:
+        for buffer, before in self._saved:
             # Through `data`, or autograd would take the buffers that it holds for outdated.
             buffer.data.copy_(before)

@@ -1,10 +1,12 @@
 """The trainable network of any method: backbone, neck, head and projector."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import normalize
 
 from owcd.compat import muted_logging
@@ -23,7 +25,11 @@ class Encoded(NamedTuple):
 
 
 class Network(nn.Module):
-    """Widths are measured on ``example`` [1,...], a backbone input, and offered to each part."""
+    """Widths are measured on ``example`` [1,...], a backbone input, and offered to each part.
+
+    Attributes:
+        twice_differentiable: The backbone avoids the kernels that have no second derivative.
+    """
 
     def __init__(
         self,
@@ -37,7 +43,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.raw_projection = raw_projection and projector is not None
-        self.use_bfloat16 = False
+        self.use_bfloat16 = self.twice_differentiable = False
         self.micro_batch_size: int | None = None
         if "init_cfg" in backbone:
             raise OwcdError("Name weights in 'pretrained.weights', not in the backbone's init_cfg.")
@@ -71,12 +77,27 @@ class Network(nn.Module):
             return self._pool(inputs)
         return in_micro_batches(self._pool, self.backbone, inputs, self.micro_batch_size)
 
+    def pool_with_prompts(self, inputs: Tensor, count: int) -> Tensor:
+        """Return a ViT's class token and the outputs of its first prompts: [B,1+count,D]."""
+
+        def encode(rows: Tensor) -> Tensor:
+            return self._run_backbone(rows, prompts=count).float()
+
+        if self.micro_batch_size is None:
+            return encode(inputs)
+        return in_micro_batches(encode, self.backbone, inputs, self.micro_batch_size)
+
     def _pool(self, inputs: Tensor) -> Tensor:
+        return pool_output(self.backbone, self._run_backbone(inputs))
+
+    def _run_backbone(self, inputs: Tensor, **options: int) -> Any:
         if inputs.ndim == 4:
             inputs = inputs.contiguous(memory_format=torch.channels_last)
-        with self.precision(inputs.device):
-            output = self.backbone(inputs)
-        return pool_output(self.backbone, output)
+        with self.precision(inputs.device), self.attention_kernel():
+            return self.backbone(inputs, **options)
+
+    def attention_kernel(self) -> AbstractContextManager[object]:
+        return sdpa_kernel(SDPBackend.MATH) if self.twice_differentiable else nullcontext()
 
     def forward(self, inputs: Tensor) -> Tensor:
         """Return the unit feature [B,D] that heads score."""
@@ -84,6 +105,10 @@ class Network(nn.Module):
 
     def embed(self, pooled: Tensor) -> Tensor:
         return normalize(self.neck(pooled))
+
+    def represent(self, inputs: Tensor) -> Tensor:
+        """Return the feature [B,D] before it is brought to unit length."""
+        return self.neck(self.pool(inputs))
 
     def project(self, features: Tensor) -> Tensor:
         """Return the unit projections [B,P] that contrastive losses compare."""
@@ -98,6 +123,24 @@ class Network(nn.Module):
         pooled = self.pool(inputs)
         features = self.embed(pooled)
         return Encoded(pooled, features, self.projection_of(pooled, features))
+
+    def take_over(self, earlier: "Network", parts: Sequence[str]) -> None:
+        """Copy ``parts`` of an ``earlier`` network. A smaller head fills the first classes."""
+        for name in parts:
+            if not (hasattr(self, name) and hasattr(earlier, name)):
+                raise OwcdError(f"A {name} can be handed on only if both stages have one.")
+            own, given = (getattr(each, name).state_dict() for each in (self, earlier))
+            if name == "head":
+                tables = [key for key in own if key in given and given[key].ndim]
+                own |= {key: own[key][: len(given[key])] for key in tables}
+            shapes = [{key: each.shape for key, each in state.items()} for state in (own, given)]
+            if shapes[0] != shapes[1]:
+                raise OwcdError(
+                    f"The earlier stage's {name} is not built like that of the run, so it cannot "
+                    "be handed on. Give both the same settings."
+                )
+            for key, tensor in own.items():
+                tensor.copy_(given[key])
 
 
 def _build_after(example: Tensor, cfg: Config | None) -> tuple[nn.Module, Tensor]:

@@ -60,6 +60,11 @@ def gather_batch(tensor: Tensor, num_labelled: int) -> Tensor:
     return torch.cat([all_gather(tensor[:num_labelled]), all_gather(tensor[num_labelled:])])
 
 
+def from_first_process(tensor: Tensor) -> Tensor:
+    """Make processes agree on what each has drawn with a seed of its own. Shapes must be equal."""
+    return all_gather(tensor[None])[0]
+
+
 def all_max(tensor: Tensor) -> Tensor:
     return all_gather(tensor[None]).amax(0)
 

@@ -13,6 +13,22 @@ TOLERANCE = 1e-4
 CHUNK_ELEMENTS = 2**22
 
 
+def draw_seed() -> int:
+    """Return a seed from torch's global generator, which the runner sets for each epoch."""
+    return int(torch.randint(2**31, ()))
+
+
+def class_means(features: Tensor, labels: Tensor, num_classes: int) -> Tensor:
+    """Return each class's mean ``[K, D]``, which is zero for a class without rows."""
+    sums, sizes = class_sums(features, labels, num_classes)
+    return sums / sizes.clamp_min(1)[:, None]
+
+
+def centre_logits(features: Tensor, centres: Tensor) -> Tensor:
+    """Return minus half the squared distances [B,K], but for a term that all centres share."""
+    return features @ centres.T - centres.square().sum(1) / 2
+
+
 def class_sums(features: Tensor, labels: Tensor, num_classes: int) -> tuple[Tensor, Tensor]:
     """Return each class's sum ``[K, D]`` and size ``[K]``. Rows labelled -1 count for none."""
     sums = pooling.class_sums(features, labels + 1, num_classes + 1)
@@ -39,6 +55,7 @@ def semi_supervised_kmeans(
     restarts: int = 10,
     max_iters: int = 100,
     seed_neighbours: int = 1,
+    start: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Cluster ``features [N, D]``, holding each labelled row in its class.
 
@@ -48,7 +65,7 @@ def semi_supervised_kmeans(
 
     A new centre starts at the mean of the ``seed_neighbours`` rows nearest to the one drawn. In
     many dimensions a single row is nearer to no other row than a known class's mean is, and so
-    stays alone.
+    stays alone. Given the centres ``start [K, D]``, it runs once, from those.
     """
     if len(features) == 0:
         raise OwcdError("k-means needs at least one row.")
@@ -60,12 +77,13 @@ def semi_supervised_kmeans(
     unlabelled = labels < 0
     free = features[unlabelled]
     given_sums, given_sizes = class_sums(features, labels, num_classes)
-    if given_sizes.all() or len(free) == 0:
+    if given_sizes.all() or len(free) == 0 or start is not None:
         restarts = 1  # nothing is drawn at random
 
     best_gain, best = -math.inf, (given_sums, labels)
     for _ in range(max(1, restarts)):
-        centres = _seed_centres(free, given_sums, given_sizes, generator, seed_neighbours)
+        if (centres := start) is None:
+            centres = _seed_centres(free, given_sums, given_sizes, generator, seed_neighbours)
         for _ in range(max(1, max_iters)):
             chosen = nearest_centre(free, centres)[1]
             sums, sizes = class_sums(free, chosen, num_classes)
@@ -117,6 +135,12 @@ def balanced_kmeans(
         if gain > best_gain:
             best_gain, best = gain, labels.masked_scatter(labels < 0, plan.argmax(0))
     return best
+
+
+def plain_kmeans(features: Tensor, count: int, restarts: int = 10) -> tuple[Tensor, Tensor]:
+    """Return the centres ``[K, D]`` and the assignment ``[N]`` that no label has shaped."""
+    labels = torch.full((len(features),), -1)
+    return semi_supervised_kmeans(features, labels, count, draw_seed(), restarts)
 
 
 def _seed_centres(

@@ -1,7 +1,12 @@
 """Hungarian matching of clusters to classes."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def match_clusters(classes: np.ndarray, clusters: np.ndarray) -> dict[int, int]:
@@ -22,3 +27,16 @@ def matched_hits(classes: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     mapping = match_clusters(classes, clusters)
     pairs = zip(clusters.tolist(), classes.tolist(), strict=True)
     return np.array([mapping.get(cluster) == truth for cluster, truth in pairs], dtype=bool)
+
+
+def known_first(
+    labels: "Tensor", clusters: "Tensor", num_known: int, num_clusters: int
+) -> "Tensor":
+    """Order the clusters [K] so that the first ones are those that best fit the known classes.
+
+    ``labels`` [M] and ``clusters`` [M] are those of the labelled rows.
+    """
+    votes = np.zeros((num_known, num_clusters))
+    np.add.at(votes, (labels.cpu().numpy(), clusters.cpu().numpy()), 1)
+    known = linear_sum_assignment(votes, maximize=True)[1]
+    return clusters.new_tensor([*known, *np.setdiff1d(np.arange(num_clusters), known)])

@@ -18,8 +18,17 @@ from owcd.ops.distributed import all_mean, rank, store_rows, world_size
 from owcd.ops.sinkhorn import sinkhorn
 from owcd.registry import HOOKS
 from owcd.structures import Batch, Clock, Task
-from tests.tiny import ALGORITHMS, tiny_config
+from tests.tiny import ALGORITHMS, FROZEN, tiny_config
 
+SUPERVISED_STAGE = dict(
+    model=dict(
+        type="Supervised",
+        head=dict(type="LearnableHead"),
+        supervised_loss=dict(type="CrossEntropyLoss"),
+    ),
+    train_dataloader=dict(rows="labelled", batch_size=16),
+    hands_on=["head"],
+)
 VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
     "TRAILER-DistPU-reallocate": (
         "TRAILER",
@@ -34,7 +43,19 @@ VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
         },
     ),
     "TIDA-estimated-prior": ("TIDA", {"model.assigner.prior": "estimated"}),
+    "UNO-after-a-stage": (
+        "UNO",
+        {"model.novel_only": True, "model.small_views": 2, "earlier_stage": SUPERVISED_STAGE},
+    ),
+    "RankStats-two-heads": ("RankStats", {"model.second_head": dict(type="LinearHead")}),
+    "FixMatch-rejecting": ("FixMatch", {"model.reject": True}),
+    "GPC-counting": ("GPC", {"model.estimate_count": True, "model.components": 4}),
+    "OpenNCD-counting": (
+        "OpenNCD",
+        {"model.grouper": "LouvainGrouper", "model.resolutions": (4, 1)},
+    ),
 }
+TRAINABLE = [variant for variant, (method, _) in VARIANTS.items() if method not in FROZEN]
 
 
 def variant_config(variant, folder, options=None):
@@ -84,6 +105,11 @@ GLOBAL_STEPS = {
     "ORCA": {},
     "OpenCon": {},
     "SimCLR": {},
+    "OpenLDN": {"model.look_ahead_rate": 1.0},
+    "DS3L": {"model.look_ahead_rate": 1.0},
+    "RankStats": {"model.top_dimensions": 1},
+    "OpenNCD": {},
+    "PromptCAL": {},
     "TRAILER": {"model.refiner.mixup_weight": 0.0},
     "TRAILER-nnPU-rotation": {"model.refiner.prior": 0.9},
 }

@@ -49,15 +49,32 @@ class Trunk(nn.Linear):
         return super().forward(inputs).relu()
 
 
+class PromptedTrunk(Trunk):
+    """Its prompts' outputs are its feature, shifted. Without prompts the feature is another."""
+
+    num_prompts = 2
+
+    def drop_prompts(self):
+        self.num_prompts = 0
+
+    def forward(self, inputs, prompts=0):
+        feature = super().forward(inputs if self.num_prompts else inputs.flip(1))
+        shifted = [feature.roll(shift, 1) for shift in range(1 + prompts)]
+        return torch.stack(shifted, 1) if prompts else feature
+
+
 def build(config, epoch, options=None):
     """Return a shipped config's algorithm, with all its heads and losses at their full size."""
-    model = load_config(config, options)["model"]
-    model.update(backbone=dict(type=Trunk), augmenter=dict(type="EmbeddingAugmenter"))
+    name, _, stage = config.partition(" ")
+    cfg = load_config(name, options)
+    model = (cfg[stage] if stage else cfg)["model"]
+    trunk = PromptedTrunk if model["type"].startswith("Prompt") else Trunk
+    model.update(backbone=dict(type=trunk), augmenter=dict(type="EmbeddingAugmenter"))
     algorithm = build_algorithm({"model": model, "randomness": {"seed": 0}}, TASK)
     algorithm.clock = Clock(epoch, 200)
     _fill_weights(algorithm)
     for name, head in algorithm.named_modules():
-        if type(head).__name__ == "LearnableHead":
+        if type(head).__name__ == "LearnableHead" and head.weight.shape[1] == WIDTH:
             # Near some of the rows, so that predictions are as sharp as a trained network's.
             features = algorithm.network.backbone(view(0)).detach()[-len(head.weight) :]
             noise = drawn(name, *head.weight.shape)
@@ -74,12 +91,35 @@ def _fill_weights(module):
 
 
 def _fill_buffers(algorithm):
-    if hasattr(algorithm, "temperatures"):
+    if hasattr(algorithm, "clusters"):
+        _fill_clusters(algorithm.clusters)
+        algorithm.temperatures.copy_(torch.linspace(0.5, 1.5, 20))
+    elif hasattr(algorithm, "temperatures"):
         algorithm.temperatures[TASK.num_labelled :] = torch.linspace(0.1, 1, POOL)
     if hasattr(algorithm, "uncertainty"):
         algorithm.uncertainty.fill_(0.3)
     if hasattr(algorithm, "centres"):
         algorithm.centres.copy_(normalize(drawn("centres", *algorithm.centres.shape)))
+    if hasattr(algorithm, "concepts"):
+        _fill_clusters(algorithm.concepts)
+        algorithm.second_batch_size = 6
+    if hasattr(algorithm, "groups"):
+        algorithm.groups.copy_(torch.arange(50).square() % 23 % 10 * (torch.arange(50) > 9))
+        algorithm.groups[:10] = torch.arange(10)
+    if hasattr(algorithm, "targets"):
+        algorithm.targets.copy_(drawn("targets", POOL, 10).softmax(1))
+    if hasattr(algorithm, "queue"):
+        # A queue that is three quarters full, of rows near the batch's, a third of them labelled.
+        rows = drawn("rows", 2 * ROWS, DEPTH).repeat(3, 1) + 0.5 * drawn("queue", 60, DEPTH)
+        tokens = algorithm.teacher.backbone(rows, prompts=2).detach()
+        algorithm.queue[:, :60] = normalize(
+            torch.stack([tokens[:, 0], tokens[:, 1:].mean(1)]), dim=2
+        )
+        algorithm.queue_labels[:20] = torch.arange(20) % 7 % 5
+        algorithm.written.fill_(60)
+    if getattr(algorithm, "side_network", None) is not None:
+        # Sure enough of some rows for a pseudo-label.
+        algorithm.network.head.linear.weight.data *= 3
     if hasattr(algorithm, "bank"):
         frame = (torch.eye(10) - 0.1) @ orthonormalise(drawn("frame", WIDTH, 10)).T
         algorithm.network.head.frame.copy_(normalize(frame))
@@ -89,6 +129,11 @@ def _fill_buffers(algorithm):
         # So that the refiner calls some rows known and some novel.
         logits = algorithm.refiner(algorithm.network.backbone(view(0)[ROWS:]))
         algorithm.refiner.head[-1].bias.data -= logits.mean().item() + 0.05
+
+
+def _fill_clusters(clusters):
+    rows = len(clusters.members)
+    clusters.assign(drawn("members", rows, WIDTH).relu(), torch.arange(rows) % 13)
 
 
 def step(algorithm):
@@ -101,10 +146,13 @@ def step(algorithm):
         return view(2)[-len(ids) :]
 
     algorithm.augmenter.weak, algorithm.augmenter.strong = weak, strong
+    algorithm.augmenter.small = mock.Mock(side_effect=[view(3), view(4)])
     with fixed_draws():
         terms = algorithm.loss(Batch(view(0), IDS, LABELS))
+    # The authors take that term in a backward pass of its own.
+    side = terms.pop("loss_side_network", 0)
     loss = sum(term for name, term in terms.items() if name.startswith("loss_"))
-    loss.backward()
+    (loss + side).backward()
     return [loss.item(), *along_fixed_directions(algorithm.network.backbone.weight.grad)]
 
 

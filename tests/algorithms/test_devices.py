@@ -14,11 +14,11 @@ from owcd.engine.cuda_graph import GraphedStep
 from owcd.errors import OwcdError
 from owcd.ops.mixup import draw_mixing_weight
 from owcd.structures import Batch, Clock, Task
-from tests.algorithms.child_runs import VARIANTS, variant_config
+from tests.algorithms.child_runs import TRAINABLE, VARIANTS, variant_config
 from tests.tiny import final_state
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
-trainable = pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "KMeans"])
+trainable = pytest.mark.parametrize("variant", TRAINABLE)
 
 
 def algorithm_and_batch(variant, options=None):
@@ -78,7 +78,10 @@ def test_agrees_with_the_cpu_in_float32(variant, device, host_draws):
 def test_steps_in_bfloat16_keep_their_losses_in_float32(variant, device):
     algorithm, batch = algorithm_and_batch(variant)
     algorithm.network.use_bfloat16, seen = True, set()
-    algorithm.network.backbone.register_forward_hook(lambda *call: seen.add(call[2].dtype))
+    # A ViT ends in a norm, which stays in float32.
+    layers = algorithm.network.backbone.modules()
+    linear = [each for each in layers if isinstance(each, torch.nn.Linear)]
+    linear[0].register_forward_hook(lambda *call: seen.add(call[2].dtype))
     for epoch in range(3):
         loss = take_step(algorithm, batch, epoch, device)
         assert loss.dtype == torch.float32 and loss.isfinite()
@@ -94,7 +97,7 @@ def test_a_whole_run_on_the_gpu_resumes(variant, tmp_path):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "KMeans"])
+@trainable
 def test_a_run_with_a_cuda_graph_keeps_its_losses(variant, tmp_path):
     """The two runs draw other views and mixtures, so their last epochs agree only roughly."""
     last = []

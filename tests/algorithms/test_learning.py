@@ -10,10 +10,11 @@ from owcd.datasets import Dataset, Digits
 from owcd.engine.build import build_algorithm, build_loader, build_split
 from owcd.registry import DATASETS, TRANSFORMS
 from owcd.structures import Clock, Corpus, Samples, Task
-from tests.tiny import ALGORITHMS, tiny_config
+from tests.algorithms.child_runs import SUPERVISED_STAGE
+from tests.tiny import ALGORITHMS, FROZEN, tiny_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
-TRAINABLE = [name for name in ALGORITHMS if name != "KMeans"]
+TRAINABLE = [name for name in ALGORITHMS if name not in FROZEN]
 
 
 @DATASETS.register_module()
@@ -49,14 +50,19 @@ def learning_config(method, folder, learning_rate):
         "default_hooks.checkpoint": None,
         "val_evaluator": dict(protocol="gcd", scored_on="unlabelled"),
     }
+    if method.startswith("Prompt"):
+        options["model.backbone"] = dict(arch=dict(width=32, depth=1), trainable_blocks=1)
+    if method in ("DTC", "RankStats"):
+        options["earlier_stage"] = SUPERVISED_STAGE | dict(hands_on=[])
     return tiny_config(method, folder, options)
 
 
 @pytest.mark.parametrize("method", TRAINABLE)
 def test_a_method_learns_from_pixels(method, tmp_path):
-    # These four end with k-means, which on some seeds joins two of the new classes.
-    least = 45 if method in ("GCD", "FixMatch", "MixMatch", "UDA") else 65
-    assert train(learning_config(method, tmp_path, learning_rate=0.01))["all"] > least
+    metrics = train(learning_config(method, tmp_path, learning_rate=0.01))
+    # k-means on some seeds joins two of the new classes. The others are weak in the papers too.
+    is_weak = "k-means" in metrics["predicted_by"] or method in ("DTC", "RankStats", "OpenLDN")
+    assert metrics["all"] > (45 if is_weak else 65)
 
 
 def test_an_untrained_network_cannot_pass_that(tmp_path):
@@ -66,7 +72,7 @@ def test_an_untrained_network_cannot_pass_that(tmp_path):
 @pytest.mark.parametrize("method", TRAINABLE)
 def test_every_loss_term_has_a_gradient(method):
     cfg = tiny_config(method, "unused")
-    if method in ("FixMatch", "UDA"):
+    if method in ("FixMatch", "UDA", "OpenLDN"):
         cfg["model"]["selector"]["threshold"] = 0.0
     if method == "TRAILER":
         # An untrained refiner would call every row known, and leave no novel one to learn from.
@@ -76,11 +82,14 @@ def test_every_loss_term_has_a_gradient(method):
     for batch in batches:
         algorithm.loss(batch)
     algorithm.end_epoch(data)
+    algorithm.clock = Clock(1, 3)
+    algorithm.prepare_epoch(data)
     algorithm.clock = Clock(2, 3)  # halfway through TRAILER's ramp, where all its terms act
     terms = algorithm.loss(batches[0])
     slots = [key for key, slot in cfg["model"].items() if key.endswith("_loss") and slot]
     names = [f"loss_{slot.removesuffix('_loss')}" for slot in slots]
     for name in names + ["loss_refiner"] * (method == "TRAILER"):
         moved = algorithm.refiner if name == "loss_refiner" else algorithm.network.backbone
-        gradients = torch.autograd.grad(terms[name], list(moved.parameters()), retain_graph=True)
+        weights = [each for each in moved.parameters() if each.requires_grad]
+        gradients = torch.autograd.grad(terms[name], weights, retain_graph=True)
         assert gradients[0].abs().max() > 1e-7, name

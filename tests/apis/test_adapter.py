@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from owcd.apis import adapter
+from owcd.apis.methods import method_names
 from owcd.evaluation import open_world_accuracy
 
-METHODS = ["trailer", "tida", "trssl", "simgcd", "orca", "opencon", "gcd", "kmeans"]
+METHODS = method_names()[1:]
 
 
 def blobs(sizes=(30, 30, 30, 30), width=16):

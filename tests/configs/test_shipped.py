@@ -10,6 +10,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from owcd.apis.stages import stage_config
 from owcd.apis.train import train
 from owcd.datasets import SplitRule
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser
@@ -34,8 +35,14 @@ config_of = cache(load_config)
 class StandIn(nn.Linear):
     """As wide as a large backbone. Each of those is built once, in a test of its own."""
 
-    def forward(self, images):
-        return super().forward(nn.functional.adaptive_avg_pool2d(images, 2).flatten(1))
+    num_prompts = 5
+
+    def drop_prompts(self):
+        pass
+
+    def forward(self, images, prompts=0):
+        feature = super().forward(nn.functional.adaptive_avg_pool2d(images, 2).flatten(1))
+        return feature[:, None].expand(-1, 1 + prompts, -1) if prompts else feature
 
 
 def width_of(backbone):
@@ -71,8 +78,22 @@ def test_every_config_builds_and_takes_a_step(name):
     if stage := (cfg["pretrained"] or {}).get("stage"):
         assert config_of(stage)["model"]["backbone"].items() <= backbone.items()
     count = cfg["model"].get("num_classes") or len(split.class_names)
+    for model in (cfg["model"], (cfg["earlier_stage"] or {}).get("model", {})):
+        if (model.get("projector") or {}).get("outputs"):
+            model["projector"]["outputs"] = 64  # the authors' 65,536 take a second to draw
+        if model.get("type") == "PromptCAL":
+            model["queue_size"] = 64
     algorithm = build_algorithm(cfg, Task.of(data, count))
     assert algorithm.predict(data.inputs[:2]).shape == (2, count)
+    if (earlier := stage_config(cfg)) is not None:
+        learner = build_algorithm(earlier, algorithm.task)
+        parts = ["backbone", "neck", *cfg["earlier_stage"].get("hands_on", ())]
+        algorithm.network.take_over(learner.network, parts)
+        take_a_step(earlier, learner, data)
+    take_a_step(cfg, algorithm, data)
+
+
+def take_a_step(cfg, algorithm, data):
     if (optimiser := build_optimiser(cfg, algorithm)) is None:
         return
     cfg["train_dataloader"].update(batch_size=4, labelled_share=0.5, steps_per_epoch=1)
@@ -97,7 +118,7 @@ def test_every_large_backbone_takes_a_step_at_its_full_size():
         moved = {key for key, each in network.named_parameters() if each.grad is not None}
         last = "layers.11." if backbone["type"] == "ViT" else "layer4."
         frozen = backbone["type"] == "ViT" or "frozen_stages" in backbone
-        assert moved and all(last in key for key in moved) == frozen, backbone
+        assert moved and all(last in key or "prompts" in key for key in moved) == frozen, backbone
 
 
 def narrowed(backbone):

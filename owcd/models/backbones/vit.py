@@ -30,6 +30,9 @@ class ViT(nn.Module):
             Other sizes work too, and resample it on each call.
         trainable_blocks: How many blocks at the end are trained. All else is frozen, the final
             norm included, as in GCD and SimGCD.
+        num_prompts: Trained tokens that join the others. Each block gets fresh ones, as in deep
+            visual prompt tuning (Jia et al., ECCV 2022), so gradients cross all blocks.
+        channels: Of the images.
     """
 
     def __init__(
@@ -37,6 +40,8 @@ class ViT(nn.Module):
         arch: str | Mapping[str, int] = "dinov2-small",
         image_size: int = 224,
         trainable_blocks: int = 1,
+        num_prompts: int = 0,
+        channels: int = 3,
     ) -> None:
         super().__init__()
         if isinstance(arch, str) and arch not in ARCHITECTURES:
@@ -48,6 +53,8 @@ class ViT(nn.Module):
         self._check_side(image_size)
         if not 0 <= trainable_blocks <= depth:
             raise OwcdError(f"trainable_blocks must be from 0 to {depth}, not {trainable_blocks}.")
+        if num_prompts < 0:
+            raise OwcdError(f"num_prompts must be 0 or more, not {num_prompts}.")
         self.transformer = import_mmpretrain_models().VisionTransformer(
             arch=dict(
                 embed_dims=self.width,
@@ -56,6 +63,7 @@ class ViT(nn.Module):
                 feedforward_channels=4 * self.width,
             ),
             img_size=image_size,
+            in_channels=channels,
             patch_size=self.patch_size,
             layer_scale_init_value=1.0 if shape["layer_scale"] else 0.0,
         )
@@ -64,8 +72,17 @@ class ViT(nn.Module):
         self.requires_grad_(False)
         for block in list(self.transformer.layers)[depth - trainable_blocks :]:
             block.requires_grad_(True)
+        self.num_prompts = num_prompts
+        if num_prompts:
+            drawn = 0.02 * torch.randn(depth, num_prompts, self.width)
+            self.transformer.prompts = nn.Parameter(drawn)
 
-    def forward(self, images: Tensor) -> Tensor:
+    def drop_prompts(self) -> None:
+        """Make this the plain transformer that the pre-trained weights describe."""
+        self.num_prompts, self.transformer.prompts = 0, None
+
+    def forward(self, images: Tensor, prompts: int = 0) -> Tensor:
+        """With ``prompts``, that many prompts' outputs follow the class token: [B,1+prompts,D]."""
         for side in images.shape[2:]:
             self._check_side(side)
         transformer = self.transformer
@@ -75,12 +92,21 @@ class ViT(nn.Module):
             transformer.pos_embed, transformer.patch_resolution, grid
         )
         *blocks, last = transformer.layers
-        for block in blocks:
-            tokens = block(tokens)
-        return transformer.ln1(self._class_token_after(last, tokens))
+        for depth, block in enumerate(blocks):
+            tokens = block(self._prompted(tokens, depth))
+        leading = self._leading_tokens_after(last, self._prompted(tokens, len(blocks)), 1 + prompts)
+        return transformer.ln1(leading if prompts else leading[:, 0])
 
-    def _class_token_after(self, block: nn.Module, tokens: Tensor) -> Tensor:
-        """Return ``block(tokens)[:, 0]`` at a quarter of the cost: [B,N,D] -> [B,D].
+    def _prompted(self, tokens: Tensor, depth: int) -> Tensor:
+        """Put a block's prompts after the class token, in place of those of the block before."""
+        if not self.num_prompts:
+            return tokens
+        fresh = self.transformer.prompts[depth].expand(len(tokens), -1, -1)
+        patches = tokens[:, 1 + self.num_prompts if depth else 1 :]
+        return torch.cat([tokens[:, :1], fresh.to(tokens.dtype), patches], dim=1)
+
+    def _leading_tokens_after(self, block: nn.Module, tokens: Tensor, count: int) -> Tensor:
+        """Return ``block(tokens)[:, :count]`` at a quarter of the cost: [B,N,D] -> [B,count,D].
 
         Nothing reads the last block's patch tokens, so they serve only as keys and values.
         """
@@ -88,9 +114,10 @@ class ViT(nn.Module):
         projected = layer["attn.qkv"](layer["ln1"](tokens))
         heads = self.transformer.arch_settings["num_heads"]
         query, key, value = projected.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query[:, :, :1], key, value)
-        token = tokens[:, 0] + layer["attn.gamma1"](layer["attn.proj"](attended.flatten(1)))
-        return layer["ffn"](layer["ln2"](token), identity=token)
+        attended = functional.scaled_dot_product_attention(query[:, :, :count], key, value)
+        attended = layer["attn.proj"](attended.transpose(1, 2).flatten(2))
+        leading = tokens[:, :count] + layer["attn.gamma1"](attended)
+        return layer["ffn"](layer["ln2"](leading), identity=leading)
 
     def _check_side(self, side: int) -> None:
         if side < self.patch_size or side % self.patch_size:

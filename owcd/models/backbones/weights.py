@@ -117,7 +117,8 @@ def load_state(backbone: nn.Module, state: State, source: str) -> None:
     if "pos_embed" in wanted and "pos_embed" in found:
         found["pos_embed"] = _resample_positions(found["pos_embed"], wanted["pos_embed"].shape[1])
     for key, value in wanted.items():
-        if key.endswith("num_batches_tracked"):  # Only a counter, which older files lack.
+        # Older files lack this counter, and pre-trained ones have no prompts.
+        if key.endswith("num_batches_tracked") or key == "prompts":
             found.setdefault(key, value)
     if faults := _faults(found, wanted):
         raise OwcdError(
@@ -169,7 +170,7 @@ def _resample_positions(positions: Tensor, num_tokens: int) -> Tensor:
 def _faults(found: State, wanted: State) -> list[str]:
     shared = [key for key in wanted if key in found]
     # ResNet-34 has every tensor of ResNet-18, so left-over layers have to count as well.
-    parts = {key.partition(".")[0] for key in wanted} | {"register_tokens", "reg_token"}
+    parts = {key.partition(".")[0] for key in wanted} | {"register_tokens", "reg_token", "prompts"}
     kinds = {
         "missing": [key for key in wanted if key not in found],
         "of another shape": [

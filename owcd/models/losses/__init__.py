@@ -8,23 +8,32 @@ from torch import Tensor
 from owcd.models.losses.classification import (
     CrossEntropyLoss,
     DistillationLoss,
+    DivergenceLoss,
     MeanEntropyLoss,
     PairLoss,
     SquaredErrorLoss,
 )
 from owcd.models.losses.contrastive import InfoNCELoss, NeighbourContrastiveLoss, SupConLoss
+from owcd.models.losses.pairwise import PairAgreementLoss, PairSimilarityLoss
+from owcd.models.losses.teacher import AffinityLoss, FeatureDistillationLoss, TeacherContrastiveLoss
 from owcd.registry import LOSSES
 from owcd.structures import Config
 
 __all__ = [
+    "AffinityLoss",
     "CrossEntropyLoss",
     "DistillationLoss",
+    "DivergenceLoss",
+    "FeatureDistillationLoss",
     "InfoNCELoss",
     "MeanEntropyLoss",
     "NeighbourContrastiveLoss",
+    "PairAgreementLoss",
     "PairLoss",
+    "PairSimilarityLoss",
     "SquaredErrorLoss",
     "SupConLoss",
+    "TeacherContrastiveLoss",
     "build_loss",
 ]
 

@@ -1,10 +1,10 @@
-"""Losses on cosine logits."""
+"""Losses on logits."""
 
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, kl_div
 
 from owcd.ops.distributed import all_mean
 from owcd.ops.pooling import weighted_mean
@@ -31,10 +31,23 @@ class SquaredErrorLoss:
     temperature: float = 1.0
     weight: float = 1.0
 
+    def __call__(self, logits: Tensor, targets: Tensor, selected: Tensor | None = None) -> Tensor:
+        """``logits`` and soft ``targets``, both [B,K], averaged under ``selected`` [B]."""
+        errors = (logits / self.temperature).softmax(1) - targets
+        return self.weight * weighted_mean(errors.square().mean(1), selected)
+
+
+@LOSSES.register_module()
+@dataclass
+class DivergenceLoss:
+    """DTC's KL(target || prediction), averaged over rows and over classes."""
+
+    weight: float = 1.0
+
     def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         """``logits`` and soft ``targets``, both [B,K]."""
-        errors = (logits / self.temperature).softmax(1) - targets
-        return self.weight * weighted_mean(errors.square().mean(1))
+        divergences = kl_div(logits.log_softmax(1), targets, reduction="none")
+        return self.weight * weighted_mean(divergences.mean(1))
 
 
 @LOSSES.register_module()
