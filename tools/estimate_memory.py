@@ -19,6 +19,8 @@ from torch.utils._pytree import tree_leaves
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from owcd.algorithms.dccl import DCCL  # noqa: E402
+from owcd.apis.stages import stage_config  # noqa: E402
 from owcd.cli.run_options import parse_value  # noqa: E402
 from owcd.engine.build import build_algorithm  # noqa: E402
 from owcd.engine.config import as_json, load_config, shipped_names  # noqa: E402
@@ -58,14 +60,22 @@ class PeakBytes(TorchDispatchMode):
 
 
 def step_gib(cfg: Config) -> float:
-    """Return the peak of a step in float32, once every ramp has ended."""
+    """Return the peak of a step in float32, once every ramp has ended, in the largest stage."""
+    earlier = stage_config(cfg)
+    return max(_own_step_gib(cfg), step_gib(earlier) if earlier else 0.0)
+
+
+def _own_step_gib(cfg: Config) -> float:
     dataset = DATASETS.build(cfg["train_dataloader"]["dataset"])
     return _step_gib(
         model=json.dumps(as_json(cfg["model"])),
         side=getattr(dataset, "image_size", 32),
         num_classes=getattr(dataset, "num_classes", 100),
         batch_size=cfg["train_dataloader"].get("batch_size", 0),
-        labelled_share=cfg["train_dataloader"].get("labelled_share", 0.5) or 0.25,
+        labelled_share={"labelled": 1.0, "unlabelled": 0.0}.get(
+            cfg["train_dataloader"].get("rows"),
+            cfg["train_dataloader"].get("labelled_share", 0.5) or 0.25,
+        ),
         micro_batch_size=cfg["micro_batch_size"],
     )
 
@@ -87,8 +97,11 @@ def _step_gib(
         algorithm.to("meta")
         trained = [weight for weight in algorithm.parameters() if weight.requires_grad]
         optimiser_state = [torch.empty_like(weight) for weight in 2 * trained]
-        rows = torch.empty(batch_size, dtype=torch.long, device="meta")
-        images = torch.empty(batch_size, *task.input_shape, dtype=torch.uint8, device="meta")
+        if isinstance(algorithm, DCCL):
+            algorithm.second_batch_size = algorithm.concepts_per_batch * algorithm.rows_per_concept
+        extra = getattr(algorithm, "second_batch_size", 0)
+        rows = torch.empty(batch_size + extra, dtype=torch.long, device="meta")
+        images = torch.empty(len(rows), *task.input_shape, dtype=torch.uint8, device="meta")
         if optimiser_state:
             terms = algorithm.loss(Batch(images, rows, rows[: round(batch_size * labelled_share)]))
             losses = [term for name, term in terms.items() if name.startswith("loss_")]

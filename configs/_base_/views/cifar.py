@@ -51,3 +51,31 @@ _simclr_views = dict(
         dict(type="RandomGrayscale", probability=0.2),
     ],
 )
+
+# UNO's two large views are TRSSL's weak ones.
+_uno_views = dict(
+    **_images,
+    weak=_trssl_views["weak"],
+    small=[
+        dict(type="RandomResizedCrop", scale=(0.3, 0.8), size=18),
+        _flip,
+        dict(_trssl_views["weak"][2], probability=0.8),
+        dict(type="RandomSolarize", probability=0.2),
+        dict(type="RandomEqualize", probability=0.2),
+    ],
+)
+
+_openncd_views = dict(
+    **_images,
+    weak=[
+        dict(type="RandomResizedCrop", scale=(0.2, 1), size=28),
+        *_simclr_views["weak"][1:3],
+        dict(type="RandomGrayscale", probability=0.25),
+    ],
+)
+
+_ds3l_views = dict(
+    **_images,
+    # The release adds noise of 0.15 to whitened images, which is this much of a pixel's range.
+    weak=[_flip, dict(type="RandomCrop", padding=2), dict(type="GaussianNoise", std=0.04)],
+)

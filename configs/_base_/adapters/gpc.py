@@ -1,0 +1,8 @@
+_base_ = ["../methods/gpc.py", "common.py"]
+
+model = dict(
+    _base_._adapter, projector=None, self_contrastive_loss=dict(temperature=0.2), restarts=3
+)
+train_cfg = dict(max_epochs=10, val_interval=10)
+# The contrastive terms cost the square of the batch size.
+train_dataloader = dict(_base_._batches, batch_size=384, steps_per_epoch=20)

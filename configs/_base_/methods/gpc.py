@@ -1,0 +1,3 @@
+_base_ = "gcd.py"
+
+model = dict(type="GPC", prototype_loss=dict(type="CrossEntropyLoss"))

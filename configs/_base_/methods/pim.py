@@ -1,0 +1,2 @@
+model = dict(type="PIM")
+val_evaluator = dict(protocol="gcd", scored_on="unlabelled")

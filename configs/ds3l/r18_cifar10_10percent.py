@@ -1,0 +1,15 @@
+# ORCA's form, a reconstruction: the last stage of a SimCLR network is trained.
+_base_ = [
+    "../_base_/datasets/cifar10.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/ds3l.py",
+    "../_base_/schedules/ds3l.py",
+]
+
+model = dict(backbone=dict(_base_._backbone, frozen_stages=3), augmenter=_base_._ds3l_views)
+train_dataloader = dict(batch_size=100, steps_per_epoch=1000)
+pretrained = dict(
+    released="simclr_cifar_10.pth.tar", stage="simclr/r18_cifar10", usual_batch_size=100
+)
+split = dict(labelled_fraction=0.1)

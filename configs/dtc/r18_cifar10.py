@@ -1,0 +1,11 @@
+_base_ = [
+    "../_base_/datasets/cifar10.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/dtc.py",
+    "../_base_/schedules/dtc.py",
+]
+
+model = dict(backbone=_base_._backbone, augmenter=_base_._mixmatch_views)
+train_dataloader = dict(batch_size=128, rows="unlabelled")
+val_evaluator = dict(protocol="trssl", scored_on="test")

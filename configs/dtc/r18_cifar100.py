@@ -1,0 +1,19 @@
+_base_ = [
+    "../_base_/datasets/cifar100.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/dtc.py",
+    "../_base_/schedules/dtc.py",
+]
+
+model = dict(
+    backbone=_base_._backbone,
+    augmenter=dict(_base_._mixmatch_views, **_base_._cifar100_statistics),
+    warmup_epochs=30,
+    refresh_epochs=10,
+)
+train_dataloader = dict(batch_size=128, rows="unlabelled")
+train_cfg = dict(max_epochs=130)
+optim_wrapper = dict(optimizer=dict(weight_decay=1e-5))
+param_scheduler = dict(milestones=[30, 50, 70, 90, 110])
+val_evaluator = dict(protocol="trssl", scored_on="test")

@@ -1,0 +1,1 @@
+_base_ = ["../_base_/datasets/cifar100_gcd.py", "../_base_/vit/gpc.py"]

@@ -1,0 +1,13 @@
+_base_ = [
+    "../_base_/datasets/cifar100.py",
+    "../_base_/backbones/r18_cifar.py",
+    "../_base_/views/cifar.py",
+    "../_base_/methods/openldn.py",
+    "../_base_/schedules/openldn_first_stage.py",
+]
+
+model = dict(
+    backbone=_base_._backbone, augmenter=dict(_base_._fixmatch_views, **_base_._cifar100_statistics)
+)
+train_dataloader = dict(batch_size=200, labelled_share=None)
+val_evaluator = dict(protocol="trssl", scored_on="test")

@@ -1,0 +1,4 @@
+_base_ = "r18_cifar10.py"
+
+split = dict(labelled_fraction=0.1)
+val_evaluator = dict(protocol="orca", scored_on="unlabelled")

@@ -1,0 +1,4 @@
+_base_ = "r50_imagenet100.py"
+
+split = dict(labelled_fraction=0.1)
+val_evaluator = dict(protocol="orca", scored_on="unlabelled")
