@@ -5,5 +5,7 @@ _base_ = [
     "../_base_/schedules/small.py",
 ]
 
-model = dict(backbone=_base_._backbone, augmenter=_base_._views, ramp_epochs=15)
+model = dict(
+    backbone=_base_._backbone, augmenter=_base_._views, look_ahead_rate=0.1, ramp_epochs=15
+)
 train_dataloader = dict(batch_size=128, labelled_share=0.25)

@@ -8,6 +8,7 @@ _base_ = [
 ]
 
 model = dict(backbone=_base_._backbone, augmenter=_base_._views)
+pretrained = dict(weights="random")
 earlier_stage = dict(
     model=dict(
         _base_._gcd.model,

@@ -73,9 +73,8 @@ def load_starting_weights(
         _load_network(cfg, algorithm, split, reporter)
         return str(cfg["load_from"])
     if section.weights == "random":
-        if cfg["pretrained"] is None and not all(
-            each.requires_grad for each in backbone.parameters()
-        ):
+        is_frozen = not all(each.requires_grad for each in backbone.parameters())
+        if is_frozen and cfg["pretrained"] is None:
             raise OwcdError(
                 "The backbone is frozen, wholly or in part, but the config names no weights. "
                 "Set pretrained.weights, to 'random' if that is what you mean."

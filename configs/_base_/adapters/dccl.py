@@ -5,6 +5,7 @@ model = dict(
     projector=None,
     self_contrastive_loss=dict(temperature=0.2),
     restarts=3,
+    seed_neighbours=10,
     ramp_epochs=5,
     concepts_per_batch=0,
     least_cosine=0.3,

@@ -1,6 +1,12 @@
 _base_ = ["../methods/rankstats.py", "common.py", "../stages.py"]
 
-model = dict(_base_._adapter, ramp_epochs=10)
+model = dict(
+    _base_._adapter,
+    second_head=dict(type="LinearHead"),
+    # Two rows of an encoder's features almost never share their five largest dimensions.
+    top_dimensions=1,
+    ramp_epochs=10,
+)
 earlier_stage = dict(_base_._supervised, hands_on=["head"], train_cfg=dict(max_epochs=5))
 train_dataloader = _base_._batches
 val_evaluator = dict(protocol="gcd", scored_on="unlabelled")
