@@ -146,7 +146,8 @@ def _measure(runner: OpenWorldRunner, repeats: int) -> dict[str, Any]:
 
     reporter.say("Warming up.")
     passes = record_passes(step)
-    bare = {name: bare_step(runner, passes, layout) for name, layout in LAYOUTS.items()}
+    safe = (torch.contiguous_format, runner.algorithm.network.layout)
+    bare = {name: bare_step(runner, passes, each) for name, each in LAYOUTS.items() if each in safe}
     for _ in range(5 if device.type == "cuda" else 0):  # autotuning and compilation
         for work in (step, *bare.values()):
             work()

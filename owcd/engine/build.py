@@ -57,7 +57,7 @@ def build_algorithm(cfg: Config, task: Task, device: torch.device | None = None)
         algorithm = MODELS.build(settings, default_args=dict(task=task))
     if not isinstance(algorithm, Algorithm):
         raise OwcdError(f"model.type must name a method, which '{settings['type']}' is not.")
-    return algorithm.to(device).to(memory_format=torch.channels_last)
+    return algorithm.to(device).to(memory_format=algorithm.network.layout)
 
 
 def move_data(data: TrainingData, device: torch.device) -> TrainingData:

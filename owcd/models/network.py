@@ -48,6 +48,7 @@ class Network(nn.Module):
         if "init_cfg" in backbone:
             raise OwcdError("Name weights in 'pretrained.weights', not in the backbone's init_cfg.")
         self.backbone = build_backbone(backbone, example)
+        self.layout = quickest_safe_layout(self.backbone)
         _initialise(self.backbone)
         self.backbone.train(False)
         try:
@@ -92,7 +93,7 @@ class Network(nn.Module):
 
     def _run_backbone(self, inputs: Tensor, **options: int) -> Any:
         if inputs.ndim == 4:
-            inputs = inputs.contiguous(memory_format=torch.channels_last)
+            inputs = inputs.contiguous(memory_format=self.layout)
         with self.precision(inputs.device), self.attention_kernel():
             return self.backbone(inputs, **options)
 
@@ -141,6 +142,22 @@ class Network(nn.Module):
                 )
             for key, tensor in own.items():
                 tensor.copy_(given[key])
+
+
+def quickest_safe_layout(backbone: nn.Module) -> torch.memory_format:
+    """Return channels-last, unless that would corrupt memory.
+
+    On a CPU, oneDNN writes past its workspace in the backward pass of a strided 1x1 convolution
+    with fewer channels than a vector register holds (github.com/uxlfoundation/oneDNN/issues/6035).
+    """
+    is_unsafe = any(
+        isinstance(layer, nn.Conv2d)
+        and layer.kernel_size == (1, 1)
+        and layer.stride != (1, 1)
+        and layer.in_channels // layer.groups < 16
+        for layer in backbone.modules()
+    )
+    return torch.contiguous_format if is_unsafe else torch.channels_last
 
 
 def _build_after(example: Tensor, cfg: Config | None) -> tuple[nn.Module, Tensor]:

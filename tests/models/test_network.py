@@ -69,3 +69,18 @@ def test_micro_batches_equal_separate_passes_and_keep_no_activations():
     assert_close(pieced.state_dict(), whole.state_dict())
     gradients = ([each.grad for each in network.parameters()] for network in (pieced, whole))
     assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("channels, is_channels_last", [(4, False), (8, False), (16, True)])
+def test_a_narrow_resnet_avoids_the_layout_whose_backward_pass_corrupts_memory(
+    channels, is_channels_last
+):
+    backbone = dict(
+        type="mmpretrain.ResNet_CIFAR", depth=18, base_channels=channels, stem_channels=channels
+    )
+    network = Network(torch.zeros(1, 3, 8, 8), 2, backbone)
+    seen = []
+    shortcut = network.backbone.layer2[0].downsample[0]
+    shortcut.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].stride(1) == 1))
+    network(torch.rand(4, 3, 8, 8))
+    assert seen == [is_channels_last]
