@@ -36,9 +36,9 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     method : str
-        ``"auto"``, or a published method: ``"trailer"``, ``"tida"``, ``"trssl"``, ``"simgcd"``,
-        ``"orca"``, ``"opencon"``, ``"gcd"`` or ``"kmeans"``. Or the path of a config of your own,
-        which ends in ``.py`` and builds on one of those methods' presets for features.
+        ``"auto"``, or a published method that has a preset for features, such as ``"trailer"`` or
+        ``"uno"``; `owcd.apis.methods.method_names` lists them. Or the path of a config of your
+        own, which ends in ``.py`` and builds on one of those presets.
     n_classes : int or None
         The number of classes, known and new together. None estimates it.
     random_state : int, RandomState or None

@@ -75,7 +75,10 @@ def find_config(config: str | Path) -> Path:
     for path in (Path(config), shipped_folder() / f"{name}.py"):
         if path.is_file():
             return path.resolve()
-    raise OwcdError(f"There is no config '{config}'. {suggest(name, shipped_names())}")
+    hint = suggest(name, shipped_names())
+    if len(hint) > 500:  # nothing is close, and all the names would fill the screen
+        hint = "Give a file, or a name from docs/model-zoo.md such as trailer/digits."
+    raise OwcdError(f"There is no config '{config}'. {hint}")
 
 
 def load_config(config: str | Path, options: Mapping[str, Any] | None = None) -> Config:

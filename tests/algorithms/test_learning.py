@@ -52,6 +52,10 @@ def learning_config(method, folder, learning_rate):
     }
     if method.startswith("Prompt"):
         options["model.backbone"] = dict(arch=dict(width=32, depth=1), trainable_blocks=1)
+        options["optim_wrapper.optimizer.lr"] = min(learning_rate, 0.003)
+    if method == "PromptCAL":  # its teacher has to know something
+        warm_up = learning_config("PromptWarmUp", folder, learning_rate)["model"]
+        options["earlier_stage"] = dict(model=warm_up, hands_on=["projector"])
     if method in ("DTC", "RankStats"):
         options["earlier_stage"] = SUPERVISED_STAGE | dict(hands_on=[])
     return tiny_config(method, folder, options)

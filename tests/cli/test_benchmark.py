@@ -3,6 +3,7 @@ import json
 import pytest
 
 from owcd.apis import benchmark
+from owcd.apis.bare_network import record_passes
 from owcd.cli.main import main
 from tests.algorithms.test_devices import algorithm_and_batch, take_step
 
@@ -26,6 +27,6 @@ def test_json_says_when_the_batch_was_cut(monkeypatch, capsys):
 
 def test_the_bare_network_repeats_the_steps_own_passes():
     algorithm, batch = algorithm_and_batch("TRAILER")
-    passes = benchmark._record_passes(algorithm, lambda: take_step(algorithm, batch, 2, "cpu"))
+    passes = record_passes(lambda: take_step(algorithm, batch, 2, "cpu"))
     # Both views of 50 rows, and VPU's mix of the 35 unlabelled ones.
     assert [(len(each.inputs), each.with_gradient) for each in passes] == [(100, True), (35, False)]

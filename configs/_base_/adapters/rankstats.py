@@ -5,6 +5,8 @@ model = dict(
     second_head=dict(type="LinearHead"),
     # Two rows of an encoder's features almost never share their five largest dimensions.
     top_dimensions=1,
+    # This loss is a mean over the classes, so with few of them it would outweigh the pairs.
+    consistency_loss=dict(weight=0.5),
     ramp_epochs=10,
 )
 earlier_stage = dict(_base_._supervised, hands_on=["head"], train_cfg=dict(max_epochs=5))
