@@ -48,7 +48,7 @@ COMPARED = list(ENTRIES)
 
 # The supervised stage has an optimiser of its own, and still trains.
 NO_DTC_STEP = {"model.start_from_components": True, "optim_wrapper.optimizer.lr": 0.0}
-ABLATIONS = {
+ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
     "dtc": {"all training after k-means": NO_DTC_STEP},
     "rankstats": {"the pair loss": {"model.pair_loss": None}},
     "ds3l": {

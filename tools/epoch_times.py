@@ -13,11 +13,11 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from owcd.apis.compare_formats import markdown_table  # noqa: E402
-from owcd.apis.train import load_config, train  # noqa: E402
-from owcd.engine.reporter import SilentReporter  # noqa: E402
-from owcd.errors import OwcdError  # noqa: E402
-from owcd.fileio.configs import DATA_ROOT  # noqa: E402
+from owcd.apis.compare_formats import markdown_table
+from owcd.apis.train import load_config, train
+from owcd.engine.reporter import SilentReporter
+from owcd.errors import OwcdError
+from owcd.fileio.configs import DATA_ROOT
 
 TRAILER = {"model.warmup_epochs": 0, "model.ramp_epochs": 0}
 # Each run's config, its options, and the published seconds, which are for a GPU.
