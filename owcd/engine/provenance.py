@@ -30,10 +30,7 @@ _KNOWN_PACKAGES = ("owcd", "torch", "torchvision", "mmengine", "mmpretrain", "mm
 
 
 def describe_environment(cfg: Config, device: torch.device) -> dict[str, Any]:
-    versions = {"python": platform.python_version(), "owcd": owcd.__version__}
-    for name in LIBRARIES:
-        with suppress(importlib.metadata.PackageNotFoundError):  # as in a frozen program
-            versions[name] = importlib.metadata.version(name)
+    versions = {"python": platform.python_version(), "owcd": owcd.__version__, **_libraries()}
     on_gpu = device.type == "cuda"
     if on_gpu:
         versions.update(cuda=str(torch.version.cuda), cudnn=str(torch.backends.cudnn.version()))
@@ -46,6 +43,16 @@ def describe_environment(cfg: Config, device: torch.device) -> dict[str, Any]:
         "plugins": plugin_hashes(cfg),
         "plugin_hash": plugin_hash(cfg),
     }
+
+
+@functools.cache
+def _libraries() -> dict[str, str]:
+    """Read the versions once: a library that is upgraded later is not the one that runs."""
+    versions = {}
+    for name in LIBRARIES:
+        with suppress(importlib.metadata.PackageNotFoundError):  # as in a frozen program
+            versions[name] = importlib.metadata.version(name)
+    return versions
 
 
 @functools.cache
@@ -120,15 +127,18 @@ def _source(module: ModuleType, _loading: int) -> str | None:
     return importlib.util.decode_source(Path(path).read_bytes())
 
 
-def _imports(module: ModuleType, source: str) -> Iterator[str]:
+@functools.cache
+def _imports(module: ModuleType, source: str) -> list[str]:
+    names = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             with suppress(ImportError):
                 relative = "." * node.level + (node.module or "")
                 name = importlib.util.resolve_name(relative, module.__package__)
-                yield from (name, *(f"{name}.{alias.name}" for alias in node.names))
+                names += [name, *(f"{name}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def _is_own(name: str, importer: ModuleType) -> bool:

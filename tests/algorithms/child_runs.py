@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import torch
-import torch._dynamo  # optimisers import it, slowly; this way all forks share the one import
 from mmengine.hooks import Hook
 
 from owcd.apis.train import train
@@ -80,6 +79,8 @@ class SaveEachRank(Hook):
 
 
 def killed(folder):
+    # A process's first run imports much, slowly. This way all forks share that.
+    train(variant_config("GCD", folder / "first"))
     for variant in VARIANTS:
         if os.fork() == 0:
             hooks = {"custom_hooks": [dict(type="KillInLastEpoch")]}

@@ -92,7 +92,8 @@ def test_two_ranks_end_equal_and_resume_on_one(variant, two_ranks):
     assert_same_state(first, second)
     assert_same_state(first, final_state(folder))
     assert json.loads((folder / "metrics.json").read_text())["processes"] == 2
-    if first["pseudo_labels"].max() >= 0:
+    # DCCL gives no label to the rows outside its concepts.
+    if first["pseudo_labels"].max() >= 0 and variant != "DCCL":
         assert first["pseudo_labels"].min() >= 0, "each rank must hear of the other's rows"
     longer = variant_config(variant, folder, {"resume": True, "train_cfg.max_epochs": 4})
     assert train(longer)["epoch"] == 4
