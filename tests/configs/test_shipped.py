@@ -135,10 +135,10 @@ def write_miniature(dataset, root):
         (root / "class3").rename(root / "unlabelled")
     else:
         for label in range(int(dataset["type"].removeprefix("CIFAR"))):
-            (root / f"train/{label:03}").mkdir(parents=True)
-            for number in range(3):
+            for number, subset in enumerate(("train", "train", "train", "test")):
+                (root / f"{subset}/{label:03}").mkdir(parents=True, exist_ok=True)
                 noise = Image.effect_noise((32, 32), 20 + label).convert("RGB")
-                noise.save(root / f"train/{label:03}/{number}.png")
+                noise.save(root / f"{subset}/{label:03}/{number}.png")
     return str(root)
 
 
