@@ -16,6 +16,7 @@ from owcd.registry import MODELS
 from owcd.structures import Config, Task, TrainingData
 
 SEARCHED_WEIGHTS = tuple(step / 20 for step in range(2, 21))
+OPENING_WEIGHT = 0.05  # of the search's first fit, which is no candidate
 
 
 @MODELS.register_module()
@@ -72,14 +73,16 @@ class PIM(Algorithm):
     def _search(self, features: Tensor, labels: Tensor) -> float:
         if len(self.entropy_weights) == 1 or not len(labels):
             return self.entropy_weights[0]
-        start, _ = plain_kmeans(features, self.task.num_classes, restarts=1)
-
-        def accuracy(entropy_weight: float) -> float:
-            weight = self._fit(start, features, labels, entropy_weight, supervised=False)
+        weight, _ = plain_kmeans(features, self.task.num_classes, restarts=1)
+        accuracies = {}
+        # As released, each fit goes on from the one before. Fits that all start at the k-means
+        # centres can favour a large value, which then spoils the final fit.
+        for entropy_weight in (OPENING_WEIGHT, *self.entropy_weights):
+            weight = self._fit(weight, features, labels, entropy_weight, supervised=False)
             clusters = (features[: len(labels)] @ weight.T).argmax(1)
-            return matched_hits(labels.cpu().numpy(), clusters.cpu().numpy()).mean()
-
-        return max(self.entropy_weights, key=accuracy)
+            hits = matched_hits(labels.cpu().numpy(), clusters.cpu().numpy())
+            accuracies[entropy_weight] = hits.mean()
+        return max(self.entropy_weights, key=accuracies.__getitem__)
 
     def _fit(
         self,

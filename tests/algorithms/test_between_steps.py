@@ -264,15 +264,20 @@ def test_pims_written_gradient_is_that_of_its_loss(split, supervised):
 
 def test_pim_keeps_the_first_weight_that_fits_the_labelled_rows_best(data, monkeypatch):
     pim = build("PIM", data, entropy_weights=(0.1, 0.2, 0.3), restarts=5)
-    fit, calls = pim._fit, []
+    fit, calls, starts, ends = pim._fit, [], [], []
 
     def spoil_the_first(start, features, labels, entropy_weight, supervised):
         calls.append((entropy_weight, supervised))
-        return fit(start, features, labels, entropy_weight, supervised) * (entropy_weight > 0.1)
+        starts.append(start)
+        fitted = fit(start if supervised else starts[0], features, labels, 0.1, supervised)
+        ends.append(fitted * (entropy_weight != 0.1))
+        return ends[-1]
 
     monkeypatch.setattr(pim, "_fit", spoil_the_first)
     pim.prepare_epoch(data)
-    assert calls == [(0.1, False), (0.2, False), (0.3, False), (0.2, True)]
+    assert calls == [(0.05, False), (0.1, False), (0.2, False), (0.3, False), (0.2, True)]
+    # Each fit of the search goes on from the one before, and the final one starts anew.
+    assert [start is end for start, end in zip(starts[1:], ends, strict=False)] == [1, 1, 1, 0]
     assert accuracy(pim, data) == 1
 
 
