@@ -10,7 +10,6 @@ from torch.nn.functional import normalize, one_hot
 from owcd.algorithms.base import Algorithm
 from owcd.errors import OwcdError
 from owcd.ops.distributed import from_first_process
-from owcd.ops.kmeans import plain_kmeans
 from owcd.ops.matching import matched_hits
 from owcd.registry import MODELS
 from owcd.structures import Config, Task, TrainingData
@@ -64,8 +63,8 @@ class PIM(Algorithm):
             return
         features = self.embed_all(data.inputs)
         labels = data.labels.to(features.device)
-        entropy_weight = self._search(features, labels)
         start = self.cluster(data, restarts=self.restarts)
+        entropy_weight = self._search(features, labels)
         fitted = self._fit(start, features, labels, entropy_weight, supervised=True)
         self.weight.copy_(from_first_process(fitted))
         self.entropy_weight.copy_(from_first_process(fitted.new_tensor(entropy_weight)))
@@ -73,10 +72,12 @@ class PIM(Algorithm):
     def _search(self, features: Tensor, labels: Tensor) -> float:
         if len(self.entropy_weights) == 1 or not len(labels):
             return self.entropy_weights[0]
-        weight, _ = plain_kmeans(features, self.task.num_classes, restarts=1)
-        accuracies = {}
-        # As released, each fit goes on from the one before. Fits that all start at the k-means
-        # centres can favour a large value, which then spoils the final fit.
+        from sklearn.cluster import KMeans
+
+        # The search is the release's to the letter: it starts from scikit-learn's k-means, and each
+        # fit goes on from the one before. A poorer start favours large values, which cost accuracy.
+        kmeans = KMeans(self.task.num_classes, n_init=1, random_state=0).fit(features.cpu().numpy())
+        weight, accuracies = features.new_tensor(kmeans.cluster_centers_), {}
         for entropy_weight in (OPENING_WEIGHT, *self.entropy_weights):
             weight = self._fit(weight, features, labels, entropy_weight, supervised=False)
             clusters = (features[: len(labels)] @ weight.T).argmax(1)
