@@ -56,12 +56,6 @@ ABLATIONS: dict[str, dict[str, dict[str, Any]]] = {
         "the look-ahead step": {"model.look_ahead_rate": 0.0},
         "its weights, in rejecting": {"model.reject_by": "confidence"},
     },
-    "openldn": {
-        "the pair loss": {"model.pair_loss": None},
-        "the look-ahead step": {"model.look_ahead_rate": 0.0},
-    },
-    "gpc": {"the prototype loss": {"model.prototype_loss": None}},
-    "dccl": {"the concept loss": {"model.concept_loss": None}},
 }
 for _method, _parts in ABLATIONS.items():
     for _number, (_part, _options) in enumerate(_parts.items()):
