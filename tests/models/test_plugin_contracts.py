@@ -57,8 +57,15 @@ def test_prior(name, rows):
 @pytest.mark.parametrize("rows", [0, 6])
 def test_head(name, rows):
     head, features = build(HEADS, name), torch.randn(rows, WIDTH)
+    if name == "ProjectedHeads":  # several heads in one, each with a projector of its own
+        cosines = head.eval()(features)
+        assert cosines.shape == (len(head), rows, CLASSES) and (cosines.abs() <= 1).all()
+        return
     torch.testing.assert_close(head.prototypes.norm(dim=1), torch.ones(CLASSES))
-    torch.testing.assert_close(head(3 * features), normalize(features) @ head.prototypes.T)
+    logits = head.classify(features)
+    assert logits.shape == (rows, CLASSES) and logits.isfinite().all()
+    if head.is_cosine:
+        torch.testing.assert_close(head(3 * features), normalize(features) @ head.prototypes.T)
 
 
 @every(SELECTORS)
@@ -107,6 +114,18 @@ LOSS_ARGUMENTS = {
     "InfoNCELoss": lambda rows, labels: (rows, rows.flip(1)),
     "SupConLoss": lambda rows, labels: (rows, rows.flip(1), labels),
     "NeighbourContrastiveLoss": lambda rows, labels: (rows, torch.eye(CLASSES)),
+    "DivergenceLoss": lambda rows, labels: (rows, rows.detach().flip(1).softmax(1)),
+    "PairAgreementLoss": lambda rows, labels: (rows, rows.flip(1), labels[:, None] == labels),
+    "PairSimilarityLoss": lambda rows, labels: (rows, (labels[:, None] == labels).float()),
+    "FeatureDistillationLoss": lambda rows, labels: (rows, rows.flip(1)),
+    "TeacherContrastiveLoss": lambda rows, labels: (rows, rows.flip(1), labels),
+    "AffinityLoss": lambda rows, labels: (
+        rows,
+        rows.flip(1),
+        torch.eye(CLASSES),
+        labels[:, None] == torch.arange(CLASSES),
+        labels[:, None] < torch.arange(CLASSES),
+    ),
 }
 
 
