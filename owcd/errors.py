@@ -24,3 +24,8 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise OwcdError(f"'{setting}' is {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Return the gist of a library's error, for a message of ours that names the cause."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]

@@ -14,6 +14,7 @@ import numpy as np
 
 from owcd.errors import OwcdError
 from owcd.fileio.formats import Format
+from owcd.photos.regions import file_of
 
 # An upgrade gets the open database, and must set its user_version.
 FORMAT = Format("embedding cache")
@@ -41,7 +42,7 @@ _SETTLING_SECONDS = 3
 def file_stamp(path: Path) -> str | None:
     """Return what changes whenever the file does, or None if that cannot be relied on."""
     try:
-        status = os.stat(path)
+        status = os.stat(file_of(path))
     except OSError:
         return None
     if abs(time.time() - max(status.st_mtime, status.st_ctime)) < _SETTLING_SECONDS:

@@ -7,12 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from owcd.encoders.cards import Card
+from owcd.encoders.scaling import Scaled
 from owcd.errors import OwcdError
 from owcd.models.backbones.vit import ViT
 from owcd.models.backbones.weights import State, load_state, translate
-
-_MEAN = (0.485, 0.456, 0.406)
-_DEVIATION = (0.229, 0.224, 0.225)
 
 
 def load_dino(
@@ -23,9 +22,7 @@ def load_dino(
     with torch.random.fork_rng(devices=[]):
         vit = ViT(_architecture(state, path), image_size, trainable_blocks=0)
     load_state(vit, state, source)
-    vit.to(device).eval()
-    mean, deviation = 255 * torch.tensor([_MEAN, _DEVIATION], device=device)[..., None, None]
-    return lambda images: vit((images - mean) / deviation)
+    return Scaled(vit, Card()).to(device)
 
 
 def _architecture(state: State, path: Path) -> dict[str, int]:
@@ -35,7 +32,10 @@ def _architecture(state: State, path: Path) -> dict[str, int]:
     state = {key.removeprefix("transformer."): value for key, value in state.items()}
     blocks = {key.split(".")[1] for key in state if key.startswith("layers.")}
     if patches not in state or state[patches].ndim != 4 or not blocks:
-        raise OwcdError(f"{path} is neither a DINO or DINOv2 ViT nor an owcd checkpoint.")
+        raise OwcdError(
+            f"{path} is neither a DINO or DINOv2 ViT nor an owcd checkpoint. The weights of SigLIP "
+            "or of a timm model need their config.json beside them."
+        )
     width, _, patch_size, _ = state[patches].shape
     return dict(
         width=width,

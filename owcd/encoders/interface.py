@@ -4,6 +4,8 @@ from typing import Protocol
 
 import numpy as np
 
+from owcd.errors import OwcdError
+
 
 class Encoder(Protocol):
     @property
@@ -20,3 +22,9 @@ class Encoder(Protocol):
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         """uint8 crops ``[B,H,W,3]`` -> float32 features ``[B,D]``."""
+
+
+def require_finite(features: np.ndarray) -> np.ndarray:
+    if not np.isfinite(features).all():
+        raise OwcdError("The encoder gives NaN or infinite features: its weights are broken.")
+    return features

@@ -1,11 +1,21 @@
 """What is known about an encoder without loading it. This module imports no torch."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from owcd.encoders.cards import AS_DINO, CONFIG, Card, files_needed, read_card
 from owcd.errors import OwcdError
 from owcd.fileio.checkpoints import list_checkpoints
-from owcd.fileio.hub import HUB_NAMES, download_advice, fetch_weights, local_weights
+from owcd.fileio.hub import (
+    HUB_NAMES,
+    WEIGHTS_SUFFIXES,
+    download_advice,
+    fetch_beside,
+    fetch_weights,
+    local_weights,
+)
 
 __all__ = [
     "DEFAULT_ENCODER",
@@ -22,54 +32,110 @@ __all__ = [
 class EncoderFacts(NamedTuple):
     width: int
     patch_size: int
-    #: Roughly, at 224 px on two laptop-class cores.
+    #: Roughly, in float32 at 224 px on two laptop-class cores.
     images_per_second: float
 
 
 DEFAULT_ENCODER = "dinov2-small"
+SIGLIP = "siglip-base"
 ENCODERS = {
     "dinov2-small": EncoderFacts(384, 14, 9.0),
     "dinov2-base": EncoderFacts(768, 14, 2.6),
     "dino-vitb16": EncoderFacts(768, 16, 3.4),
+    "dinov2-with-registers-small": EncoderFacts(384, 14, 8.0),
+    "dinov2-with-registers-base": EncoderFacts(768, 14, 2.3),
+    SIGLIP: EncoderFacts(768, 16, 3.2),
 }
+#: Not an encoder, but the request to choose among the `CANDIDATES`.
+AUTO = "auto"
+CANDIDATES = (DEFAULT_ENCODER, SIGLIP)
+PRECISIONS = ("float32", "float16", "int8")
+FRAMES = ("whole", "centre")
 #: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
 PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036
-_DECODED_MEGABYTES_PER_SECOND = 160
 
 
 def images_per_second(
-    encoder: str = DEFAULT_ENCODER, image_size: int = 224, megabytes: float = 0.0
+    encoder: str = DEFAULT_ENCODER,
+    image_size: int = 224,
+    megabytes: float = 0.0,
+    precision: str = "float32",
 ) -> float:
-    """Return a rough rate on two CPU cores for files of that mean size, for a time estimate."""
-    facts = _facts(encoder) or ENCODERS[DEFAULT_ENCODER]
-    network_seconds = (image_size / 224) ** 2 / facts.images_per_second
-    return 1 / (network_seconds + megabytes / _DECODED_MEGABYTES_PER_SECOND)
+    """Return a rough rate on this computer for files of that mean size, for a time estimate."""
+    from owcd.encoders.rates import seconds_per_image
+
+    return 1 / seconds_per_image(encoder, image_size, precision, megabytes)
 
 
 def weights_at_hand(encoder: str = DEFAULT_ENCODER) -> bool:
     """Say whether ``encoder`` works without a network. A wrong name or path is an error."""
-    return (_last_checkpoint(encoder) or local_weights(encoder)) is not None
+    if encoder == AUTO:
+        return all(map(weights_at_hand, CANDIDATES))
+    return card_at_hand(encoder) is not None
+
+
+def card_at_hand(encoder: str) -> Card | None:
+    """Return the encoder's card, or None if something has yet to be downloaded."""
+    if _last_checkpoint(encoder):
+        return Card()
+    name = full_name(encoder)
+    weights = local_weights(name.removeprefix(AS_DINO))
+    if weights and all(weights.with_name(each).exists() for each in files_needed(name, weights)):
+        return read_card(name, weights)
+    return None
 
 
 def encoder_file(encoder: str) -> Path:
-    """Return the file with the encoder's weights, downloading it if need be."""
-    return _last_checkpoint(encoder) or fetch_weights(encoder)
+    """Return the file with the encoder's weights, downloading it and its configs if need be."""
+    if checkpoint := _last_checkpoint(encoder):
+        return checkpoint
+    name = full_name(encoder)
+    source = name.removeprefix(AS_DINO)
+    if not (weights := local_weights(source)):
+        weights = fetch_weights(source)
+        with suppress(OwcdError):  # DINO's weights need none
+            fetch_beside(weights, source, [CONFIG])
+    fetch_beside(weights, source, files_needed(name, weights))
+    return weights
 
 
-def check_image_size(encoder: str, image_size: int) -> None:
-    """Refuse a size that the encoder cannot take, as far as its name tells."""
-    facts = _facts(encoder)
-    step = facts.patch_size if facts else 1
+def full_name(encoder: str) -> str:
+    """Return the hub id of a model that is named as timm names it, and any other name as it is."""
+    if encoder in HUB_NAMES or encoder.endswith(WEIGHTS_SUFFIXES) or Path(encoder).exists():
+        return encoder
+    name = re.sub(r"^hf[-_]hub:", "", encoder)
+    found = re.fullmatch(r"(?:timm[:/])?([a-z][a-z\d_]*)(\.[\w-]+)?", name)
+    if not found:
+        return name
+    if found[2]:
+        return f"timm/{found[1]}{found[2]}"
+
+    import timm  # only its registry knows which weights an architecture has by default
+
+    weights = timm.is_model(found[1]) and timm.get_pretrained_cfg(found[1])
+    return weights.hf_hub_id if weights and weights.hf_hub_id else encoder
+
+
+def check_image_size(encoder: str, image_size: int, patch_size: int = 1) -> None:
+    """Refuse a size that the encoder cannot take, as far as its name or ``patch_size`` tells."""
+    facts = facts_of(encoder)
+    step = facts.patch_size if facts else patch_size
     if not step <= image_size <= MAX_IMAGE_SIZE or image_size % step:
-        multiple = f"a multiple of {step} " if facts else ""
+        multiple = f"a multiple of {step} " if step > 1 else ""
         raise OwcdError(
             f"The image size for {encoder} must be {multiple}from {step} to {MAX_IMAGE_SIZE}, "
             f"such as 112 or 224, not {image_size}."
         )
 
 
-def _facts(encoder: str) -> EncoderFacts | None:
+def fitting_size(encoder: str, image_size: int) -> int:
+    """Return the largest size up to ``image_size`` that is a whole number of patches."""
+    known = facts_of(encoder) or (encoder != AUTO and card_at_hand(encoder)) or Card()
+    return max(image_size // known.patch_size, 1) * known.patch_size
+
+
+def facts_of(encoder: str) -> EncoderFacts | None:
     return next((ENCODERS[name] for name in ENCODERS if encoder in (name, HUB_NAMES[name])), None)
 
 

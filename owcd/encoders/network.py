@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from owcd.encoders.dino import load_dino
-from owcd.errors import OwcdError
+from owcd.encoders.cards import OWN, TIMM, Card, read_card
+from owcd.encoders.interface import require_finite
+from owcd.encoders.scaling import Scaled
+from owcd.errors import OwcdError, first_line
 from owcd.fileio.checkpoints import is_checkpoint
 from owcd.models.backbones.weights import read_weights_file, state_in
 
@@ -22,6 +24,7 @@ class Network:
     embed: Callable[[Tensor], Tensor]
     size: tuple[int, int]
     device: torch.device
+    half: bool = False  # whether to compute in float16
 
     @property
     def batch_size(self) -> int:
@@ -36,27 +39,71 @@ class Network:
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         return self.device.type != "cpu" or torch.get_num_threads() < cores
 
+    @property
+    def can_be_exported(self) -> bool:
+        return isinstance(self.embed, nn.Module)
+
+    def on_cpu(self) -> "Network":
+        """Move the weights of a network that can be exported."""
+        if not isinstance(self.embed, nn.Module):
+            return self
+        return Network(self.embed.cpu(), self.size, torch.device("cpu"))
+
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             images = torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2)
-            features = self.embed(images).float().cpu().numpy()
-        if not np.isfinite(features).all():
-            raise OwcdError("The encoder gives NaN or infinite features: its weights are broken.")
-        return features
+            if self.half:
+                with torch.autocast(self.device.type, torch.float16):
+                    features = self.embed(images)
+            # Some models' activations overflow float16.
+            if not self.half or not features.isfinite().all():
+                features = self.embed(images)
+        return require_finite(features.float().cpu().numpy())
+
+
+def best_device() -> torch.device:
+    """Return this process's CUDA device, or else Apple's GPU, or else the CPU."""
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def load_network(path: Path, image_size: int, source: str) -> Network:
     """Load the weights file ``path``. A checkpoint keeps the image size that it was trained at."""
-    device = torch.device("cpu")
-    if torch.cuda.is_available():
-        index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-        device = torch.device("cuda", index)
+    device, card = best_device(), read_card(source, path)
+    if card.library != OWN:
+        model = _load_from_library(path, card, image_size)
+        return Network(model.to(device), (image_size, image_size), device)
     content = read_weights_file(path)
     if is_checkpoint(content) and "task" in content["meta"]:
         from owcd.encoders.trained import load_trained
 
+        if device.type == "mps":  # the methods are not written for it
+            device = torch.device("cpu")
         embed, size = load_trained(path, device)
     else:
+        from owcd.encoders.dino import load_dino
+
         embed = load_dino(state_in(content, path), path, image_size, source, device)
         size = image_size, image_size
     return Network(embed, size, device)
+
+
+def _load_from_library(path: Path, card: Card, image_size: int) -> nn.Module:
+    if card.library == TIMM:
+        from owcd.encoders.timm_models import load_timm_model as load
+    else:
+        from owcd.encoders.transformers_models import load_transformers_model as load
+    try:
+        # Building a network draws random numbers, and a cached rerun would not.
+        with torch.random.fork_rng(devices=[]):
+            model = Scaled(load(path, card, image_size), card)
+        model(torch.zeros(1, 3, image_size, image_size, dtype=torch.uint8))
+    except OwcdError:
+        raise
+    except Exception as error:  # The libraries raise all kinds of errors for a misfit.
+        raise OwcdError(
+            f"{card.library} cannot run the weights {path} with the config beside them, at an "
+            f"image size of {image_size}: {first_line(error)}"
+        ) from error
+    return model

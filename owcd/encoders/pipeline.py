@@ -1,6 +1,6 @@
 """Hash each image, look it up in the cache, and embed what is missing."""
 
-import hashlib
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,9 +12,12 @@ import numpy as np
 
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.interface import Encoder
-from owcd.encoders.names import DEFAULT_ENCODER, check_image_size, encoder_file
+from owcd.encoders.names import DEFAULT_ENCODER
+from owcd.encoders.rates import note_seconds
+from owcd.encoders.recipe import PREPROCESSING_VERSION, Recipe, check_options, make_recipe
+from owcd.encoders.runtimes import open_encoder
 from owcd.encoders.sharing import gather, own_rows
-from owcd.encoders.sources import Item, file_items, hash_files, in_threads, pixel_items
+from owcd.encoders.sources import Item, file_items, in_threads, pixel_items
 from owcd.encoders.views import make_view
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
@@ -24,9 +27,10 @@ from owcd.photos.images import UnreadableImage, pixel_digest
 if TYPE_CHECKING:
     from owcd.structures import Inputs
 
-#: Raise this whenever decoding, cropping, the views or the normalisation change what is computed.
-PREPROCESSING_VERSION = 1
+__all__ = ["PREPROCESSING_VERSION", "Embeddings", "embed_files", "embed_pixels"]
+
 MAX_VIEWS = 32
+_SECONDS_WORTH_NOTING = 10
 
 Progress = Callable[[int, int], None]
 
@@ -40,59 +44,76 @@ class Embeddings:
     num_embedded: int  # the images that were not in the cache
     encoder_id: str  # the fingerprint of the weights and the preprocessing
     cache_problems: Sequence[Problem] = ()  # what was wrong in the cache, and has been mended
+    image_size: int = 0  # these three as they were used
+    precision: str = "float32"
+    frame: str = "centre"
 
 
 def embed_files(
     paths: Sequence[Path],
     encoder: str = DEFAULT_ENCODER,
-    image_size: int = 224,
+    image_size: int | None = 224,
     views: int = 0,
     cache_dir: Path | None = None,
     on_progress: Progress | None = None,
+    precision: str = "float32",
+    frame: str | None = None,
 ) -> Embeddings:
     """Embed image files, one row for each. Under torchrun, every process gets all rows.
 
     Args:
         paths: The files. An unreadable one is named in ``problems`` and keeps its row.
-        encoder: A name in `owcd.encoders.names.ENCODERS`, a hub id, a folder or file of DINO or
-            DINOv2 weights, or an owcd checkpoint or run folder.
-        image_size: The side of the central crop. A checkpoint keeps its own.
+        encoder: A name in `owcd.encoders.names.ENCODERS`, a timm model's name, a hub id, a folder
+            or file of weights, or an owcd checkpoint or run folder.
+        image_size: The side of the encoder's input, or None for the size that it was trained at.
+            A checkpoint keeps its own.
         views: How many augmented views of each image to embed as well.
         cache_dir: By default ``OWCD_CACHE``, or else the user's cache folder.
         on_progress: Called with (done, total), which under torchrun count this process's share.
+        precision: "float32", "float16" (faster on a GPU) or "int8" (faster on a CPU).
+        frame: The "whole" photo, its "centre", or None for what the model's makers do.
     """
-    items = partial(file_items, paths)
-    return _embed(items, len(paths), str(encoder), image_size, views, cache_dir, on_progress)
+    options = _Options(str(encoder), image_size, precision, frame)
+    return _embed(partial(file_items, paths), len(paths), options, views, cache_dir, on_progress)
 
 
 def embed_pixels(
     inputs: "Inputs",
     encoder: str = DEFAULT_ENCODER,
-    image_size: int = 224,
+    image_size: int | None = 224,
     views: int = 0,
     cache_dir: Path | None = None,
     on_progress: Progress | None = None,
+    precision: str = "float32",
+    frame: str | None = None,
 ) -> Embeddings:
     """Embed a dataset's uint8 images [N,C,H,W], as `embed_files` does files."""
-    items = partial(pixel_items, inputs)
-    return _embed(items, len(inputs), str(encoder), image_size, views, cache_dir, on_progress)
+    options = _Options(str(encoder), image_size, precision, frame)
+    return _embed(partial(pixel_items, inputs), len(inputs), options, views, cache_dir, on_progress)
+
+
+class _Options(NamedTuple):
+    encoder: str
+    image_size: int | None
+    precision: str
+    frame: str | None
 
 
 def _embed(
     items: Callable[[range, Cache], Iterable[Item]],
     count: int,
-    encoder: str,
-    image_size: int,
+    options: _Options,
     views: int,
     cache_dir: Path | None,
     on_progress: Progress | None,
 ) -> Embeddings:
-    check_image_size(encoder, image_size)
+    check_options(*options)
     if not 0 <= views <= MAX_VIEWS:
         raise OwcdError(f"The number of views must be from 0 to {MAX_VIEWS}, not {views}.")
-    rows = own_rows(count)
-    with open_cache(cache_dir or cache_folder()) as cache:
-        job = _Job(encoder, image_size, views, cache, rows, on_progress)
+    rows, cache_dir = own_rows(count), Path(cache_dir or cache_folder())
+    with open_cache(cache_dir) as cache:
+        recipe = make_recipe(*options, cache)
+        job = _Job(recipe, views, cache, cache_dir, rows, on_progress)
         job.run(items(rows, cache))
     shares = gather(job.share)
 
@@ -115,6 +136,9 @@ def _embed(
         len(set().union(*(share.embedded for share in shares))),
         job.encoder_id,
         _describe_damage(len(cache.damaged)),
+        recipe.image_size,
+        recipe.precision,
+        recipe.framing.frame,
     )
 
 
@@ -145,18 +169,15 @@ class _Job:
 
     def __init__(
         self,
-        encoder: str,
-        image_size: int,
+        recipe: Recipe,
         views: int,
         cache: Cache,
+        cache_dir: Path,
         rows: range,
         on_progress: Progress | None,
     ) -> None:
-        self.encoder, self.image_size, self.views, self.cache = encoder, image_size, views, cache
-        self.weights = encoder_file(encoder)
-        [(weights_hash, _)] = hash_files([self.weights], cache)
-        recipe = f"{weights_hash} {image_size} {PREPROCESSING_VERSION}"
-        self.encoder_id = hashlib.sha256(recipe.encode()).hexdigest()[:16]
+        self.recipe, self.views, self.cache, self.cache_dir = recipe, views, cache, cache_dir
+        self.encoder_id = recipe.id
         self.share = _Share(rows, [], {}, set())
         self.on_progress = on_progress
         self.done = 0
@@ -165,9 +186,8 @@ class _Job:
 
     @cached_property
     def network(self) -> Encoder:
-        from owcd.encoders.network import load_network
-
-        return load_network(self.weights, self.image_size, self.encoder)
+        crops_left = (len(self.share.rows) - self.done) * (1 + self.views)
+        return open_encoder(self.recipe, self.cache_dir, crops_left)
 
     def run(self, items: Iterable[Item]) -> None:
         self._advance(0)
@@ -205,15 +225,17 @@ class _Job:
 
     def _is_readable(self, item: Item) -> bool:
         try:
-            item.read(self.image_size)
+            item.read(self.recipe.image_size)
         except UnreadableImage as error:
             self.share.problems[item.row] = error.reason
         return item.row not in self.share.problems
 
     def _embed(self, missing: Iterable[tuple[Item, list[int]]]) -> None:
-        crops = self._crops(missing)
+        crops, seconds, count = self._crops(missing), 0.0, 0
         while batch := list(islice(crops, self.network.batch_size)):
+            started = time.perf_counter()
             vectors = self.network(np.stack([crop.pixels for crop, _ in batch]))
+            seconds, count = seconds + time.perf_counter() - started, count + len(batch)
             rows = []
             for (crop, _), vector in zip(batch, vectors, strict=True):
                 self._keep(crop.item.row, crop.view, vector)
@@ -221,20 +243,27 @@ class _Job:
                 rows.append((crop.item.content, crop.view, vector))
             self.cache.add_features(self.encoder_id, rows)
             self._advance(sum(is_last for _, is_last in batch))
+        if seconds >= _SECONDS_WORTH_NOTING:
+            name, size, precision = self.recipe.name, self.recipe.image_size, self.recipe.precision
+            note_seconds(self.cache_dir, name, size, precision, seconds / count)
 
     def _crops(self, missing: Iterable[tuple[Item, list[int]]]) -> Iterator[tuple[_Crop, bool]]:
         """Yield each crop, and whether it is its image's last."""
-        size = self.network.size
+        size, framing = self.network.size, self.recipe.framing
+        least_side = int(max(size) / framing.kept)
 
         def decode(job: tuple[Item, list[int]]) -> tuple[Item, list[_Crop] | str, str]:
             item, views = job
             try:
-                image = item.read(max(size))
+                image = item.read(least_side)
             except UnreadableImage as error:
                 return item, error.reason, ""
-            crops = [_Crop(item, v, make_view(image, size, item.content, v)) for v in views]
+            crops = [
+                _Crop(item, view, make_view(image, size, item.content, view, framing))
+                for view in views
+            ]
             # Discovery needs the digest, and now is the only time that it costs next to nothing.
-            return item, crops, pixel_digest(image, max(size))
+            return item, crops, pixel_digest(image, least_side)
 
         ahead, overlap = 2 * self.network.batch_size, self.network.leaves_cores_free
         for item, crops, digest in in_threads(decode, missing, ahead, overlap):

@@ -2,6 +2,7 @@
 
 import math
 import random
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageEnhance
@@ -9,10 +10,41 @@ from PIL import Image, ImageEnhance
 from owcd.photos.images import resize_and_crop
 
 
-def make_view(image: Image.Image, size: tuple[int, int], content: str, view: int) -> np.ndarray:
-    """Return a view as uint8 [H,W,3]. View 0 is the plain central crop."""
+class Framing(NamedTuple):
+    """How a photo of any shape becomes an encoder's input."""
+
+    frame: str = "centre"  # the largest central square, or the "whole" photo squeezed into one
+    kept: float = 1  # of that square's side, since some models were trained without the margin
+    resample: Image.Resampling = Image.Resampling.BICUBIC
+
+    def apply(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+        """Return uint8 [H,W,3] for ``size`` (H, W)."""
+        if self == CENTRAL_SQUARE:
+            return resize_and_crop(image, size)
+        height, width = (int(side / self.kept) for side in size)
+        if self.frame == "centre":
+            short = min(image.size)
+            width, height = width * image.width // short, height * image.height // short
+        left, top = round((width - size[1]) / 2), round((height - size[0]) / 2)
+        # Only the part that is kept is resized, which matters for a long strip.
+        scales = (image.width / width, image.height / height) * 2
+        corners = np.minimum(np.multiply((left, top, left + size[1], top + size[0]), scales), image.size * 2)
+        return np.array(image.resize(size[::-1], self.resample, tuple(corners)))
+
+
+CENTRAL_SQUARE = Framing()
+
+
+def make_view(
+    image: Image.Image,
+    size: tuple[int, int],
+    content: str,
+    view: int,
+    framing: Framing = CENTRAL_SQUARE,
+) -> np.ndarray:
+    """Return a view as uint8 [H,W,3]. View 0 is the plain one."""
     if view == 0:
-        return resize_and_crop(image, size)
+        return framing.apply(image, size)
     draw = random.Random(f"{content} {view}").uniform
     area = draw(0.4, 1) * min(image.size) ** 2
     ratio = math.exp(draw(math.log(3 / 4), math.log(4 / 3)))

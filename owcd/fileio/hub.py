@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -12,12 +13,15 @@ HUB_NAMES = {
     "dinov2-small": "facebook/dinov2-small",
     "dinov2-base": "facebook/dinov2-base",
     "dino-vitb16": "facebook/dino-vitb16",
+    "dinov2-with-registers-small": "facebook/dinov2-with-registers-small",
+    "dinov2-with-registers-base": "facebook/dinov2-with-registers-base",
+    "siglip-base": "google/siglip-base-patch16-224",
     "timm/resnet18.a1_in1k": "timm/resnet18.a1_in1k",
     "timm/resnet50.a1_in1k": "timm/resnet50.a1_in1k",
 }
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILE_NAMES = ("model.safetensors", "pytorch_model.bin")
-_SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".ckpt")
+WEIGHTS_SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".ckpt")
 
 
 def cache_folder() -> Path:
@@ -67,6 +71,28 @@ def fetch_weights(source: str) -> Path:
         ) from error
 
 
+def fetch_beside(weights: Path, source: str, names: Sequence[str]) -> None:
+    """See that the files ``names`` lie beside the ``weights`` of ``source``, or say how to."""
+    missing = [name for name in names if not weights.with_name(name).is_file()]
+    if not missing:
+        return
+    lack = f"The weights '{source}' need {' and '.join(missing)} in {weights.parent}"
+    if weights.parent.parent.name != "snapshots" or Path(source).expanduser().exists():
+        raise OwcdError(f"{lack}. Copy that from the place where the weights came from.")
+
+    from huggingface_hub import hf_hub_download
+
+    repository = _repository(source)
+    try:
+        for name in missing:
+            hf_hub_download(repository, name, revision=weights.parent.name)
+    except Exception as error:
+        raise OwcdError(
+            f"{lack}, and {_cause(error)}. Download that from "
+            f"https://huggingface.co/{repository}/tree/main"
+        ) from error
+
+
 def download_advice(source: str) -> str:
     """Say what to download for the hub name ``source``, and where to put it."""
     repository = _repository(source)
@@ -92,10 +118,10 @@ def _repository(source: str) -> str:
     if source in HUB_NAMES:
         return HUB_NAMES[source]
     # "runs/typo" has the form of a hub id, but the folder "runs" shows what was meant.
-    is_path = source.endswith(_SUFFIXES) or Path(source).parent.is_dir()
+    is_path = source.endswith(WEIGHTS_SUFFIXES) or Path(source).parent.is_dir()
     if source in HUB_NAMES.values() or (_HUB_ID.fullmatch(source) and not is_path):
         return source
-    if source.endswith(_SUFFIXES) or re.search(r"[/\\]", source):
+    if source.endswith(WEIGHTS_SUFFIXES) or re.search(r"[/\\]", source):
         raise OwcdError(f"The weights {source} do not exist.")
     raise OwcdError(
         f"'{source}' is no file or folder, and no name of weights. {suggest(source, HUB_NAMES)}"
@@ -109,7 +135,7 @@ def _manual_folder(repository: str) -> Path:
 def _weights_in(folder: Path) -> list[Path]:
     usual = [folder / name for name in _FILE_NAMES if (folder / name).is_file()]
     return usual[:1] or sorted(
-        each for each in folder.glob("[!.]*") if each.name.endswith(_SUFFIXES)
+        each for each in folder.glob("[!.]*") if each.name.endswith(WEIGHTS_SUFFIXES)
     )
 
 

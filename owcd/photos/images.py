@@ -1,6 +1,10 @@
-"""Read photos as people have them, and say why when one cannot be read."""
+"""Read photos as people have them, and say why when one cannot be read.
+
+A path may name a box in a photo: see `owcd.photos.regions`.
+"""
 
 import hashlib
+import math
 import os
 import stat
 import warnings
@@ -15,6 +19,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, Unidentif
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
+from owcd.photos.regions import file_of, split_box
 from owcd.photos.scan import RAW_SUFFIXES
 
 #: A larger image is refused from its header alone.
@@ -53,7 +58,10 @@ class UnreadableImage(OwcdError):
 def content_hash(path: str | Path) -> str:
     """Return the SHA-256 of a file's bytes. Raises `UnreadableImage` if there are none to read."""
     with _open_file(path) as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+        digest = hashlib.file_digest(stream, "sha256")
+    if box := split_box(path)[1]:
+        digest.update(f"box {box}".encode())
+    return digest.hexdigest()
 
 
 def pixel_digest(image: Image.Image, min_side: int) -> str:
@@ -100,12 +108,30 @@ def read_exif(path: str | Path) -> dict[int, object]:
     return {}
 
 
+def read_geometry(path: str | Path) -> tuple[tuple[int, int], int]:
+    """Return the (width, height) as the pixels are stored, and the EXIF orientation from 1 to 8."""
+    with _open_file(path) as stream, _open_image(path, stream) as image:
+        orientation = 1
+        if image.format != "PNG" or "exif" in image.info:
+            with suppress(Exception):
+                orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        # Pillow gives a TIFF's size as it will be once it is turned.
+        is_swapped = image.format == "TIFF" and orientation in (5, 6, 7, 8)
+        size = (image.height, image.width) if is_swapped else image.size
+        return size, orientation if orientation in range(1, 9) else 1
+
+
 def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
     """Return the upright 8-bit RGB image, with transparent parts on white.
 
     With ``min_side``, a JPEG may come out at a half, a quarter or an eighth of its size, which is
     several times faster, as long as both sides keep that many pixels.
     """
+    file, box = split_box(path)
+    if box:
+        # The square around a box is as long as its longer side.
+        least = min_side and math.ceil(min_side / max(box.width, box.height, 1e-4))
+        return box.cut_from(read_image(file, least))
     with _open_file(path) as stream:
         image = _open_image(path, stream)
         if min_side and image.format in ("JPEG", "MPO"):
@@ -135,12 +161,12 @@ def resize_and_crop(image: Image.Image, size: int | tuple[int, int]) -> np.ndarr
 def _open_file(path: str | Path) -> Iterator[BufferedReader]:
     """Yield the file's stream, and turn whatever goes wrong with it into `UnreadableImage`."""
     try:
-        status = os.stat(path)
+        status = os.stat(file_of(path))
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableImage(path, "not a regular file")
         if not status.st_size:
             raise UnreadableImage(path, "the file is empty")
-        with open(path, "rb") as stream:
+        with open(file_of(path), "rb") as stream:
             yield stream
     except OwcdError:
         raise
@@ -166,7 +192,7 @@ def _explain(error: Exception) -> str:
 
 def _open_image(path: str | Path, stream: IO[bytes]) -> ImageFile.ImageFile:
     # Most raw files pass for TIFF, and Pillow would quietly read their thumbnail.
-    if Path(path).suffix.lower() in RAW_SUFFIXES and stream.read(2) != b"\xff\xd8":
+    if Path(file_of(path)).suffix.lower() in RAW_SUFFIXES and stream.read(2) != b"\xff\xd8":
         raise UnreadableImage(path, "a camera raw file; export it as JPEG or TIFF")
     image = Image.open(stream, formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:

@@ -3,18 +3,20 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import Row, is_error_cell, tidy
+from owcd.fileio.sheets import Row, is_error_cell, name_key, tidy
+from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
 from owcd.photos.class_folders import UNLABELLED_FOLDERS, read_class_folders
 from owcd.photos.class_names import unify_names
 from owcd.photos.images import content_hash, probe_image
 from owcd.photos.label_columns import Layout, SheetOptions, find_layout
 from owcd.photos.origins import Origins, read_origins
 from owcd.photos.photo_index import Match, PhotoIndex, split_path
+from owcd.photos.regions import Box, file_of, join_box, split_box
 from owcd.photos.scan import find_images
 
 __all__ = ["UNLABELLED_FOLDERS", "PhotoSet", "describe_unreadable", "read_photo_set"]
@@ -30,7 +32,10 @@ _ROW_PROBLEMS = {
 
 @dataclass(frozen=True)
 class PhotoSet:
-    """The photos of a folder. Every path is relative to ``root``, with forward slashes."""
+    """The photos of a folder. Every path is relative to ``root``, with forward slashes.
+
+    With ``boxes``, the paths name boxes and not whole photos: see `owcd.photos.regions`.
+    """
 
     root: Path
     paths: list[str]  # the readable photos, sorted
@@ -44,6 +49,7 @@ class PhotoSet:
     encoding: str | None = None  # that the user named for text files
     keep_case: bool = False
     origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet
+    boxes: Boxes | None = None
 
     @property
     def classes(self) -> dict[str, int]:
@@ -59,6 +65,7 @@ def read_photo_set(
     keep_case: bool = False,
     limit: int | None = None,
     with_labels: bool = True,
+    boxes: BoxOptions | None = None,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
@@ -101,7 +108,7 @@ def read_photo_set(
     with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
         causes = pool.map(lambda path: probe_image(root / path), found)
         unreadable = {path: cause for path, cause in zip(found, causes, strict=True) if cause}
-    typed = [(path, label) for path, label in typed if path not in unreadable]
+    typed = [(path, label) for path, label in typed if file_of(path) not in unreadable]
     names, name_problems = unify_names((label for _, label in typed), keep_case)
     labels, conflicts = _one_label_each([(path, names[label]) for path, label in typed])
     problems += [
@@ -111,7 +118,7 @@ def read_photo_set(
         *_conflicting_copies(root, labels),
     ]
     paths = [path for path in found if path not in unreadable]
-    return PhotoSet(
+    whole = PhotoSet(
         root=root,
         paths=paths,
         labels=labels,
@@ -124,6 +131,36 @@ def read_photo_set(
         keep_case=keep_case,
         origins=origins,
     )
+    return _in_boxes(whole, find_boxes(boxes, root, paths, list(unreadable)) if boxes else None)
+
+
+def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
+    """Put the boxes in the place of their photos, with what the sheets say of those."""
+    rows = {*boxes.subjects, *boxes.aside} if boxes else set()
+    lost = {path for path in photos.labels if path != file_of(path) and path not in rows}
+    labels = {path: name for path, name in photos.labels.items() if path not in lost}
+    headline = "Rows for a box that --boxes does not give"
+    problems = [*photos.problems, *summarise("missing_box", headline, sorted(lost))]
+    if boxes is None:
+        return replace(photos, labels=labels, problems=problems)
+
+    def of_boxes(values: dict[str, str]) -> dict[str, str]:
+        return {path: values[file_of(path)] for path in boxes.subjects if file_of(path) in values}
+
+    labels, doubts = boxes.hand_down(labels)
+    listed_in = {source: set(paths) for source, paths in photos.listed_in.items()}
+    return replace(
+        photos,
+        paths=boxes.subjects,
+        labels=labels,
+        problems=[*problems, *boxes.problems, *doubts],
+        listed_in={
+            source: [path for path in labels if path in paths or file_of(path) in paths]
+            for source, paths in listed_in.items()
+        },
+        origins={sheet: Origins(*map(of_boxes, each)) for sheet, each in photos.origins.items()},
+        boxes=boxes,
+    )
 
 
 def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
@@ -134,6 +171,13 @@ def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
 def _path_in(row: Row, layout: Layout) -> str:
     name, folder = row.cell(layout.path), row.cell(layout.folder).strip()
     return f"{folder}/{name}" if folder and len(split_path(name)) == 1 else name
+
+
+def _box_in(row: Row, layout: Layout) -> Box | None:
+    """Read the column that owcd's own tables have. Any other of that name is passed over."""
+    header = [name_key(cell) for cell in layout.header.cells] if layout.header else []
+    cell = tidy(row.cell(header.index("box"))) if "box" in header else ""
+    return split_box(join_box("photo", cell))[1]
 
 
 def _read_rows(
@@ -159,7 +203,7 @@ def _read_rows(
         elif can_spill and len(row.cells) > len(header) and row.cell(width).strip():
             faults["extra_cells"].append(case)
         else:
-            pairs.append((match.photos[0], label))
+            pairs.append((join_box(match.photos[0], _box_in(row, layout)), label))
             if match.by_name_alone:
                 faults["matched_by_name"].append(f"{case} ({match.photos[0]})")
     problems = [summarise(kind, text, faults[kind]) for kind, text in _ROW_PROBLEMS.items()]
@@ -180,7 +224,7 @@ def _one_label_each(pairs: list[tuple[str, str]]) -> tuple[dict[str, str], list[
 def _conflicting_copies(root: Path, labels: dict[str, str]) -> list[Problem]:
     by_size = defaultdict(list)
     for path in labels:
-        by_size[(root / path).stat().st_size].append(path)
+        by_size[(root / file_of(path)).stat().st_size].append(path)
     by_content = defaultdict(list)
     for paths in by_size.values():  # only files of one size can be copies, so few are read
         if len({labels[path] for path in paths}) > 1:
