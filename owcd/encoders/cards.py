@@ -38,14 +38,18 @@ def files_needed(name: str, weights: Path) -> tuple[str, ...]:
     if name.startswith("timm/") and not Path(name).exists():
         return () if _PLAIN_DINO.search(name) else (CONFIG,)
     is_transformers = _config_of(weights).get("model_type") in _TRANSFORMERS_TYPES
-    return (CONFIG, PREPROCESSOR) if is_transformers or (is_named and not Path(name).exists()) else ()
+    return (
+        (CONFIG, PREPROCESSOR) if is_transformers or (is_named and not Path(name).exists()) else ()
+    )
 
 
 def read_card(name: str, weights: Path) -> Card:
     config = {} if name.startswith(AS_DINO) else _config_of(weights)
     try:
         if config.get("model_type") in _TRANSFORMERS_TYPES:
-            return _transformers_card(config, json.loads(weights.with_name(PREPROCESSOR).read_bytes()))
+            return _transformers_card(
+                config, json.loads(weights.with_name(PREPROCESSOR).read_bytes())
+            )
         if "pretrained_cfg" in config:
             full_name = f"{config['architecture']}.{config['pretrained_cfg'].get('tag')}"
             return Card() if _PLAIN_DINO.match(full_name) else _timm_card(config)

@@ -64,7 +64,9 @@ class Network:
 def best_device() -> torch.device:
     """Return this process's CUDA device, or else Apple's GPU, or else the CPU."""
     if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
+        return torch.device(
+            "cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+        )
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 

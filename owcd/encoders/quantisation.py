@@ -66,7 +66,9 @@ class Quantiser:
         del model.graph.node[:]
         model.graph.node.extend(nodes)
         used = sorted({name for node in nodes for name in node.input} & weights.keys())
-        model.graph.initializer.extend(numpy_helper.from_array(weights[name], name) for name in used)
+        model.graph.initializer.extend(
+            numpy_helper.from_array(weights[name], name) for name in used
+        )
         model.opset_import.append(make_opsetid(_RUNTIME_OPERATIONS, 1))
         return model.SerializeToString()
 

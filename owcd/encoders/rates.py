@@ -37,7 +37,9 @@ def measured_seconds(encoder: str, image_size: int, precision: str) -> float | N
     return None
 
 
-def note_seconds(folder: Path, encoder: str, image_size: int, precision: str, seconds: float) -> None:
+def note_seconds(
+    folder: Path, encoder: str, image_size: int, precision: str, seconds: float
+) -> None:
     with suppress(OwcdError):  # an estimate is not worth failing for
         write_text(_file(folder, encoder, image_size, precision), f"{seconds:.6g}\n")
 

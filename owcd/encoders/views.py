@@ -28,7 +28,9 @@ class Framing(NamedTuple):
         left, top = round((width - size[1]) / 2), round((height - size[0]) / 2)
         # Only the part that is kept is resized, which matters for a long strip.
         scales = (image.width / width, image.height / height) * 2
-        corners = np.minimum(np.multiply((left, top, left + size[1], top + size[0]), scales), image.size * 2)
+        corners = np.minimum(
+            np.multiply((left, top, left + size[1], top + size[0]), scales), image.size * 2
+        )
         return np.array(image.resize(size[::-1], self.resample, tuple(corners)))
 
 

@@ -46,7 +46,9 @@ def read_box_file(path: Path) -> BoxFile:
         if isinstance(content, list) and all("file" in each for each in content):
             entries = [_megadetector(each, _USUAL_CATEGORIES) for each in content]
             # PyTorch-Wildlife, which writes the pixel corners, does not apply the EXIF rotation.
-            return BoxFile(entries, "stored" if any(each.in_pixels for each in entries) else "upright")
+            return BoxFile(
+                entries, "stored" if any(each.in_pixels for each in entries) else "upright"
+            )
     except OwcdError as error:
         raise OwcdError(f"{path}: {error}") from error
     except KeyError as error:
@@ -58,7 +60,9 @@ def read_box_file(path: Path) -> BoxFile:
 
 def _read_json(path: Path) -> Any:
     if not path.is_file():
-        raise OwcdError(f"The file of boxes {path} {'is a folder' if path.is_dir() else 'does not exist'}.")
+        raise OwcdError(
+            f"The file of boxes {path} {'is a folder' if path.is_dir() else 'does not exist'}."
+        )
     if path.stat().st_size > MAX_BOX_FILE_BYTES:
         raise OwcdError(f"{path} is over the limit of {MAX_BOX_FILE_BYTES // 10**6} MB for boxes.")
     try:

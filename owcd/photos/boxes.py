@@ -85,7 +85,9 @@ def count_boxes(subjects: Sequence[str], aside: Mapping[str, Aside]) -> dict[str
     }
 
 
-def find_boxes(options: BoxOptions, root: Path, photos: Sequence[str], others: Sequence[str] = ()) -> Boxes:
+def find_boxes(
+    options: BoxOptions, root: Path, photos: Sequence[str], others: Sequence[str] = ()
+) -> Boxes:
     """Give each of the readable ``photos`` its rows. ``others`` are there too, but unreadable."""
     if not 0 <= options.confidence <= 1:
         raise OwcdError(f"--box-confidence must be from 0 to 1, not {options.confidence}.")
@@ -100,9 +102,15 @@ def find_boxes(options: BoxOptions, root: Path, photos: Sequence[str], others: S
 
     # Most of MegaDetector's files need no look at the photos.
     is_plain = (options.orientation or listed.orientation) == "upright"
-    opened = [path for path, each in entries.items() if each.detections and (each.in_pixels or not is_plain)]
+    opened = [
+        path
+        for path, each in entries.items()
+        if each.detections and (each.in_pixels or not is_plain)
+    ]
     with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
-        geometry = dict(zip(opened, pool.map(lambda path: read_geometry(root / path), opened), strict=True))
+        geometry = dict(
+            zip(opened, pool.map(lambda path: read_geometry(root / path), opened), strict=True)
+        )
     turned = [path for path, (_, turn) in geometry.items() if turn != 1]
     signs = {_orientation_shown(entries[path], *geometry[path]) for path in turned} - {None}
     orientation = options.orientation or (signs.pop() if len(signs) == 1 else None)
@@ -133,7 +141,9 @@ def find_boxes(options: BoxOptions, root: Path, photos: Sequence[str], others: S
             else:
                 subjects.add(join_box(path, box))
     unlisted = [f"{path}: {each.note}" for path, each in aside.items() if each.kind == UNLISTED]
-    problems += summarise("unlisted_photo", "Photos left out, with no word on their boxes", unlisted)
+    problems += summarise(
+        "unlisted_photo", "Photos left out, with no word on their boxes", unlisted
+    )
     return Boxes(options, sorted(subjects - aside.keys()), aside, problems)
 
 

@@ -30,7 +30,9 @@ class Box(NamedTuple):
         left, top = self.left * size[0], self.top * size[1]
         return left, top, left + self.width * size[0], top + self.height * size[1]
 
-    def surroundings(self, size: tuple[int, int], margin: float = MARGIN) -> tuple[int, int, int, int]:
+    def surroundings(
+        self, size: tuple[int, int], margin: float = MARGIN
+    ) -> tuple[int, int, int, int]:
         """Return the corners of a square around the box, moved or cut so as to lie in the image."""
         left, top, right, bottom = self.corners(size)
         side = max(right - left, bottom - top) * (1 + 2 * margin)
