@@ -4,16 +4,30 @@ import argparse
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from owcd.encoders.names import DEFAULT_ENCODER, PRESETS, check_image_size
+from owcd.encoders.names import (
+    AUTO,
+    DEFAULT_ENCODER,
+    FRAMES,
+    PRECISIONS,
+    PRESETS,
+    card_at_hand,
+    check_image_size,
+    facts_of,
+    fitting_size,
+)
+from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, count_of
 
 if TYPE_CHECKING:
+    from owcd.photos.boxes import BoxOptions
     from owcd.photos.labels import PhotoSet
 
 _MOST_CLASSES_LISTED = 40
+_BOX_OPTIONS = {"file": "boxes", "confidence": "box_confidence", "orientation": "box_orientation"}
 
 
 def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +40,17 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="a CSV, TSV, .txt or xlsx file with file names and labels; may be repeated",
     )
-    add("--encoder", metavar="NAME", help="dinov2-small (default), dinov2-base, or a local path")
+    add(
+        "--encoder",
+        metavar="NAME",
+        help="auto chooses by your labels; or dinov2-small (default), siglip-base, dinov2-base, a "
+        "timm model's name or a local path",
+    )
+    add_view_arguments(parser, usual_frame="whole")
     size = parser.add_mutually_exclusive_group().add_argument
     size("--preset", choices=PRESETS, help="the faster ones are less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
+    add_box_arguments(parser)
     doubt = parser.add_argument_group("where the labels leave room for doubt")
     add = doubt.add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
@@ -39,6 +60,51 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
     add_encoding_argument(doubt)
     add_class_folder_arguments(doubt)
+
+
+def add_view_arguments(parser: argparse.ArgumentParser, usual_frame: str) -> None:
+    add = parser.add_argument
+    add("--precision", choices=PRECISIONS, help="int8 is several times as fast on a recent CPU")
+    add(
+        "--frame",
+        type=lambda text: text.replace("center", "centre"),
+        choices=FRAMES,
+        help=f"the whole photo, or its central square (default: {usual_frame})",
+    )
+
+
+def add_box_arguments(parser: argparse.ArgumentParser, can_be_dropped: bool = True) -> None:
+    group = parser.add_argument_group("boxes from a detector")
+    add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    either("--boxes", metavar="FILE", type=Path, help="MegaDetector's or COCO's JSON")
+    if can_be_dropped:
+        either(
+            "--no-boxes", action="store_true", help="whole photos, though DIR was made with boxes"
+        )
+    add("--box-confidence", metavar="P", type=float, help="the least for a box (default 0.2)")
+    add(
+        "--box-orientation",
+        choices=("upright", "stored"),
+        help="whether the boxes were drawn after or before the photos' EXIF rotation",
+    )
+
+
+def box_options(
+    arguments: argparse.Namespace, earlier: "BoxOptions | None" = None
+) -> "BoxOptions | None":
+    """Return the boxes that the options ask for. What they leave open stays as ``earlier``."""
+    from owcd.photos.boxes import BoxOptions
+
+    chosen = {
+        field: value
+        for field, option in _BOX_OPTIONS.items()
+        if (value := getattr(arguments, option, None)) is not None
+    }
+    if earlier is not None and not getattr(arguments, "no_boxes", False):
+        return replace(earlier, **chosen)
+    if chosen and "file" not in chosen:
+        raise OwcdError("--box-confidence and --box-orientation go with --boxes FILE.")
+    return BoxOptions(**chosen) if chosen else None
 
 
 def add_encoding_argument(parser: argparse._ActionsContainer) -> None:
@@ -55,7 +121,7 @@ def add_class_folder_arguments(parser: argparse._ActionsContainer) -> None:
     add("--keep-case", action="store_true", help="keep Fox and fox as two classes")
 
 
-def read_photos(arguments: argparse.Namespace) -> "PhotoSet":
+def read_photos(arguments: argparse.Namespace, earlier: "BoxOptions | None" = None) -> "PhotoSet":
     from owcd.discovery import check
     from owcd.photos.labels import SheetOptions, read_photo_set
 
@@ -74,18 +140,28 @@ def read_photos(arguments: argparse.Namespace) -> "PhotoSet":
         unlabelled=arguments.unlabelled,
         keep_case=arguments.keep_case,
         limit=check.MAX_PHOTOS,
+        boxes=box_options(arguments, earlier),
     )
 
 
 def choose_encoder(
     arguments: argparse.Namespace, encoder: str = "", image_size: int = 0
-) -> tuple[str, int]:
-    """Return the encoder and image size: from the options, else the given ones, else defaults."""
+) -> tuple[str, int | None]:
+    """Return the encoder and image size: from the options, else the given ones, else defaults.
+
+    A size of None is that of a model which has yet to be downloaded.
+    """
     encoder = arguments.encoder or encoder or DEFAULT_ENCODER
     if arguments.image_size is not None:
         image_size = arguments.image_size
-    elif arguments.preset or not image_size:
-        image_size = PRESETS[arguments.preset or "default"]
+    elif arguments.preset or image_size:
+        image_size = fitting_size(encoder, PRESETS.get(arguments.preset, image_size))
+    elif encoder == AUTO or facts_of(encoder):
+        image_size = PRESETS["default"]
+    elif card := card_at_hand(encoder):
+        image_size = card.image_size
+    else:
+        return encoder, None
     check_image_size(encoder, image_size)
     return encoder, image_size
 
@@ -97,9 +173,23 @@ def say(text: str = "") -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
+def describe_boxes(counts: dict[str, int]) -> str:
+    return (
+        f"{count_of(counts['sorted'], 'box', 'boxes')} to sort. Set apart: "
+        f"{count_of(counts['person'], 'person', 'people')}, {count_of(counts['vehicle'], 'vehicle')} "
+        f"and {count_of(counts['empty'], 'empty photo')}."
+    )
+
+
 def print_photos(photos: "PhotoSet") -> None:
+    from owcd.photos.boxes import count_boxes
+
     unreadable = f", and {len(photos.unreadable):,} unreadable" if photos.unreadable else ""
-    say(f"{count_of(len(photos.paths), 'readable photo')} in {photos.root}{unreadable}")
+    boxes = photos.boxes and count_boxes(photos.paths, photos.boxes.aside)
+    readable = boxes["photos"] if boxes else len(photos.paths)
+    say(f"{count_of(readable, 'readable photo')} in {photos.root}{unreadable}")
+    if boxes:
+        say(describe_boxes(boxes))
     if photos.source:
         classes = count_of(len(photos.classes), "class", "classes")
         say(f"{len(photos.labels):,} labelled, in {classes}, from {photos.source}")

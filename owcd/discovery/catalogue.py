@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.encoders import embed_files
+from owcd.encoders import Embeddings, embed_files
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.names import weights_at_hand
 from owcd.encoders.sources import hash_files, in_threads
@@ -32,6 +32,20 @@ class EncoderChoice(NamedTuple):
     name: str
     image_size: int
     id: str  # the fingerprint of its weights and preprocessing
+    precision: str = "float32"
+    frame: str = "centre"
+
+    def embed(
+        self, files: Sequence[Path], on_progress: Callable[[int, int], None] | None = None
+    ) -> Embeddings:
+        return embed_files(
+            files,
+            self.name,
+            self.image_size,
+            on_progress=on_progress,
+            precision=self.precision,
+            frame=self.frame,
+        )
 
 
 def recognise(known: Sequence[Photo], root: Path, encoder: EncoderChoice) -> dict[str, Photo]:
@@ -123,7 +137,7 @@ def features_of(
         files = [root / photo.path for photo in missing]
         require_encoder(files[0], encoder)
         say(f"Embedding {count_of(len(files), 'photo')} again, since the cache lacks them")
-        embedded = embed_files(files, encoder.name, encoder.image_size)
+        embedded = encoder.embed(files)
         for row, cause in embedded.problems.items():
             raise UnreadableImage(files[row], cause)
         for row, vector in zip(lacking, embedded.features, strict=True):
@@ -133,7 +147,7 @@ def features_of(
 
 def require_encoder(sample: Path, encoder: EncoderChoice) -> None:
     """Refuse, before the long step, an encoder whose weights are not those of the folder."""
-    if embed_files([sample], encoder.name, encoder.image_size).encoder_id != encoder.id:
+    if encoder.embed([sample]).encoder_id != encoder.id:
         raise OwcdError(
             f"The encoder {encoder.name} is not the one that the discovery folder was made with. "
             "Give that one with --encoder, or run `owcd discover` again."
@@ -151,7 +165,7 @@ def _has_features(path: Path, before: np.ndarray, encoder: EncoderChoice) -> boo
             return False
     except OwcdError:
         return False
-    now = embed_files([path], encoder.name, encoder.image_size)
+    now = encoder.embed([path])
     if now.encoder_id != encoder.id:
         return False
     return bool(np.linalg.norm(now.features[0] - before) <= 1e-4 * np.linalg.norm(before))

@@ -3,9 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
-from owcd.encoders.names import check_image_size, images_per_second
+from owcd.encoders.names import (
+    AUTO,
+    CANDIDATES,
+    DEFAULT_ENCODER,
+    MOST_TRIED,
+    check_image_size,
+    fitting_size,
+    images_per_second,
+)
 from owcd.errors import OwcdError
+from owcd.photos.boxes import count_boxes
 from owcd.photos.labels import PhotoSet
+from owcd.photos.regions import file_of
 from owcd.photos.scan import TooManyPhotos
 
 MAX_PHOTOS = 500_000
@@ -15,18 +25,31 @@ _FIXED_SECONDS = 20
 _SECONDS_PER_PHOTO = 0.006
 
 
-def estimate_seconds(photos: PhotoSet, encoder: str, image_size: int) -> int:
-    """Return about how long a first run takes on two CPU cores, with nothing cached."""
+def estimate_seconds(
+    photos: PhotoSet, encoder: str, image_size: int, precision: str = "float32"
+) -> int:
+    """Return about how long a first run takes, with nothing cached. "auto" takes its slowest."""
     check_image_size(encoder, image_size)
     sample = photos.paths[:: max(1, len(photos.paths) // 200)]
-    megabytes = sum((photos.root / path).stat().st_size for path in sample) / 1e6
-    rate = images_per_second(encoder, image_size, megabytes / max(len(sample), 1))
-    return round(_FIXED_SECONDS + len(photos.paths) * (1 / rate + _SECONDS_PER_PHOTO))
+    megabytes = sum((photos.root / file_of(path)).stat().st_size for path in sample) / 1e6
+    tried = min(len(photos.labels), MOST_TRIED) if encoder == AUTO else 0
+    names = CANDIDATES if tried else [DEFAULT_ENCODER if encoder == AUTO else encoder]
+    *quicker, slowest = sorted(
+        1
+        / images_per_second(
+            name, fitting_size(name, image_size), megabytes / max(len(sample), 1), precision
+        )
+        for name in names
+    )
+    seconds = tried * sum(quicker) + len(photos.paths) * (slowest + _SECONDS_PER_PHOTO)
+    return round(_FIXED_SECONDS + seconds)
 
 
 def describe_photos(photos: PhotoSet) -> dict[str, Any]:
+    boxes = photos.boxes and count_boxes(photos.paths, photos.boxes.aside)
     return {
-        "images": len(photos.paths),
+        "images": boxes["photos"] if boxes else len(photos.paths),
+        **({"boxes": boxes} if boxes else {}),
         "unreadable": len(photos.unreadable),
         "labelled": len(photos.labels),
         "labels_from": photos.source,
@@ -37,6 +60,12 @@ def describe_photos(photos: PhotoSet) -> dict[str, Any]:
 
 def require_usable(photos: PhotoSet) -> None:
     """Refuse what discovery can make nothing of."""
+    if photos.boxes and len(photos.paths) < 2:
+        options = photos.boxes.options
+        raise OwcdError(
+            f"{options.file} has fewer than two boxes of a confidence of {options.confidence} or "
+            "more, other than people and vehicles. Lower it with --box-confidence."
+        )
     if len(photos.paths) < 2:
         raise OwcdError(f"Discovery needs at least two readable photos in {photos.root}.")
     if len(photos.paths) > MAX_PHOTOS:

@@ -5,6 +5,7 @@ from typing import Any
 from owcd.discovery.audit import audit_figures
 from owcd.discovery.browsing import tallies
 from owcd.discovery.standing import Standing
+from owcd.photos.regions import file_of, split_box
 
 COUNT_COLUMNS = ("label", "photos", "labelled_by_you", "bursts")
 AUDIT_COLUMNS = ("audited_photos", "audited_low", "audited_high", "note")
@@ -13,7 +14,14 @@ Table = tuple[tuple[str, ...], list[list[Any]]]  # the header, and the rows
 
 
 def count_table(standing: Standing, batch: int | None = None) -> Table:
-    """Count each label's photos. An audit of the same photos adds its corrected counts."""
+    """Count each label's photos or boxes. An audit of the same ones adds its corrected counts."""
+    header, rows = _counts(standing, batch)
+    if standing.memory.boxes:
+        header = tuple(column.replace("photos", "boxes") for column in header)
+    return header, rows
+
+
+def _counts(standing: Standing, batch: int | None) -> Table:
     counted = {
         tally.pile.label: [tally.photos, tally.given, tally.bursts]
         for tally in tallies(standing, batch)
@@ -33,6 +41,9 @@ def label_table(standing: Standing, batch: int | None = None) -> Table:
     """List the labels that the user gave or confirmed, as a sheet that `owcd discover` reads."""
     in_batch, row_of = standing.in_batch(batch), standing.sorting.row_of
     piles = {path: standing.pile_of(given) for path, given in sorted(standing.given.items())}
-    return ("path", "label"), [
-        [path, pile.label] for path, pile in piles.items() if pile.label and in_batch[row_of[path]]
+    header = ("path", "label", "box") if standing.memory.boxes else ("path", "label")
+    return header, [
+        [file_of(path), pile.label, str(split_box(path)[1])][: len(header)]
+        for path, pile in piles.items()
+        if pile.label and in_batch[row_of[path]]
     ]

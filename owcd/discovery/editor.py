@@ -27,6 +27,7 @@ from owcd.discovery.standing import Standing
 from owcd.discovery.workbench import Workbench
 from owcd.errors import OwcdError
 from owcd.fileio.sheets import tidy
+from owcd.photos.regions import file_of
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -183,6 +184,12 @@ class Editor:
             return spelling, self._ids[spelling]
         if cause := self._memory.unreadable.get(os.fspath(path)):
             raise OwcdError(f"{path} cannot be labelled: {cause}.")
+        if aside := self._memory.aside.get(spelling):
+            raise OwcdError(f"{path} cannot be labelled: by the boxes, it is '{aside.kind}'.")
+        if boxes := [each for each in self._ids if file_of(each) == spelling]:
+            if len(boxes) == 1:
+                return boxes[0], self._ids[boxes[0]]
+            raise OwcdError(f"{path} has several boxes. Label each, such as '{boxes[0]}'.")
         raise OwcdError(
             f"There is no photo '{path}' in this project. Paths start from the folder of photos, "
             "as in predictions.csv, and `owcd discover` adds new photos."

@@ -20,6 +20,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write, remove_leftovers
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.sheets import name_key, tidy
+from owcd.photos.regions import file_of, join_box
 from owcd.photos.scan import find_images
 
 UNSURE_FOLDER = "unsure"
@@ -29,7 +30,7 @@ _LONGEST_NAME = 200  # bytes; file systems allow 255
 
 class Plan(NamedTuple):
     images: Path
-    targets: dict[str, str]  # a photo's path to its place in the export
+    targets: dict[str, str]  # the path of a photo, or of a box in it, to its place in the export
     problems: list[Problem]
 
 
@@ -55,13 +56,24 @@ def plan_export(
     # Only photos that a scan finds are read, whatever the table says.
     found = {path.encode(errors="backslashreplace").decode(): path for path in find_images(images)}
     found = {**{path.lstrip(): real for path, real in found.items()}, **found}
-    rows = [
-        (row["path"], tidy(row["label"]), name_key(row["unsure"]) not in NO)
+    listed = [
+        (
+            row["path"],
+            tidy(row["label"]),
+            name_key(row["unsure"]) not in NO,
+            tidy(row.get("box", "")),
+        )
         for row in read_predictions(table, found.__contains__, encoding)
     ]
-    rows = [row for row in rows if row[1] and not (row[2] and unsure == "skip")]
-    missing = [path for path, _, _ in rows if path not in found]
-    rows = sorted({(found[path], label, doubt) for path, label, doubt in rows if path in found})
+    listed = [row for row in listed if row[1] and not (row[2] and unsure == "skip")]
+    missing = [path for path, *_ in listed if path not in found]
+    # A photo goes once into the folder of each class that it shows, as unsure only if all are.
+    once = {
+        (path, label): (join_box(found[path], box), label, doubt)
+        for path, label, doubt, box in sorted(listed, reverse=True)
+        if path in found
+    }
+    rows = sorted(once.values())
     replaced = _replaced({path for path, _, _ in rows}, seen, images) if seen else set()
     rows = [row for row in rows if row[0] not in replaced]
     if not rows:
@@ -74,8 +86,9 @@ def plan_export(
     ]
     paths = [path for path, _, _ in rows]
     # Where cameras have used a name twice, the photo's folders go into its name.
-    repeats = Counter(name_key(Path(path).name) for path in paths)
-    names = [Path(path).name if repeats[name_key(Path(path).name)] == 1 else path for path in paths]
+    files = list(map(file_of, paths))
+    repeats = Counter(name_key(Path(file).name) for file in set(files))
+    names = [Path(file).name if repeats[name_key(Path(file).name)] == 1 else file for file in files]
     targets = _distinct(
         f"{place}/{safe_name(name)}" for place, name in zip(places, names, strict=True)
     )
@@ -90,7 +103,7 @@ def run_export(
 ) -> None:
     """Carry out ``plan``. It takes up an interrupted export, and never overwrites or deletes."""
     check_folder(folder, plan.images, "export")
-    sources = {target: plan.images / path for path, target in plan.targets.items()}
+    sources = {target: plan.images / file_of(path) for path, target in plan.targets.items()}
     present = find_images(folder) if folder.exists() else []
     present = [target for target in present if not target.endswith(".partial")]  # left by a kill
     for target in present:

@@ -3,7 +3,7 @@
 A job reads the folder, and hands back what it has computed for the project to store.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from owcd.discovery import storage
 from owcd.discovery.memory import Memory
-from owcd.discovery.predictions import unreadable_rows, write_predictions
 from owcd.discovery.standing import Sorting
 from owcd.discovery.workbench import Workbench
 
@@ -24,6 +23,7 @@ class Task(Enum):
     CHECK = auto()  # the map and the checks, which are the slow part of a report
     WRITE_PREDICTIONS = auto()
     WRITE_REPORT = auto()
+    GUESS_NAMES = auto()
 
 
 class Job(NamedTuple):
@@ -31,6 +31,7 @@ class Job(NamedTuple):
     folder: Path
     images: Path | None
     encoder: str | None
+    names: Sequence[str] = ()  # to guess from
 
 
 class Computed(NamedTuple):
@@ -62,9 +63,13 @@ class JobRunner:
         rows = bench.rows()
         has_fitted = bench.lags_behind(rows) and bench.fit(rows)
         if job.task is Task.WRITE_PREDICTIONS:
+            from owcd.discovery.outputs import write_table
+
             self._say("Writing the predictions")
-            table = bench.results(rows).predictions + unreadable_rows(memory.unreadable)
-            write_predictions(job.folder / "predictions.csv", table)
+            write_table(job.folder, bench.results(rows), memory)
+        if job.task is Task.GUESS_NAMES:
+            memory.names = list(job.names)
+            bench.guess(rows)
         if job.task in (Task.CHECK, Task.WRITE_REPORT):
             bench.check(rows)
         if job.task is Task.WRITE_REPORT:

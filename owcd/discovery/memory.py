@@ -15,6 +15,7 @@ from owcd.discovery.edits import PhotoKey
 from owcd.discovery.version_1 import upgrade_version_1
 from owcd.errors import OwcdError
 from owcd.fileio.formats import Format
+from owcd.photos.boxes import Aside, BoxOptions
 
 # An upgrade gets the `Stored` content of the whole folder.
 FORMAT = Format("discovery folder", upgrades=(upgrade_version_1,))
@@ -37,6 +38,9 @@ class Memory:
     encoder: str = ""
     image_size: int = 0
     encoder_id: str = ""
+    precision: str = "float32"
+    frame: str = "centre"
+    selection: dict[str, Any] | None = None  # how "auto" came to choose the encoder
     images: list[str] = field(default_factory=list)  # the folder: relative to ours, and absolute
 
     fingerprint: str = ""  # of all that went into the last fit
@@ -58,6 +62,9 @@ class Memory:
     files: list[Photo] = field(default_factory=list)  # the readable photos
     away: list[Photo] = field(default_factory=list)  # those that have gone, and may come back
     unreadable: dict[str, str] = field(default_factory=dict)  # path to cause
+    # With boxes, ``files`` are those that were sorted, and these are the rest of the table's rows.
+    aside: dict[str, Aside] = field(default_factory=dict)
+    boxes: dict[str, Any] | None = None  # as `BoxOptions`, with "file" in the form of ``images``
     labelled_groups: list[str] = field(default_factory=list)  # whose id is some photo's label
     times: dict[str, float | None] = field(default_factory=dict)  # of capture, by photo id
     # For each sheet, its "sequences" and its "sites" by photo id.
@@ -65,6 +72,9 @@ class Memory:
 
     # The photos that came after the first run: for each batch its "date" and its "photos", by id.
     batches: list[dict[str, Any]] = field(default_factory=list)
+
+    names: list[str] = field(default_factory=list)  # from which the groups' names are guessed
+    guesses: dict[str, Any] | None = None
 
     # The last run's choices and findings.
     method: str = "auto"
@@ -104,7 +114,21 @@ class Memory:
 
     def encoder_choice(self, name: str | None = None) -> EncoderChoice:
         """Return the folder's encoder. ``name`` says where its weights are now, if they moved."""
-        return EncoderChoice(name or self.encoder, self.image_size, self.encoder_id)
+        return EncoderChoice(
+            name or self.encoder, self.image_size, self.encoder_id, self.precision, self.frame
+        )
+
+    def box_options(self, folder: Path) -> BoxOptions | None:
+        """Return how the discovery ``folder`` got its boxes, if it has any."""
+        if self.boxes is None:
+            return None
+        for link in self.boxes["file"]:
+            if (folder / link).is_file():
+                return BoxOptions(**{**self.boxes, "file": (folder / link).resolve()})
+        raise OwcdError(
+            f"The boxes of {folder} are no longer in {self.boxes['file'][-1]}. Run `owcd discover` "
+            "with --boxes FILE, or with --no-boxes for whole photos."
+        )
 
     def find_images(self, folder: Path) -> Path:
         """Return the folder of photos that belongs to the discovery ``folder``."""

@@ -16,6 +16,7 @@ from owcd.discovery.rows import Rows
 from owcd.encoders.sources import in_threads
 from owcd.photos.capture import capture_time
 from owcd.photos.labels import PhotoSet
+from owcd.photos.regions import file_of
 
 # The next photo in a folder is of the same burst if it follows within so many seconds, and lies
 # within that distance. Time alone would chain all that a quick hand or an instrument has taken.
@@ -71,6 +72,11 @@ class BurstFinder:
             None if sequence else memory.times.get(photo)
             for photo, sequence in zip(rows.hashes, sequences, strict=True)
         ]
+        # Two animals that were seen together need not be of one kind.
+        boxes = Counter(map(file_of, rows.paths))
+        for row, path in enumerate(rows.paths):
+            if boxes[file_of(path)] > 1:
+                sequences[row], times[row] = "", None
         sources = {
             "sheet": _numbered(sequences),
             "time": self._by_time(rows.paths, times),

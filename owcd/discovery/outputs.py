@@ -7,7 +7,7 @@ from typing import Any
 
 from owcd.discovery.groups_file import COLUMNS, GROUPS_FILE, needs_keeping
 from owcd.discovery.memory import Memory
-from owcd.discovery.predictions import unreadable_rows, write_predictions
+from owcd.discovery.predictions import aside_rows, unreadable_rows, write_predictions
 from owcd.discovery.report import write_report
 from owcd.discovery.results import Results, group_rows
 from owcd.fileio.atomic import atomic_write, write_json
@@ -27,10 +27,14 @@ def write_groups(
     write_csv(path, COLUMNS, group_rows(results, memory), for_editing=True)
 
 
+def write_table(folder: Path, results: Results, memory: Memory) -> None:
+    rows = results.predictions + unreadable_rows(memory.unreadable) + aside_rows(memory.aside)
+    write_predictions(folder / "predictions.csv", rows)
+
+
 def write_results(
     folder: Path, results: Results, memory: Memory, summary: dict[str, Any], root: Path
 ) -> None:
-    rows = results.predictions + unreadable_rows(memory.unreadable)
-    write_predictions(folder / "predictions.csv", rows)
+    write_table(folder, results, memory)
     write_json(folder / "summary.json", summary)
     write_report(folder / "report.html", results, memory, summary, root, memory.command)

@@ -7,11 +7,13 @@ from pathlib import Path
 from owcd.discovery.catalogue import identify, require_encoder
 from owcd.discovery.decisions import outcomes
 from owcd.discovery.groups_file import apply_edits, own_file
-from owcd.discovery.predictions import Prediction, predict_rows, unreadable_rows
+from owcd.discovery.predictions import Prediction, aside_rows, predict_rows, unreadable_rows
 from owcd.discovery.seen import Seen
 from owcd.discovery.storage import read_finished
-from owcd.encoders import embed_files
 from owcd.errors import OwcdError
+from owcd.fileio.problems import Problem
+from owcd.photos.boxes import BoxOptions
+from owcd.photos.labels import read_photo_set
 from owcd.photos.scan import find_images
 
 
@@ -34,22 +36,49 @@ def predict_photos(
     encoder: str | None = None,
     on_progress: Callable[[int, int], None] | None = None,
     encoding: str | None = None,
+    boxes: BoxOptions | None = None,
+    no_boxes: bool = False,
+    warn: Callable[[list[Problem]], None] = lambda problems: None,
 ) -> tuple[list[Prediction], Seen]:
-    """As `predict_folder`, and also return what identifies the photos that were labelled."""
+    """As `predict_folder`, and also return what identifies the photos that were labelled.
+
+    A folder that was made with boxes needs ``boxes``, unless ``no_boxes`` says that the photos are
+    cut out already.
+    """
     memory = read_finished(folder)
+    if memory.boxes and not (boxes or no_boxes):
+        raise OwcdError(
+            f"The classes of {folder} were learned from boxes. Give those of these photos with "
+            "--boxes, or --no-boxes if the photos are cut out already."
+        )
     decisions, _ = apply_edits(own_file(folder), memory, memory.known, encoding or memory.encoding)
     classes = outcomes(memory.known, memory.groups, decisions)
     paths = find_images(images, skip=[folder])
     if not paths:
         raise OwcdError(f"There are no photos in {images} or its sub-folders.")
+    rows: list[Prediction] = []
+    if boxes:
+        found = read_photo_set(images, with_labels=False, boxes=boxes, skip=[folder])
+        paths = found.paths
+        rows = unreadable_rows(found.unreadable) + aside_rows(
+            found.boxes.aside if found.boxes else {}
+        )
+        warn([problem for problem in found.problems if problem.kind != "unreadable"])
+        if not memory.boxes:
+            message = (
+                f"The classes of {folder} were learned from whole photos, and may not fit boxes."
+            )
+            warn([Problem("learned_without_boxes", message)])
+        if not paths:
+            return sorted(rows), Seen([], memory.encoder_choice(encoder))
 
     from owcd.apis.estimator import CategoryDiscovery
 
     model = CategoryDiscovery.from_arrays(memory.model)
     files, choice = [images / path for path in paths], memory.encoder_choice(encoder)
     require_encoder(files[0], choice)
-    embedded = embed_files(files, choice.name, choice.image_size, on_progress=on_progress)
-    rows = unreadable_rows({paths[row]: cause for row, cause in embedded.problems.items()})
+    embedded = choice.embed(files, on_progress)
+    rows += unreadable_rows({paths[row]: cause for row, cause in embedded.problems.items()})
     if readable := [row for row in range(len(paths)) if row not in embedded.problems]:
         features = embedded.features[readable]
         membership, typicality = model.predict_proba(features), model.score_samples(features)

@@ -10,7 +10,9 @@ from owcd.discovery.decisions import Outcome
 from owcd.errors import OwcdError
 from owcd.fileio.sheets import header_words, read_sheets
 from owcd.fileio.tables import write_csv
+from owcd.photos.boxes import ASIDE_KINDS, Aside
 from owcd.photos.label_columns import looks_like_photo
+from owcd.photos.regions import split_box
 
 SURE_CONFIDENCE = 0.7
 LEAST_TYPICALITY = 0.02
@@ -38,7 +40,7 @@ class Note(str):
 class Prediction(NamedTuple):
     path: str
     label: str
-    kind: str  # given, known, new or unreadable
+    kind: str  # given, known, new or unreadable; with boxes also one of `ASIDE_KINDS`
     confidence: float
     unsure: bool
     group: str = ""
@@ -51,6 +53,9 @@ class Prediction(NamedTuple):
     @property
     def rival(self) -> str | None:
         return self.note.rival if isinstance(self.note, Note) else None
+
+
+_COLUMNS = (*Prediction._fields, "box")
 
 
 def label_shares(membership: np.ndarray, outcomes: Sequence[Outcome]) -> np.ndarray:
@@ -93,9 +98,22 @@ def unreadable_rows(causes: Mapping[str, str]) -> list[Prediction]:
     return [Prediction(path, "", "unreadable", 0, True, "", note) for path, note in causes.items()]
 
 
+def aside_rows(aside: Mapping[str, Aside]) -> list[Prediction]:
+    return [
+        Prediction(path, each.label, each.kind, each.confidence, not each.label, "", each.note)
+        for path, each in aside.items()
+    ]
+
+
 def write_predictions(path: Path, rows: Iterable[Prediction]) -> None:
-    cells = ((*row[:4], str(row.unsure).lower(), *row[5:]) for row in sorted(rows))
-    write_csv(path, Prediction._fields, cells)
+    """Only a table of boxes has the column ``box``."""
+    table, has_boxes = [], False
+    for row in sorted(rows):
+        file, box = split_box(row.path)
+        table.append((file, *row[1:4], str(row.unsure).lower(), *row[5:], str(box or "")))
+        has_boxes |= bool(box) or row.kind in ASIDE_KINDS
+    header = _COLUMNS if has_boxes else Prediction._fields
+    write_csv(path, header, (cells[: len(header)] for cells in table))
 
 
 def read_predictions(
@@ -106,8 +124,6 @@ def read_predictions(
         header = ["_".join(header_words(cell)) for row in sheet.rows[:1] for cell in row.cells]
         if "path" in header and "label" in header:
             places = {name: header.index(name) for name in header}
-            return [
-                {name: row.cell(places.get(name)) for name in Prediction._fields}
-                for row in sheet.rows[1:]
-            ]
+            names = _COLUMNS if "box" in places else Prediction._fields
+            return [{name: row.cell(places.get(name)) for name in names} for row in sheet.rows[1:]]
     raise OwcdError(f"{path} does not begin with the columns 'path' and 'label'.")

@@ -1,6 +1,6 @@
 """A discovery folder, open for writing."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from types import TracebackType
@@ -23,13 +23,14 @@ from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
 from owcd.photos.labels import PhotoSet
+from owcd.photos.name_lists import tidy_names
 
 
 class Project(Editor):
     """The photos of a discovery folder, what the user has said of them, and the model.
 
     Each edit is on the disk when its call returns. Photos are named by their paths relative to the
-    folder of photos. Only one `Project` can have a folder open at a time::
+    folder of photos, and boxes as in `owcd.photos.regions`. Only one `Project` can have a folder open at a time::
 
         with Project.open("results") as project:
             project.label(["site1/IMG_0001.JPG"], "fox")
@@ -117,12 +118,16 @@ class Project(Editor):
         rows = np.concatenate([browsing.questions(standing), passed])[:n]
         return [standing.sorting.paths[row] for row in rows]
 
-    def work_apart(self, task: Task, run: Callable[[Job], Computed | None]) -> None:
+    def work_apart(
+        self, task: Task, run: Callable[[Job], Computed | None], names: Sequence[str] = ()
+    ) -> None:
         """Have ``run`` do a long step on a copy, and store the result. Edits may go on meanwhile.
 
         If one of them speaks of a group that the fit was free to dissolve, the step is done again.
         """
-        while computed := run(Job(task, self.folder, self._bench.images, self._bench.encoder)):
+        while computed := run(
+            Job(task, self.folder, self._bench.images, self._bench.encoder, names)
+        ):
             mentions = self._said.last_mention.copy()
             recent = {group for group, revision in mentions.items() if revision > computed.revision}
             if recent <= set(computed.settled):
@@ -153,7 +158,19 @@ class Project(Editor):
 
         rows = self._served_rows()
         found = dict(zip(rows.paths, labels_of(rows, self._memory), strict=True))
+        found |= {path: each.label for path, each in self._memory.aside.items()}
         return dict(sorted({**dict.fromkeys(self._memory.unreadable, ""), **found}.items()))
+
+    def guess_names(self, names: Iterable[str]) -> dict[str, list[tuple[str, float]]]:
+        """Return the likeliest of ``names`` for each new group, with their shares. None is applied.
+
+        The result is empty if the guesses fail on the known classes. The report then says so.
+        """
+        names, rows = tidy_names(names), self._served_rows()
+        self._begin_change()
+        self._memory.names = names
+        self._bench.guess(rows)
+        return (self._memory.guesses or {})["groups"]
 
     def start_audit(self, n: int, seed: int = 0, batch: int | None = None) -> list[str]:
         """Return ``n`` random photos among those that the model has labelled, to check it by.

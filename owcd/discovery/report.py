@@ -51,6 +51,7 @@ def write_report(
         "title": root.resolve().name,
         "command": command,
         "keepCase": memory.keep_case,
+        "hasBoxes": bool(memory.boxes),
         "labelSheet": sheet.name,
         "labelCommand": f"{command} {command_line(['--labels', str(sheet)])}",
         "originals": quote(os.fsencode(link_to(root, path.parent))) + "/",

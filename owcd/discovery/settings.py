@@ -1,19 +1,22 @@
 """The choices for one run of discovery, and the checks on them that come before the long step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from owcd.apis.methods import admit_method
 from owcd.discovery.check import MAX_CLASSES, require_usable
-from owcd.encoders.names import DEFAULT_ENCODER, PRESETS, check_image_size
+from owcd.encoders.names import DEFAULT_ENCODER, PRESETS
+from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
 from owcd.photos.labels import PhotoSet
+from owcd.photos.name_lists import tidy_names
 
 
 @dataclass(frozen=True)
 class Settings:
     encoder: str = DEFAULT_ENCODER
-    image_size: int = PRESETS["default"]
+    image_size: int | None = PRESETS["default"]  # None for the encoder's own
     method: str = "auto"
     classes: int | None = None  # known and new together
     seed: int = 0
@@ -23,11 +26,19 @@ class Settings:
     forget_sheets: bool = False  # drop the labels of earlier sheets that are not given now
     max_classes: int | None = None
     find_bursts: bool = True
+    # For these three, None keeps what the folder has.
+    precision: str | None = None  # a new folder takes float16 on a GPU, and else float32
+    frame: str | None = None  # a new folder takes the whole photo
+    names: Sequence[str] | None = None  # from which to guess the new groups' names
 
 
 def check_settings(settings: Settings, photos: PhotoSet) -> None:
     require_usable(photos)
-    check_image_size(settings.encoder, settings.image_size)
+    check_options(
+        settings.encoder, settings.image_size, settings.precision or "float32", settings.frame
+    )
+    if settings.names:
+        tidy_names(settings.names)
     admit_method(settings.method)
     if not 0 <= settings.seed < 2**31:
         raise OwcdError(f"--seed must be from 0 to {2**31 - 1}.")

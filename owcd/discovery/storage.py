@@ -23,6 +23,7 @@ from owcd.discovery.said import Said
 from owcd.discovery.version_1 import Stored
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes, write_text
+from owcd.photos.boxes import Aside
 
 CATALOGUE_FILE = "catalogue.json"
 #: This file is there for as long as the output files lag behind what is stored.
@@ -180,6 +181,7 @@ def _state_of(stored: Stored) -> State:
     try:
         memory.files = [Photo(*photo) for photo in memory.files]
         memory.away = [Photo(*photo) for photo in memory.away]
+        memory.aside = {path: Aside(*row) for path, row in memory.aside.items()}
         memory.taught = [(photo, label) for photo, label in memory.taught]
         memory.members = {**said.members, **memory.members}
     except _DAMAGE as error:

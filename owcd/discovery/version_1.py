@@ -15,6 +15,7 @@ from owcd.discovery.catalogue import DIGITS, Photo
 from owcd.discovery.decisions import Decision, outcomes
 from owcd.discovery.edits import Entry, Given, Identify, decision_edits, label_edits
 from owcd.discovery.predictions import read_predictions
+from owcd.encoders.cards import AS_DINO
 from owcd.errors import OwcdError
 from owcd.photos.images import content_hash
 
@@ -49,6 +50,8 @@ def upgrade_version_1(stored: Stored) -> Stored:
         [Identify(fields.pop("identity")), *label_edits(given, members)],
         *map(decision_edits, history, history[1:], [members] * len(history)),
     ]
+    if fields["encoder"].startswith("timm/"):  # version 1 loaded any ViT as if it were DINO's
+        fields["encoder"] = AS_DINO + fields["encoder"]
     fields.update(
         files=files,
         taught=[(photo, name) for (_, photo), name in labels.items()],

@@ -4,6 +4,8 @@ It writes none of the folder's state. What needs torch is imported when it is fi
 a program which only browses and edits starts at once and stays small.
 """
 
+import hashlib
+import json
 import threading
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -22,7 +24,10 @@ from owcd.discovery.rows import Rows, arrange, is_outdated, taught_by
 from owcd.discovery.said import Said
 from owcd.discovery.settings import Settings
 from owcd.discovery.standing import Sorting, Standing
+from owcd.encoders.text import text_encoder_file
+from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
+from owcd.photos.boxes import BOX_PROBLEMS, count_boxes
 from owcd.photos.labels import PhotoSet, read_photo_set
 
 if TYPE_CHECKING:
@@ -105,10 +110,21 @@ class Workbench:
 
     def take_photos(self, photos: PhotoSet, settings: Settings) -> list[Problem]:
         """Embed and catalogue ``photos``. A refusal changes nothing."""
-        from owcd.discovery.intake import remember, take_in
+        from owcd.discovery.intake import remember, settle_encoder, take_in
 
-        intake = take_in(photos, settings, self.memory, self._progress)
-        remember(intake, photos, settings, self.memory, self.folder)
+        memory = self.memory
+        if settings.names:
+            text_encoder_file()  # a failed download is told before the long step
+        answers = {
+            path: each.name for path, each in self.given().items() if each.name and not each.sheet
+        }
+        labels = {**photos.labels, **answers}
+        settings, selection = settle_encoder(photos, settings, memory, labels, self._progress)
+        if selection and selection is not memory.selection:
+            self._say(selection["reason"])
+        intake = take_in(photos, settings, memory, self._progress)
+        remember(intake, photos, settings, memory, self.folder)
+        memory.selection = selection
         self.images, self.encoder = photos.root, settings.encoder
         by_id = np.argsort([photo.id for photo in intake.photos], kind="stable")
         self._features = self.memory.files, intake.features[by_id]
@@ -119,7 +135,8 @@ class Workbench:
         """Take in the folder of photos as it is now, with the last run's choices and no sheet."""
         memory = self.memory
         self._say("Looking for new photos")
-        found = read_photo_set(self.find_images(), limit=MAX_PHOTOS, with_labels=False)
+        boxes = memory.box_options(self.folder)
+        found = read_photo_set(self.find_images(), limit=MAX_PHOTOS, with_labels=False, boxes=boxes)
         settings = Settings(
             encoder=self.encoder or memory.encoder,
             image_size=memory.image_size,
@@ -134,7 +151,7 @@ class Workbench:
         photos = replace(found, source=memory.labels_from, keep_case=memory.keep_case)
         problems = [asdict(problem) for problem in self.take_photos(photos, settings)]
         # What was found in the sheets still holds.
-        renewed = {"unreadable", *(problem["kind"] for problem in problems)}
+        renewed = {"unreadable", *BOX_PROBLEMS, *(problem["kind"] for problem in problems)}
         memory.problems = [each for each in memory.problems if each["kind"] not in renewed]
         memory.problems += problems
 
@@ -143,6 +160,23 @@ class Workbench:
         from owcd.discovery.fitting import update_map_and_trust
 
         update_map_and_trust(rows, self.memory, self._say)
+        try:
+            self.guess(rows)
+        except OwcdError as error:  # the tables are worth more than the guesses
+            self._say(f"Warning: no names can be guessed. {error}")
+            self.memory.guesses = None
+
+    def guess(self, rows: Rows) -> None:
+        """Bring the guesses at the groups' names up to date."""
+        from owcd.discovery.guesses import guess_names
+
+        memory = self.memory
+        stamp = hashlib.sha256(json.dumps([memory.fingerprint, memory.names]).encode()).hexdigest()
+        if not memory.names:
+            memory.guesses = None
+        elif not memory.guesses or memory.guesses["stamp"] != stamp:
+            guesses = guess_names(rows, memory, self.find_images(), self._progress)
+            memory.guesses = {**guesses, "stamp": stamp}
 
     def results(self, rows: Rows) -> "Results":
         from owcd.discovery.results import gather_results
@@ -160,6 +194,12 @@ class Workbench:
             "labels_from": memory.labels_from,
             "encoder": self.encoder or memory.encoder,
             "image_size": memory.image_size,
+            "precision": memory.precision,
+            "frame": memory.frame,
+            "encoder_choice": memory.selection,
+            "boxes": memory.boxes
+            and count_boxes([each.path for each in memory.files], memory.aside),
+            "name_guesses": memory.guesses,
             "method": memory.method,
             "seed": memory.seed,
             "count_given": memory.classes is not None,

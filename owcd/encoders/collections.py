@@ -4,16 +4,20 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from owcd.encoders.choice import Selection, choose_encoder
 from owcd.encoders.pipeline import Embeddings, embed_files, embed_pixels
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.features import write_features
 from owcd.fileio.problems import Problem
+from owcd.photos.boxes import BoxOptions
 from owcd.photos.class_folders import read_class_folders
 from owcd.photos.class_names import unify_names
+from owcd.photos.labels import read_photo_set
+from owcd.photos.regions import file_of, split_box
 from owcd.photos.scan import find_images
 
 
@@ -25,6 +29,21 @@ class Collection(NamedTuple):
     labels: np.ndarray | None = None  # [N] indices into `classes`, or -1
     classes: Sequence[str] | None = None
     problems: Sequence[Problem] = ()
+    folder: Path | None = None  # None for a dataset
+
+    def choose_encoder(self, **options: Any) -> Selection:
+        """Choose by the class folders. It takes the options of `choose_encoder`."""
+        if self.folder is None or self.paths is None:
+            raise OwcdError(
+                "--encoder auto would choose by all of a dataset's labels, the hidden ones too. "
+                "Name an encoder."
+            )
+        labels = [] if self.labels is None else self.labels.tolist()
+        labelled = {self.paths[row]: str(label) for row, label in enumerate(labels) if label >= 0}
+        files = [self.folder / path for path in labelled]
+        return choose_encoder(
+            files, list(labelled.values()), list(map(file_of, labelled)), **options
+        )
 
 
 def open_collection(
@@ -33,6 +52,7 @@ def open_collection(
     subset: str | None,
     unlabelled: str | None = None,
     keep_case: bool = False,
+    boxes: BoxOptions | None = None,
 ) -> Collection:
     """Open the folder ``images``, or else the registered dataset of that name, in any case.
 
@@ -43,10 +63,12 @@ def open_collection(
     is_name = images.replace("-", "_").isidentifier()
     wants_dataset = data_root is not None or subset is not None
     if is_name and (wants_dataset or not folder.exists()):
+        if boxes:
+            raise OwcdError(f"--boxes goes with a folder of photos, and {folder} is none.")
         return _open_dataset(images, data_root, subset or "train")
     if wants_dataset and folder.exists():
         raise OwcdError(f"--data-root and --subset go with a dataset's name, not with {folder}.")
-    return _open_folder(folder, unlabelled, keep_case)
+    return _open_folder(folder, unlabelled, keep_case, boxes)
 
 
 def check_output(path: Path) -> None:
@@ -69,17 +91,21 @@ def write_collection(
     if not len(rows):
         name, reason = next(iter(unreadable.items()))
         raise OwcdError(f"None of the {count:,} images is readable. {name}: {reason}.")
+    boxes = [split_box(names[row])[1] for row in rows]
     labels, classes = collection.labels, collection.classes
     write_features(
         path,
         embeddings.features[rows],
         labels=None if labels is None else labels[rows],
         classes=classes,
-        paths=None if collection.paths is None else [names[row] for row in rows],
+        paths=None if collection.paths is None else [file_of(names[row]) for row in rows],
         views=None if embeddings.views is None else embeddings.views[rows],
         notes={
             "encoder": encoder,
             "encoder_id": embeddings.encoder_id,
+            "precision": embeddings.precision,
+            "frame": embeddings.frame,
+            **({"boxes": np.array(boxes, np.float32)} if all(boxes) else {}),
             "unreadable": np.array(list(unreadable), str),
             "unreadable_reasons": np.array(list(unreadable.values()), str),
         },
@@ -87,20 +113,31 @@ def write_collection(
     return unreadable
 
 
-def _open_folder(folder: Path, unlabelled: str | None, keep_case: bool) -> Collection:
+def _open_folder(
+    folder: Path, unlabelled: str | None, keep_case: bool, boxes: BoxOptions | None
+) -> Collection:
     paths = find_images(folder)
     if not paths:
         raise OwcdError(f"{folder} holds no images.")
-    embed = partial(embed_files, [folder / path for path in paths])
     # A feature file may be labelled throughout, so it needs no unlabelled folder to have classes.
     typed = dict(read_class_folders(paths, unlabelled or ".")[0])
+    problems: list[Problem] = []
+    if boxes:
+        whole = read_photo_set(folder, with_labels=False, boxes=boxes)
+        if not (whole.boxes and whole.paths):
+            raise OwcdError(
+                f"{boxes.file} has no box of a confidence of {boxes.confidence} or more."
+            )
+        typed, doubts = whole.boxes.hand_down(typed)
+        paths, problems = whole.paths, [*whole.problems, *doubts]
+    embed = partial(embed_files, [folder / path for path in paths])
     if not typed:
-        return Collection(embed, paths)
-    names, problems = unify_names(typed.values(), keep_case)
+        return Collection(embed, paths, problems=problems, folder=folder)
+    names, doubts = unify_names(typed.values(), keep_case)
     classes = sorted(set(names.values()))
     index = {name: label for label, name in enumerate(classes)}
     labels = [index[names[typed[path]]] if path in typed else -1 for path in paths]
-    return Collection(embed, paths, np.array(labels), classes, problems)
+    return Collection(embed, paths, np.array(labels), classes, [*problems, *doubts], folder)
 
 
 def _open_dataset(name: str, data_root: str | None, subset: str) -> Collection:

@@ -49,6 +49,7 @@ ENCODERS = {
 #: Not an encoder, but the request to choose among the `CANDIDATES`.
 AUTO = "auto"
 CANDIDATES = (DEFAULT_ENCODER, SIGLIP)
+MOST_TRIED = 400  # labelled photos that each candidate gets to see
 PRECISIONS = ("float32", "float16", "int8")
 FRAMES = ("whole", "centre")
 #: The image size of each preset. docs/embeddings.md gives their cost in accuracy.

@@ -44,6 +44,12 @@ def note_seconds(
         write_text(_file(folder, encoder, image_size, precision), f"{seconds:.6g}\n")
 
 
+def last_usual_precision() -> str:
+    """Tell without torch whether a new folder would get float16: only if a GPU was timed here."""
+    is_timed = any(measured_seconds(name, 224, "float16") for name in ENCODERS)
+    return "float16" if is_timed else "float32"
+
+
 def has_vnni() -> bool:
     """Tell whether the processor multiplies and adds 8-bit integers in one instruction."""
     # NumPy asks the processor at its start, on every system, but has no public name for the answer.

@@ -43,6 +43,13 @@ def open_encoder(recipe: Recipe, cache_dir: Path, count: int) -> Encoder:
     return _race(network, path, loser)
 
 
+def usual_precision() -> str:
+    """Return the precision that suits this computer, and changes no feature to speak of."""
+    from owcd.encoders.network import best_device
+
+    return "float32" if best_device().type == "cpu" else "float16"
+
+
 def _load(recipe: Recipe) -> "Network":
     from owcd.encoders import network
 

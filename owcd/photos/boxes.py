@@ -17,6 +17,9 @@ from owcd.photos.regions import Box, file_of, join_box
 DEFAULT_CONFIDENCE = 0.2
 ORIENTATIONS = ("upright", "stored")
 EMPTY, UNLISTED, PERSON, VEHICLE = "empty", "unlisted", "person", "vehicle"
+ASIDE_KINDS = (PERSON, VEHICLE, EMPTY, UNLISTED)
+#: The kinds of problem that `find_boxes` reports.
+BOX_PROBLEMS = ("box_orientation", "unlisted_photo", "stray_boxes", "ambiguous_boxes")
 _KEPT_APART = {
     **dict.fromkeys(("person", "people", "human"), PERSON),
     **dict.fromkeys(("vehicle", "car", "truck", "bus", "motorcycle"), VEHICLE),
@@ -39,6 +42,10 @@ class Aside(NamedTuple):
     kind: str
     confidence: float
     note: str = ""
+
+    @property
+    def label(self) -> str:
+        return "" if self.kind == UNLISTED else self.kind
 
 
 @dataclass(frozen=True)
@@ -81,7 +88,7 @@ def count_boxes(subjects: Sequence[str], aside: Mapping[str, Aside]) -> dict[str
     return {
         "photos": len({file_of(path) for path in (*subjects, *aside)}),
         "sorted": len(subjects),
-        **{kind: kinds[kind] for kind in (PERSON, VEHICLE, EMPTY, UNLISTED)},
+        **{kind: kinds[kind] for kind in ASIDE_KINDS},
     }
 
 

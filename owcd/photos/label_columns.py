@@ -69,7 +69,10 @@ def find_layout(path: Path, index: PhotoIndex, options: SheetOptions) -> Layout:
     rows = sheet.rows[sheet.rows.index(header) + 1 if header else first :]
     columns = _Columns(path, header, rows)
 
-    if header and header.cells == ["path", "label"]:  # as the report saves further labels
+    if header and header.cells in (
+        ["path", "label"],
+        ["path", "label", "box"],
+    ):  # as the report saves further labels
         options = SheetOptions()
     if options.path_column:
         photos = columns.named(options.path_column, "--path-column")

@@ -66,17 +66,18 @@ def read_photo_set(
     limit: int | None = None,
     with_labels: bool = True,
     boxes: BoxOptions | None = None,
+    skip: Sequence[Path] = (),
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
     Labels come from ``sheets``; without any, from the class folders beside a folder that is named
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
     unless ``keep_case``. More than ``limit`` photos raise `TooManyPhotos` before any is opened.
-    Unless ``with_labels``, no folder is taken for a class.
+    Unless ``with_labels``, no folder is taken for a class. The folders ``skip`` are left out.
     """
     root = Path(root)
     options = options or SheetOptions()
-    found = find_images(root, limit=limit)
+    found = find_images(root, skip, limit)
     if not found:
         raise OwcdError(f"There are no photos in {root} or its sub-folders.")
     sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []

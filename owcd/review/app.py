@@ -16,16 +16,16 @@ from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
 from owcd.fileio.tables import encode_csv
 from owcd.photos.images import UnreadableImage
+from owcd.photos.name_lists import LONGEST_NAME, tidy_names
 from owcd.review import views
 from owcd.review.guard import guard
 from owcd.review.pictures import large_picture, small_picture
 from owcd.review.session import Origin, Session
 from owcd.review.views import Json
 
-LONGEST_NAME = 200
 _SCRIPTS = (
     *("link.js", "pictures.js", "names.js", "asker.js", "questions.js"),
-    *("grid.js", "sheet.js", "classes.js", "audit.js", "files.js", "main.js"),
+    *("grid.js", "sheet.js", "guesses.js", "classes.js", "audit.js", "files.js", "main.js"),
 )
 _TABLES = {"counts.csv": count_table, "labels.csv": label_table}
 _FILES = {
@@ -38,12 +38,17 @@ routes = Blueprint("review", __name__)
 
 def create_app(session: Session, token: str) -> Flask:
     app, images = Flask(__name__, static_folder=None), session.project.images.resolve()
-    keep_case = session.project.standing().memory.keep_case
+    memory = session.project.standing().memory
     page = assemble(
         resources.files("owcd.review.page"),
         name="review",
         scripts=_SCRIPTS,
-        data={"title": images.name, "images": str(images), "keepCase": keep_case},
+        data={
+            "title": images.name,
+            "images": str(images),
+            "keepCase": memory.keep_case,
+            "hasBoxes": bool(memory.boxes),
+        },
         nonce=guard(app, token),
     )
     app.extensions["session"] = session
@@ -74,6 +79,7 @@ def pulse() -> Json:
         "fits": chores.fits,
         "news": chores.news,
         "trouble": chores.trouble,
+        "guesses": chores.guesses,
     }
 
 
@@ -183,6 +189,14 @@ def start_task(task: str) -> Json:
     session = _session()
     with session.edit(_origin(), refit=False):
         session.chores.start(Task[task.upper()])
+    return {}
+
+
+@routes.post("/api/guess")
+def guess_names() -> Json:
+    session, names = _session(), tidy_names(_field("names", str).splitlines())
+    with session.edit(_origin(), refit=False):
+        session.chores.start(Task.GUESS_NAMES, names)
     return {}
 
 

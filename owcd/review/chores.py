@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -16,13 +17,18 @@ from owcd.review.worker import Worker
 
 PAUSE_SECONDS = 1.5  # before a refit, so that a run of quick answers is learned in one go
 MOST_MOVES = 8
-_FIRST_STEPS = {Task.REFIT: "Learning from your answers", Task.ADD_PHOTOS: "Looking for new photos"}
+_FIRST_STEPS = {
+    Task.REFIT: "Learning from your answers",
+    Task.ADD_PHOTOS: "Looking for new photos",
+    Task.GUESS_NAMES: "Guessing names",
+}
 
 
 class Chores:
     def __init__(self, project: Project, worker: Worker) -> None:
         self.step = ""  # of the task under way
         self.fits = 0  # how often the model has been replaced
+        self.guesses = 0  # how often names have been guessed
         self.news: dict[str, Any] | None = None  # what the latest of those fits changed
         self.trouble = ""  # why the last task failed
         self._project, self._worker = project, worker
@@ -44,9 +50,9 @@ class Chores:
             self._refit_waits = True
             self.start(Task.REFIT)
 
-    def start(self, task: Task) -> Future[None]:
+    def start(self, task: Task, names: Sequence[str] = ()) -> Future[None]:
         self.trouble = ""
-        future = self._thread.submit(self._do, task)
+        future = self._thread.submit(self._do, task, names)
         self._pending[future] = task
         future.add_done_callback(self._pending.pop)
         return future
@@ -64,18 +70,19 @@ class Chores:
         self._worker.stop()
         self._thread.shutdown()
 
-    def _do(self, task: Task) -> None:
+    def _do(self, task: Task, names: Sequence[str]) -> None:
         self.step = _FIRST_STEPS.get(task, "Writing the results")
         if task is Task.REFIT:
             self._hurry.wait(PAUSE_SECONDS)
             self._refit_waits = False
         before = self._project.standing()
         try:
-            self._project.work_apart(task, lambda job: self._worker.run(job, self._note))
+            self._project.work_apart(task, lambda job: self._worker.run(job, self._note), names)
         except OwcdError as error:
             self.trouble = str(error)
             raise
         self.trouble, after = "", self._project.standing()
+        self.guesses += task is Task.GUESS_NAMES
         if task is Task.ADD_PHOTOS or before.memory.fingerprint != after.memory.fingerprint:
             # Both are seen with the same edits, so that only the model's doing is told.
             self.news = describe_change(before.with_edits_of(after), after)

@@ -18,8 +18,10 @@ Json = dict[str, Any]
 
 
 def overview(standing: Standing, batch: int | None) -> Json:
-    ids = standing.sorting.ids
+    ids, guesses = standing.sorting.ids, standing.memory.guesses or {}
     return {
+        "names": standing.memory.names,
+        "verdict": guesses.get("verdict", ""),
         "piles": [
             {
                 "key": tally.pile.key,
@@ -28,6 +30,7 @@ def overview(standing: Standing, batch: int | None) -> Json:
                 "photos": tally.photos,
                 "given": tally.given,
                 "mixed": tally.is_mixed,
+                "guesses": guesses.get("groups", {}).get(tally.pile.key, []),
                 "cover": None if tally.cover is None else ids[tally.cover],
             }
             for tally in browsing.tallies(standing, batch)

@@ -17,12 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
-    from owcd.encoders.names import PRESETS, weights_at_hand
+    from owcd.encoders.names import PRESETS, fitting_size, weights_at_hand
+    from owcd.encoders.rates import last_usual_precision
 
     encoder, image_size = shared.choose_encoder(arguments)
+    image_size = image_size or PRESETS["default"]
+    precision = arguments.precision or last_usual_precision()
     at_hand = weights_at_hand(encoder)
     photos = shared.read_photos(arguments)
-    seconds = estimate_seconds(photos, encoder, image_size)
+    seconds = estimate_seconds(photos, encoder, image_size, precision)
     if arguments.json:
         findings = {"estimated_seconds": seconds, "encoder_at_hand": at_hand}
         print(
@@ -35,10 +38,14 @@ def run(arguments: argparse.Namespace) -> None:
         return
     if not photos.problems:
         shared.say("No problems found.")
-    estimate = f"A first `owcd discover` takes about {shared.duration(seconds)} on two CPU cores"
+    estimate = f"A first `owcd discover` takes about {shared.duration(seconds)}"
+    if seconds > 300 and precision == "float32":
+        quicker = shared.duration(estimate_seconds(photos, encoder, image_size, "int8"))
+        estimate += f", or {quicker} with --precision int8"
     for preset, side in PRESETS.items():
         if seconds > 300 and side < image_size:
-            quicker = shared.duration(estimate_seconds(photos, encoder, side))
+            side = fitting_size(encoder, side)
+            quicker = shared.duration(estimate_seconds(photos, encoder, side, precision))
             estimate += f", or {quicker} with --preset {preset}"
     shared.say(f"{estimate}.")
     if not at_hand:

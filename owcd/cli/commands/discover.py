@@ -6,13 +6,18 @@ your labels and the groups' ids and names. An interrupted run goes on where it s
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.errors import OwcdError
 from owcd.fileio.problems import command_line, count_of
 
+if TYPE_CHECKING:
+    from owcd.discovery.memory import Memory
+    from owcd.photos.boxes import BoxOptions
+
+_MOST_GUESSES_LISTED = 40
 _REPEATED = (
     *("path_column", "label_column", "worksheet", "encoding", "unlabelled", "classes", "method"),
     *("seed", "keep_case", "no_trust_checks", "max_classes", "no_bursts"),
@@ -34,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--method", metavar="NAME", help="auto (default), trailer, tida, ..., or a config FILE.py")
     add_import_argument(parser)
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
+    add("--names", metavar="FILE", type=Path, help="a list from which to guess the groups' names")
     add("--seed", metavar="N", type=int, default=0)
     add("--no-bursts", action="store_true", help="count every photo as an observation of its own")
     add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
@@ -47,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
     from owcd.discovery.storage import read_state
+    from owcd.photos.name_lists import read_names
 
     import_plugins(arguments)
     folder = arguments.output
@@ -55,7 +62,8 @@ def run(arguments: argparse.Namespace) -> None:
             raise OwcdError(f"This run would overwrite {sheet}. Copy it, and give the copy.")
     earlier = read_state(folder).memory
     encoder, image_size = shared.choose_encoder(arguments, earlier.encoder, earlier.image_size)
-    photos = shared.read_photos(arguments)
+    names = arguments.names and read_names(arguments.names, arguments.encoding)
+    photos = shared.read_photos(arguments, _earlier_boxes(arguments, earlier))
     shared.print_photos(photos)
 
     from owcd.discovery.pipeline import Settings, discover
@@ -74,6 +82,9 @@ def run(arguments: argparse.Namespace) -> None:
         forget_sheets=arguments.forget_sheets,
         max_classes=arguments.max_classes,
         find_bursts=not arguments.no_bursts,
+        precision=arguments.precision,
+        frame=arguments.frame,
+        names=names,
     )
     summary = discover(photos, folder, settings, shared.say, progress_reporter)
     for problem in summary["problems"][len(photos.problems) :]:
@@ -83,8 +94,17 @@ def run(arguments: argparse.Namespace) -> None:
     shared.say(f"  {_review_command(arguments)}")
 
 
+def _earlier_boxes(arguments: argparse.Namespace, earlier: "Memory") -> "BoxOptions | None":
+    """The earlier file is not looked for if the options have replaced it."""
+    from owcd.photos.boxes import BoxOptions
+
+    if earlier.boxes and arguments.boxes:
+        return BoxOptions(**{**earlier.boxes, "file": arguments.boxes})
+    return None if arguments.no_boxes else earlier.box_options(arguments.output)
+
+
 def _command(arguments: argparse.Namespace) -> str:
-    """Return the command that repeats this run. The folder remembers its encoder."""
+    """Return the command that repeats this run. The folder remembers its encoder, boxes and names."""
     words = ["owcd", "discover", str(arguments.images), "-o", str(arguments.output)]
     for sheet in arguments.labels or ():
         words += ["--labels", str(sheet)]
@@ -109,7 +129,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
     low, high = summary["num_classes_range"]
     span = f" (plausibly {low} to {high})" if low < high else ""
     shared.say()
-    shared.say(f"Embedded {count_of(summary['embedded'], 'new photo')}.")
+    one, many = ("box", "boxes") if summary["boxes"] else ("photo", "photos")
+    shared.say(f"Embedded {count_of(summary['embedded'], f'new {one}', f'new {many}')}.")
     if bursts := summary["bursts"]:
         shared.say(_describe_bursts(bursts))
     shared.say(
@@ -117,7 +138,11 @@ def _print_summary(summary: dict[str, Any]) -> None:
         f"{summary['num_known_classes']} known and {summary['num_new_classes']} new"
     )
     shared.print_counts(summary["classes"])
-    shared.say(f"{count_of(summary['unsure'], 'photo')} flagged as unsure.")
+    shared.say(f"{count_of(summary['unsure'], one, many)} flagged as unsure.")
+    if guesses := summary["name_guesses"]:
+        shared.say(guesses["verdict"])
+        for group, [(name, _), *_] in list(guesses["groups"].items())[:_MOST_GUESSES_LISTED]:
+            shared.say(f"  {group} may be: {name}")
     if mixed := summary["mixed_groups"]:
         shared.say(f"Look twice before naming these groups, which seem mixed: {', '.join(mixed)}.")
     trust = summary["trust"] or {}

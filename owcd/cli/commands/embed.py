@@ -10,7 +10,7 @@ from pathlib import Path
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
-from owcd.encoders.names import DEFAULT_ENCODER, ENCODERS, PRESETS
+from owcd.encoders.names import AUTO, DEFAULT_ENCODER, ENCODERS, PRESETS, fitting_size
 
 _MOST_PROBLEMS_SHOWN = 20
 
@@ -23,17 +23,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--encoder",
         default=DEFAULT_ENCODER,
         metavar="NAME",
-        help=f"{', '.join(ENCODERS)}, a file or folder of such weights, or an owcd checkpoint "
-        "or run folder (default: %(default)s)",
+        help=f"{', '.join(ENCODERS)}, a timm model's name, a file or folder of weights, an owcd "
+        "checkpoint or run folder, or auto to choose by the class folders (default: %(default)s)",
     )
     size = parser.add_mutually_exclusive_group()
-    size.add_argument("--image-size", type=int, metavar="N", help="side of the central crop")
+    size.add_argument("--image-size", type=int, metavar="N", help="the size that the encoder sees")
     size.add_argument(
         "--preset",
         choices=PRESETS,
-        default="default",
         help=", ".join(f"{name}: {side} pixels" for name, side in PRESETS.items()),
     )
+    shared.add_view_arguments(parser, usual_frame="the encoder's own")
+    shared.add_box_arguments(parser, can_be_dropped=False)
     add("--views", type=int, default=0, metavar="N", help="also embed N augmented views of each")
     add("--cache-dir", type=Path, metavar="DIR", help="default: $OWCD_CACHE, or the user's cache")
     add("--data-root", metavar="DIR", help="where the dataset lies (default: data)")
@@ -55,15 +56,24 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.subset,
         unlabelled=arguments.unlabelled,
         keep_case=arguments.keep_case,
+        boxes=shared.box_options(arguments),
     )
-    size = PRESETS[arguments.preset] if arguments.image_size is None else arguments.image_size
+    encoder, size = shared.choose_encoder(arguments)
+    options = {"precision": arguments.precision or "float32", "frame": arguments.frame}
+    if encoder == AUTO:
+        with progress_reporter("Trying the encoders") as report:
+            selection = collection.choose_encoder(
+                image_size=size, cache_dir=arguments.cache_dir, on_progress=report, **options
+            )
+        shared.say(selection.reason)
+        encoder, size = selection.encoder, size and fitting_size(selection.encoder, size)
     with progress_reporter("Embedding") as report:
         embeddings = collection.embed(
-            arguments.encoder, size, arguments.views, arguments.cache_dir, report
+            encoder, size, arguments.views, arguments.cache_dir, report, **options
         )
     if not is_first_process():
         return
-    unreadable = write_collection(arguments.output, collection, embeddings, arguments.encoder)
+    unreadable = write_collection(arguments.output, collection, embeddings, encoder)
     shared.print_problems([*collection.problems, *embeddings.cache_problems])
     for name, reason in list(unreadable.items())[:_MOST_PROBLEMS_SHOWN]:
         print(f"Left out {name}: {reason}.", file=sys.stderr)

@@ -8,11 +8,15 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
+
+if TYPE_CHECKING:
+    from owcd.photos.boxes import BoxOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("images", metavar="IMAGES", type=Path, help="the folder of photos to label")
     add("-o", "--output", metavar="FILE.csv", type=Path, required=True)
     add("--encoder", metavar="NAME", help="where the same encoder is now, if it has moved")
+    shared.add_box_arguments(parser)
     shared.add_encoding_argument(parser)
     add_import_argument(parser)
 
@@ -31,19 +36,28 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.predictions import write_predictions
     from owcd.discovery.seen import write_seen
     from owcd.photos.labels import describe_unreadable
+    from owcd.photos.regions import file_of
 
     import_plugins(arguments)
     _check_output(arguments.output, arguments.folder)
     with progress_reporter("Embedding") as on_progress:
         rows, seen = predict_photos(
-            arguments.folder, arguments.images, arguments.encoder, on_progress, arguments.encoding
+            arguments.folder,
+            arguments.images,
+            arguments.encoder,
+            on_progress,
+            arguments.encoding,
+            boxes=_boxes(arguments),
+            no_boxes=arguments.no_boxes,
+            warn=shared.print_problems,
         )
     write_predictions(arguments.output, rows)
     write_seen(arguments.output, seen)
     unreadable = {row.path: row.note for row in rows if row.kind == "unreadable"}
-    rows = [row for row in rows if row.path not in unreadable]
+    rows = [row for row in rows if row.kind not in ("unreadable", "unlisted")]
     shared.print_problems(describe_unreadable(unreadable))
-    shared.say(f"Labelled {count_of(len(rows), 'photo')} in {arguments.output}")
+    photos = {file_of(row.path) for row in rows}
+    shared.say(f"Labelled {count_of(len(photos), 'photo')} in {arguments.output}")
     shared.print_counts(dict(Counter(row.label or "(discarded)" for row in rows).most_common()))
     misfits = sum(row.fits_no_class for row in rows)
     shared.say(f"Unsure: {sum(row.unsure for row in rows):,}, of which {misfits:,} fit no class.")
@@ -51,6 +65,16 @@ def run(arguments: argparse.Namespace) -> None:
         shared.say(
             "There may be a new class. Add these photos to the others and run discover again."
         )
+
+
+def _boxes(arguments: argparse.Namespace) -> "BoxOptions | None":
+    """The threshold is the folder's, unless another is given."""
+    from owcd.discovery.storage import read_finished
+    from owcd.photos.boxes import BoxOptions
+
+    earlier = arguments.boxes and read_finished(arguments.folder).boxes
+    usual = BoxOptions(arguments.boxes, earlier["confidence"]) if earlier else None
+    return shared.box_options(arguments, usual)
 
 
 def _check_output(output: Path, folder: Path) -> None:

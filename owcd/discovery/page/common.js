@@ -14,8 +14,9 @@ function swatch(colour) {
 }
 
 const thumbnailOf = (row) => (data.pictures[row] ? `data:image/webp;base64,${data.pictures[row]}` : "");
+const splitBox = (path) => (data.hasBoxes ? path.split(/#box=(?=[\d. ]+$)/) : [path]);
 const originalOf = (row) =>
-  data.originals + photos.path[row].toWellFormed().split("/").map(encodeURIComponent).join("/");
+  data.originals + splitBox(photos.path[row])[0].toWellFormed().split("/").map(encodeURIComponent).join("/");
 
 function describe(row) {
   const label = labelOf(photos.class[row]);
@@ -31,11 +32,17 @@ function photoButton(row) {
 
 // Shows the thumbnail at once, and the original instead if it is still beside the report.
 function enlarge(row) {
-  const shown = byId("viewer-photo");
+  const [shown, outline, [, box]] = [byId("viewer-photo"), byId("viewer-box"), splitBox(photos.path[row])];
+  outline.hidden = true;
   Object.assign(shown, { src: thumbnailOf(row), hidden: !thumbnailOf(row), alt: photos.path[row] });
   const original = make("img", { src: originalOf(row) });
   original.onload = () => {
-    if (shown.alt === photos.path[row]) Object.assign(shown, { src: original.src, hidden: false });
+    if (shown.alt !== photos.path[row]) return;
+    Object.assign(shown, { src: original.src, hidden: false });
+    if (!box) return;
+    const [left, top, width, height] = box.split(" ").map((share) => `${100 * share}%`);
+    Object.assign(outline.style, { left, top, width, height });
+    outline.hidden = false;
   };
   byId("viewer-caption").replaceChildren(make("strong", {}, describe(row)), make("br"), photos.path[row]);
   byId("viewer").showModal();

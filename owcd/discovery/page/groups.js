@@ -112,9 +112,16 @@ function controls(group, card) {
   return make("div", { className: "controls" }, name, merge, make("label", {}, discard, " Discard"));
 }
 
+// A guess goes into the name's field only when it is clicked.
+function guessRow(guesses, field) {
+  const take = (name) => { if (!field.disabled) { field.value = name; field.oninput(); } };
+  return make("div", { className: "guesses" }, muted("It may be"), ...guesses.map(([name, share]) =>
+    make("button", { title: `Name this group ${name}`, onclick: () => take(name) }, `${name} ${percent(100 * share)}`)));
+}
+
 function contactSheet(index) {
   const { group, photos: count, typical, borderline, nearest_known: nearest, similarity } = classes[index];
-  const facts = [countOf(count, "photo")];
+  const facts = [countOfItems(count)];
   if (!group) facts.push(`${number(tally[index].given)} labelled by you`);
   if (tally[index].unsure) facts.push(`${number(tally[index].unsure)} unsure`);
   if (nearest) facts.push(`nearest known class: ${nearest}`);
@@ -124,6 +131,8 @@ function contactSheet(index) {
     () => [facts[0], totalOf(index), ...facts.slice(1)].filter(Boolean).join(" · "));
   const title = make("h3", {}, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index)));
   card.append(make("header", {}, title, about, group ? controls(group, card) : ""));
+  const guesses = summary.name_guesses?.groups[group];
+  if (guesses && classes[index].label) card.append(guessRow(guesses, card.querySelector("input[type=text]")));
   if (summary.mixed_groups?.includes(group)) {
     card.append(make("p", { className: "problem" },
       "This group looks mixed. Label some of its photos one by one before you name it whole."));
@@ -146,6 +155,7 @@ for (const index of bySize) byId(classes[index].kind === "new" ? "group-cards" :
 if (!byId("group-cards").children.length) {
   byId("groups").querySelector("p").textContent = "None: no group of photos stands apart from your classes.";
 }
+byId("guess-verdict").textContent = summary.name_guesses?.verdict ?? "";
 byId("save").hidden = !bySize.some((index) => classes[index].group);
 
 byId("save").onclick = () => {

@@ -7,7 +7,7 @@ function drawHeadline() {
   document.title = `${data.title}: class discovery`;
   const range = low < high ? `estimated, plausibly ${low} to ${high} in all` : "estimated";
   byId("subtitle").textContent = `${data.title} · number of classes ${summary.count_given ? "given by you" : range}`;
-  byId("headline").textContent = `${countOf(summary.images, "photo")}: ` + (known
+  byId("headline").textContent = `${countOfItems(summary.images)}: ` + (known
     ? `${countOf(known, "known class", "known classes")} and ${found ? countOf(found, "new one") : "no new one"}`
     : countOf(found, "class", "classes"));
   const shares = [[summary.labelled, "labelled by you", "var(--given)"],
@@ -52,11 +52,17 @@ function drawTrust() {
   figure(number(summary.unsure), "unsure",
     `${percent(100 * summary.unsure / summary.images)} of the photos are close calls or fit no class. ` +
     "predictions.csv flags them: check these first.");
+  if (summary.boxes) {
+    const { photos: count, empty, person, vehicle } = summary.boxes;
+    figure(number(empty), `of ${countOf(count, "photo")} without a box`,
+      `These count as empty. ${countOf(person, "person", "people")} and ${countOf(vehicle, "vehicle")} were set apart. ` +
+      "All other figures on this page count boxes.");
+  }
   if (summary.bursts?.bursts) {
     const { bursts, photos: count, photos_by_source: by } = summary.bursts;
     const sources = [[by.sheet, "your sheet"], [by.time, "capture time"], [by.looks, "being nearly identical"]];
     figure(number(bursts), bursts === 1 ? "burst" : "bursts",
-      `${countOf(count, "photo")} belong together by ${sources.filter(([some]) => some).map(([, name]) => name).join(" or ")}. ` +
+      `${countOfItems(count)} belong together by ${sources.filter(([some]) => some).map(([, name]) => name).join(" or ")}. ` +
       "Each burst counts once, in the sorting and in the checks.");
   }
   if (!heldOut && !hiddenClasses) return;
@@ -65,7 +71,7 @@ function drawTrust() {
   byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
     table(["Class", "Hidden labels that came back", "Found again as a new group"],
       knownNames.map((name) => [name, score(heldOut, name), score(hiddenClasses, name)])),
-    muted(`Measured on ${countOf(summary.trust.photos, "photo")}, one for each burst. Both checks are too hopeful if you ` +
+    muted(`Measured on ${countOfItems(summary.trust.photos)}, one for each burst. Both checks are too hopeful if you ` +
       "labelled the easier photos.", "p")));
 }
 
@@ -105,7 +111,8 @@ const labelFields = data.toLabel.map(([row, reason]) => {
 const typedLabels = () => data.toLabel.map(([row], at) => [photos.path[row], labelFields[at].value.trim()]);
 let savedLabels = draft.savedLabels;
 byId("save-labels").onclick = () => {
-  download(data.labelSheet, [["path", "label"], ...typedLabels().filter(([, label]) => label)],
+  const rows = typedLabels().filter(([, label]) => label).map(([path, label]) => splitBox(path).toSpliced(1, 0, label));
+  download(data.labelSheet, [["path", "label", ...(data.hasBoxes ? ["box"] : [])], ...rows],
     "Put it in this report's folder, and run this where you ran owcd before. Its labels are kept from then on.",
     data.labelCommand);
   savedLabels = String(typedLabels());
@@ -120,7 +127,8 @@ for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownN
   byId(id).hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = isEmpty;
 }
 byId("footer").textContent = `Made by owcd ${summary.owcd} with the method ${summary.method} and ` +
-  `${summary.encoder} at ${summary.image_size} pixels.${summary.labels_from && ` Labels from ${summary.labels_from}.`}`;
+  `${summary.encoder} at ${summary.image_size} pixels, in ${summary.precision}. ${summary.encoder_choice?.reason ?? ""}` +
+  `${summary.labels_from && ` Labels from ${summary.labels_from}.`}`;
 if (summary.audit) {
   const isWhole = summary.audit.batch === null;
   byId("audit-note").textContent = isWhole ? "" : "It covers one batch of added photos, and not the whole collection.";

@@ -5,6 +5,8 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const countOf = (count, noun, plural = noun + "s") => `${number(count)} ${count === 1 ? noun : plural}`;
+// What is sorted: whole photos, or the boxes that a detector drew in them.
+const countOfItems = (count) => (data.hasBoxes ? countOf(count, "box", "boxes") : countOf(count, "photo"));
 
 function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);

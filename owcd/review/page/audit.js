@@ -4,7 +4,7 @@ const SIZES = [[50, "a rough check"], [100, "about Â±10 points"], [400, "about Â
 
 function batchName(batch) {
   const { date, photos } = app.overview.batches[batch];
-  return `${countOf(photos, "photo")} added on ${date}`;
+  return `${countOfItems(photos)} added on ${date}`;
 }
 
 const changeAudit = (step, body = {}) => save(`audit/${step}`, body, async () => {

@@ -35,12 +35,16 @@ function renamePile(pile, isMerge) {
   const title = isMerge ? `Merge ${pile.key} into…` : pile.name ? `Rename ${pile.key}` : `Name ${pile.key}`;
   const hint = isMerge || pile.name ? "A name that is in use merges the two."
     : "The name goes to the whole group as a prediction. Only photos that you confirm count as your labels.";
-  pickName(title, hint, (name) => save("rename", { key: pile.key, name }, async (reply) => {
+  pickName(title, hint, (name) => sendName(pile, name), pile.key);
+}
+
+function sendName(pile, name) {
+  save("rename", { key: pile.key, name }, async (reply) => {
     noteEdit(reply, `${pile.key} is now ${name}`);
     if (!listed.includes(name)) listed.splice(listed.indexOf(pile.key), 0, name);
     await refreshOverview();
     openPile(app.overview.piles.find((each) => nameKey(each.key) === nameKey(name))?.key ?? name);
-  }), pile.key);
+  });
 }
 
 function discardPile(pile, discard) {
@@ -69,6 +73,7 @@ async function classesScreen(parameters) {
   const content = await read("pile", { key, given: given ? "yes" : null });
   const photos = sheet(content, key, given ? "You have not confirmed a photo here yet." : "No photo here is left to check.");
   const list = pileList(key);
+  const guesses = guessRow(key, (name) => sendName(pile, name));
   const tabs = make("span", { className: "segments" });
   const reload = button("Sort again", showScreen, { className: "link", key: "L", hidden: true, title: "The model has learned since" });
   const commands = pile.discarded ? [["Restore", "E", () => discardPile(pile, false)]] : [
@@ -97,11 +102,12 @@ async function classesScreen(parameters) {
     element: make("section", { className: "classes" }, list.element, make("div", { className: "work" },
       make("div", { className: "heading" }, make("h1", {}, titleOf(pile)),
         ...commands.map(([text, hint, run]) => button(text, run, { key: hint, className: hint === "N" && !pile.name ? "primary" : "" }))),
+      guesses.element,
       make("div", { className: "heading" }, tabs, make("span", { className: "muted hint" }, "From typical to doubtful."), reload, photos.tools),
       pile.mixed ? make("p", { className: "problem" }, "This group looks mixed. Scroll to its end before you name it.") : "",
-      held ? make("p", { className: "problem" }, `${countOf(held, "photo")} of the audit stay hidden until you have answered them.`) : "",
+      held ? make("p", { className: "problem" }, `${countOfItems(held)} of the audit stay hidden until you have answered them.`) : "",
       ...photos.elements)),
-    showOverview() { list.draw(); drawTabs(); },
+    showOverview() { list.draw(); drawTabs(); guesses.draw(); },
     showFit() { reload.hidden = false; },
     showUndone: photos.showUndone,
     onShown: list.reveal,

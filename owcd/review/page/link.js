@@ -78,7 +78,7 @@ async function save(name, body, then) {
 // Notes a saved edit. `detail` lets the screen show it undone.
 function noteEdit(reply, text, detail = {}) {
   const taken = reply.taken?.length;
-  const clash = taken ? `${countOf(taken, "photo")} kept the label that another tab gave.` : "";
+  const clash = taken ? `${countOfItems(taken)} kept the label that another tab gave.` : "";
   tell(reply.entry ? `Saved: ${text}. ${clash}` : clash || "Nothing changed.", Boolean(taken));
   if (reply.entry) setUndos([...app.undos, { entry: reply.entry, text, ...detail }].slice(-MOST_UNDOS));
 }

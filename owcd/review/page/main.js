@@ -52,13 +52,13 @@ function drawHeader() {
 }
 
 function describeArrivals({ added, gone, unreadable }) {
-  return [added ? `Added ${countOf(added, "photo")}.` : "There are no new photos.",
+  return [added ? `Added ${countOfItems(added)}.` : "There are no new photos.",
     gone ? `${countOf(gone, "photo is", "photos are")} gone or moved.` : "",
     unreadable ? `${countOf(unreadable, "file")} cannot be read; the report lists them.` : ""].join(" ").trim();
 }
 
 function drawNews(news) {
-  const moved = news.moved ? `${countOf(news.moved, "photo")} changed class` : "no photo changed class";
+  const moved = news.moved ? `${countOfItems(news.moved)} changed class` : "no photo changed class";
   const text = news.looked ? describeArrivals(news) : `Last fit: ${moved}.`;
   Object.assign(byId("news"), { hidden: false, textContent: text, disabled: !news.moved });
   const rows = news.moves.map(([from, to, count]) => [from || "discarded", to || "discarded", number(count)]);
@@ -76,8 +76,8 @@ async function checkPulse() {
     app.pulse = await read("pulse");
     endAlarm("lost");
     isLost = false;
-    const { revision, fits, step, news, trouble } = app.pulse;
-    if (revision !== app.overview.revision || fits !== before.fits) await refreshOverview();
+    const { revision, fits, guesses, step, news, trouble } = app.pulse;
+    if (revision !== app.overview.revision || fits !== before.fits || guesses !== before.guesses) await refreshOverview();
     byId("step").textContent = step;
     if (trouble && trouble !== before.trouble && byId("alarm").hidden) {
       raiseAlarm(`Your answers are saved, but the work in the background failed. ${trouble}`,
@@ -105,7 +105,7 @@ function showKeys() {
 }
 
 function onKey(event) {
-  const isTyping = event.target.matches("select, input");
+  const isTyping = event.target.matches("select, input, textarea");
   const isCommand = event.metaKey || (event.ctrlKey && !event.altKey); // AltGr counts as both
   if (isCommand && event.key === "z" && !(isTyping && event.target.value)) undo();
   else if (isCommand || isTyping || (event.key === " " && event.target.matches("button"))) return false;

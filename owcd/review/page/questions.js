@@ -15,7 +15,7 @@ async function questionsScreen() {
     heading: () => "What does this show?",
     progress() {
       const photos = app.overview.piles.reduce((total, pile) => total + pile.photos, 0);
-      return muted(`${countOf(photos, "photo")}. These questions teach the model most.`, "p");
+      return muted(`${countOfItems(photos)}. These questions teach the model most.`, "p");
     },
     // A name that is newer than the model has no chance yet, and may well be needed again.
     options(card) {

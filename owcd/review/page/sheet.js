@@ -39,7 +39,7 @@ function sheet(content, key, emptyText) {
     save(route, { paths: photos.map((photo) => photo.path), since: content.revision, ...body }, (reply) => {
       const taken = new Set(reply.taken);
       const own = photos.filter((photo) => !taken.has(photo.path));
-      const [label, text] = describe(reply, countOf(own.length, "photo"));
+      const [label, text] = describe(reply, countOfItems(own.length));
       noteEdit(reply, text, { sheet: bar, marks: own.map((photo) => [photo, photo.now]) });
       for (const photo of photos) photo.now = taken.has(photo.path) ? "another tab's label" : label;
       view.clear();
@@ -49,11 +49,11 @@ function sheet(content, key, emptyText) {
 
   const confirm = (photos) =>
     send("label", photos, { name: key, basis: "confirmed" }, (_, count) => [key, `${count} confirmed as ${key}`]);
-  const move = (photos) => pickName(`Label ${countOf(photos.length, "photo")} as…`, "They count as your labels from now on.",
+  const move = (photos) => pickName(`Label ${countOfItems(photos.length)} as…`, "They count as your labels from now on.",
     (name) => send("label", photos, { name, basis: "chosen" }, (_, count) => [name, `${count} moved to ${name}`]));
   const split = (photos) =>
     send("split", photos, { discard: false }, ({ group }, count) => [group, `${count} split off as ${group}`]);
-  const discard = (photos) => confirmDialog(`Discard ${countOf(photos.length, "photo")}?`,
+  const discard = (photos) => confirmDialog(`Discard ${countOfItems(photos.length)}?`,
     "They and photos like them get no label and stay out of the counts. No file is deleted, and you can restore them.",
     "Discard", () => send("split", photos, { discard: true }, (_, count) => ["discarded", `${count} discarded`]));
 
@@ -77,7 +77,7 @@ function sheet(content, key, emptyText) {
       ...actions.map(({ text, key: hint, photos, run }, at) =>
         button(text, () => run(photos), { key: hint, disabled: !photos.length, className: at ? "" : "primary reach" })),
       make("span", { className: "selection muted" },
-        selected.length ? `${countOf(chosen.length, "photo")} selected` : cursor < 0 ? "Click a photo, or use the arrow keys." : "",
+        selected.length ? `${countOfItems(chosen.length)} selected` : cursor < 0 ? "Click a photo, or use the arrow keys." : "",
         hasGaps ? button("Add those between", () => view.fillBetween(), { className: "link" }) : "",
         selected.length ? button("Clear", () => view.clear(), { className: "link" }) : ""));
   }

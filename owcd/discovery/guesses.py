@@ -1,0 +1,118 @@
+"""Guess each new group's name from a list, by how well SigLIP finds its photos described.
+
+The guesses are only ever shown. They are first tried on the known classes, where the right names
+are known, and are withheld if they fail there.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from owcd.discovery.catalogue import Reporter
+from owcd.discovery.memory import Memory
+from owcd.discovery.rows import Rows, unit_length
+from owcd.encoders import embed_files
+from owcd.encoders.names import SIGLIP
+from owcd.encoders.text import embed_texts
+from owcd.fileio.sheets import name_key
+
+PROMPT = "a photo of a {}."
+PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 16, 4, 1000
+MOST_CLASSES_CHECKED = 40
+GUESSES_EACH = 3
+LEAST_SHARE = 0.05  # that a second or third guess needs
+_SHARPNESS = 117  # the factor on cosines that SigLIP-base learned
+
+Ranking = list[tuple[str, float]]  # names and their shares, the best first
+
+
+def guess_names(
+    rows: Rows,
+    memory: Memory,
+    root: Path,
+    progress: Reporter = lambda description: nullcontext(),
+) -> dict[str, Any]:
+    """Return the check on the known classes, and each group's guesses among ``memory.names``."""
+    listed = {name_key(name) for name in memory.names}
+    # The user's labels may be codes. If the list has some of them, those alone are tried.
+    known = [name for name in rows.known if name_key(name) in listed]
+    known = (known if len(known) >= 2 else rows.known)[:MOST_CLASSES_CHECKED]
+    rivals = [*memory.names, *(name for name in known if name_key(name) not in listed)]
+    texts = unit_length(embed_texts([PROMPT.format(name.replace("_", " ")) for name in rivals]))
+
+    columns = memory.fitted["membership"].argmax(axis=1)
+    labelled = {name: rows.given == rows.known.index(name) for name in known}
+    members = {
+        group: (columns == column) & (rows.given < 0)
+        for column, group in enumerate(memory.groups, len(memory.known))
+    }
+    each = int(
+        np.clip(PHOTOS_IN_ALL // max(len(known) + len(members), 1), LEAST_PHOTOS_EACH, PHOTOS_EACH)
+    )
+    is_same = memory.encoder == SIGLIP  # then the features are in the cache
+
+    def embed(chosen: Sequence[int]) -> np.ndarray:
+        files = [root / rows.paths[row] for row in chosen]
+        with progress("Guessing names") as on_progress:
+            if is_same:
+                return memory.encoder_choice().embed(files, on_progress).features
+            options: dict[str, Any] = {"precision": memory.precision, "on_progress": on_progress}
+            return embed_files(files, SIGLIP, None, **options).features
+
+    tried = {
+        name: rank_names(centre, texts, rivals)[0][0]
+        for name, centre in _centres(labelled, each, embed).items()
+    }
+    right = sum(name_key(name) == name_key(guess) for name, guess in tried.items())
+    is_withheld = 2 * right < len(tried)
+    own_texts = texts[: len(memory.names)]
+    return {
+        "check": tried,
+        "right": right,
+        "withheld": is_withheld,
+        "verdict": _verdict(right, len(tried), is_withheld),
+        "groups": {
+            group: rank_names(centre, own_texts, memory.names)
+            for group, centre in _centres({} if is_withheld else members, each, embed).items()
+        },
+    }
+
+
+def rank_names(centre: np.ndarray, texts: np.ndarray, names: Sequence[str]) -> Ranking:
+    """Share a group ``[D]`` out among the ``names``, whose features are ``texts [M,D]``."""
+    scores = _SHARPNESS * (texts @ centre).astype(np.float64)
+    shares = np.exp(scores - scores.max())
+    shares /= shares.sum()
+    best, *others = np.argsort(-shares, kind="stable")[:GUESSES_EACH]
+    shown = [best, *(at for at in others if shares[at] >= LEAST_SHARE)]
+    return [(names[at], round(float(shares[at]), 2)) for at in shown]
+
+
+def _centres(
+    members: Mapping[str, np.ndarray], each: int, embed: Callable[[Sequence[int]], np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Average a few rows of each mask. The first are a random few, and stay so from fit to fit."""
+    chosen = {key: np.flatnonzero(mask)[:each].tolist() for key, mask in members.items()}
+    if not (rows := sorted({row for own in chosen.values() for row in own})):
+        return {}
+    features = dict(zip(rows, unit_length(embed(rows)), strict=True))
+    return {
+        key: np.mean(readable, axis=0)
+        for key, own in chosen.items()
+        if (readable := [features[row] for row in own if features[row].any()])
+    }
+
+
+def _verdict(right: int, tried: int, is_withheld: bool) -> str:
+    if not tried:
+        return "These guesses are unchecked, since there is no known class to try them on."
+    result = f"Tried on your known classes, the guesses named {right} of {tried} rightly"
+    if is_withheld:
+        return (
+            f"{result}, so none is offered for the new groups. They work for plain English names "
+            "of everyday things and animals, and seldom for codes or microscope images."
+        )
+    return f"{result}. A guess is the best name on your list, even if the right one is missing."

@@ -1,0 +1,123 @@
+"""Choose an encoder by how well a linear probe on its features tells the user's labels apart."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER, MOST_TRIED, fitting_size
+from owcd.encoders.pipeline import embed_files
+
+LEAST_LABELS, LEAST_IN_A_CLASS = 20, 3
+MOST_CLASSES_TRIED = 50
+_FOLDS = 5
+
+
+class Score(NamedTuple):
+    """Both are of labels that the probe has not seen, with each class counting the same."""
+
+    accuracy: float  # in percent
+    loss: float  # cross-entropy, which also tells two faultless encoders apart
+
+
+class Selection(NamedTuple):
+    encoder: str
+    reason: str
+    scores: dict[str, dict[str, float]]  # each candidate's `Score`; empty with too few labels
+
+
+def choose_encoder(
+    files: Sequence[Path],
+    labels: Sequence[str],
+    groups: Sequence[str] | None = None,
+    image_size: int | None = None,
+    precision: str = "float32",
+    frame: str | None = None,
+    cache_dir: Path | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Selection:
+    """Try each candidate on a sample of the labelled ``files``, with one from each of ``groups``.
+
+    The features stay in the cache, so the winner's share of the work is not done twice.
+    """
+    rows = draw_sample(labels, groups)
+    features = {}
+    for place, name in enumerate(CANDIDATES if rows else ()):
+
+        def report(done: int, total: int, place: int = place) -> None:
+            if on_progress:
+                on_progress(place * total + done, len(CANDIDATES) * total)
+
+        size = image_size and fitting_size(name, image_size)
+        sample = [files[row] for row in rows]
+        embedded = embed_files(sample, name, size, 0, cache_dir, report, precision, frame)
+        features[name] = embedded.features
+    if rows:  # Unreadable files go, and so do copies, which the probe would know by heart.
+        readable = [at for at in range(len(rows)) if at not in embedded.problems]
+        again = draw_sample(
+            [labels[rows[at]] for at in readable], [embedded.hashes[at] for at in readable]
+        )
+        kept = [readable[at] for at in again]
+        features = {name: values[kept] for name, values in features.items()}
+        rows = [rows[at] for at in kept]
+    if not rows:
+        reason = (
+            f"There are too few labels to choose an encoder by, so it is {DEFAULT_ENCODER}. It takes "
+            f"{LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
+        )
+        return Selection(DEFAULT_ENCODER, reason, {})
+    truth = np.unique([labels[row] for row in rows], return_inverse=True)[1]
+    scores = {name: probe(values, truth) for name, values in features.items()}
+    best, *others = sorted(scores, key=lambda name: scores[name].loss)
+    told = [
+        f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, *others)
+    ]
+    reason = (
+        f"The encoder is {best}. On {len(rows)} of your labels, hidden in turns, it got {told[0]} "
+        f"right, and {others[0]} {told[1]}. The lower loss decides."
+    )
+    return Selection(best, reason, {name: score._asdict() for name, score in scores.items()})
+
+
+def draw_sample(labels: Sequence[str], groups: Sequence[str] | None = None) -> list[int]:
+    """Return rows that are spread evenly over the classes, or none if there are too few."""
+    order = random.Random(0).sample(range(len(labels)), len(labels))
+    by_class: dict[str, dict[object, int]] = defaultdict(dict)
+    for row in order:
+        by_class[labels[row]].setdefault(groups[row] if groups else row, row)
+    sizes = Counter({name: len(rows) for name, rows in by_class.items()})
+    classes = [
+        by_class[name].values()
+        for name, size in sizes.most_common(MOST_CLASSES_TRIED)
+        if size >= LEAST_IN_A_CLASS
+    ]
+    rows = [row for row in chain(*zip_longest(*classes)) if row is not None][:MOST_TRIED]
+    return rows if len(classes) >= 2 and len(rows) >= LEAST_LABELS else []
+
+
+def probe(features: np.ndarray, labels: np.ndarray) -> Score:
+    """Cross-validate a logistic regression of ``labels [N]`` on ``features [N,D]``."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.preprocessing import normalize
+
+    # SigLIP's features share a large common part, which would count as regularisation.
+    rows = normalize(features.astype(np.float64))
+    rows -= rows.mean(axis=0)
+    rows /= max(np.sqrt(np.square(rows).sum(axis=1).mean()), 1e-12)
+    sizes = np.bincount(labels)
+    shares = cross_val_predict(
+        LogisticRegression(C=30, class_weight="balanced", max_iter=300),
+        rows,
+        labels,
+        cv=StratifiedKFold(min(_FOLDS, sizes.min()), shuffle=True, random_state=0),
+        method="predict_proba",
+    )
+    weights = 1 / sizes[labels]
+    accuracy = np.average(shares.argmax(axis=1) == labels, weights=weights)
+    loss = np.average(-np.log(shares[np.arange(len(labels)), labels]), weights=weights)
+    return Score(round(100 * float(accuracy), 1), round(float(loss), 4))
