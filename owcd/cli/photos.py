@@ -176,8 +176,8 @@ def say(text: str = "") -> None:
 def describe_boxes(counts: dict[str, int]) -> str:
     return (
         f"{count_of(counts['sorted'], 'box', 'boxes')} to sort. Set apart: "
-        f"{count_of(counts['person'], 'person', 'people')}, {count_of(counts['vehicle'], 'vehicle')} "
-        f"and {count_of(counts['empty'], 'empty photo')}."
+        f"{count_of(counts['person'], 'person', 'people')}, "
+        f"{count_of(counts['vehicle'], 'vehicle')} and {count_of(counts['empty'], 'empty photo')}."
     )
 
 

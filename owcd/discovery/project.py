@@ -30,7 +30,8 @@ class Project(Editor):
     """The photos of a discovery folder, what the user has said of them, and the model.
 
     Each edit is on the disk when its call returns. Photos are named by their paths relative to the
-    folder of photos, and boxes as in `owcd.photos.regions`. Only one `Project` can have a folder open at a time::
+    folder of photos, and boxes as in `owcd.photos.regions`. Only one `Project` can have a folder
+    open at a time::
 
         with Project.open("results") as project:
             project.label(["site1/IMG_0001.JPG"], "fox")

@@ -66,8 +66,8 @@ def choose_encoder(
         rows = [rows[at] for at in kept]
     if not rows:
         reason = (
-            f"There are too few labels to choose an encoder by, so it is {DEFAULT_ENCODER}. It takes "
-            f"{LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
+            f"There are too few labels to choose an encoder by, so it is {DEFAULT_ENCODER}. "
+            f"It takes {LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
         )
         return Selection(DEFAULT_ENCODER, reason, {})
     truth = np.unique([labels[row] for row in rows], return_inverse=True)[1]

@@ -52,7 +52,8 @@ class Quantiser:
 
     def __call__(self, image_limit: float, token_limit: float) -> bytes:
         """Return the model. Each product takes the cheapest form whose error is below its limit."""
-        weights, nodes = dict(self._weights), []
+        weights = dict(self._weights)
+        nodes: list[onnx.NodeProto] = []
         done: set[str] = set()
         for node in self._model.graph.node:
             errors = self._errors.get(node.output[0])

@@ -133,6 +133,7 @@ def find_boxes(
     subjects, aside = set(), {}
     for path in photos:
         entry = entries.get(path, Entry(path, [], f"{options.file.name} does not list it"))
+        size: Size
         size, turn = geometry.get(path, ((1, 1), 1))
         if orientation == "upright":
             size, turn = _upright(size, turn), 1
@@ -159,7 +160,8 @@ def _match(
 ) -> tuple[dict[str, Entry], list[Problem]]:
     """Return each photo's entry, with only those detections that are confident enough."""
     matched: dict[str, Entry] = {}
-    strays, ambiguous = [], []
+    strays: list[str] = []
+    ambiguous: list[str] = []
     for entry, match in zip(entries, index.match([each.file for each in entries]), strict=True):
         if len(match.photos) != 1:
             (ambiguous if match.photos else strays).append(entry.file)

@@ -104,7 +104,7 @@ def _earlier_boxes(arguments: argparse.Namespace, earlier: "Memory") -> "BoxOpti
 
 
 def _command(arguments: argparse.Namespace) -> str:
-    """Return the command that repeats this run. The folder remembers its encoder, boxes and names."""
+    """Return the command that repeats this run. The folder remembers the other options."""
     words = ["owcd", "discover", str(arguments.images), "-o", str(arguments.output)]
     for sheet in arguments.labels or ():
         words += ["--labels", str(sheet)]

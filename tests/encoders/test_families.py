@@ -1,0 +1,88 @@
+"""Each family of encoders against its own library, with that library's own preprocessing."""
+
+import json
+
+import numpy as np
+import pytest
+import timm
+import torch
+import transformers
+from PIL import Image
+from safetensors.torch import save_file
+
+from owcd.encoders import embed_files, names
+from owcd.errors import OwcdError
+
+TINY = dict(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, patch_size=8, image_size=32)
+
+
+def save_siglip(folder):
+    sizes = dict(intermediate_size=32, **TINY)
+    text = dict(hidden_size=16, intermediate_size=32, num_hidden_layers=1, num_attention_heads=2)
+    model = transformers.SiglipModel(
+        transformers.SiglipConfig(text_config=text, vision_config=sizes)
+    )
+    processor = transformers.SiglipImageProcessorPil(size={"height": 32, "width": 32})
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return model.vision_model.eval(), processor
+
+
+def save_registers(folder):
+    config = transformers.Dinov2WithRegistersConfig(**TINY)
+    model = transformers.Dinov2WithRegistersModel(config)
+    processor = transformers.BitImageProcessorPil(
+        size={"shortest_edge": 40}, crop_size={"height": 32, "width": 32}
+    )
+    model.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return model.eval(), processor
+
+
+@pytest.mark.parametrize("save", [save_siglip, save_registers])
+def test_features_are_those_of_transformers(save, real_photos, tmp_path):
+    model, processor = save(tmp_path / "model")
+    inputs = processor([Image.open(path) for path in real_photos], return_tensors="pt")
+    expected = model(inputs["pixel_values"]).pooler_output.detach().numpy()
+    result = embed_files(real_photos, tmp_path / "model", None)
+    assert result.image_size == 32
+    np.testing.assert_allclose(result.features, expected, atol=5e-3)
+    assert embed_files(real_photos, tmp_path / "model", 16).features.shape == expected.shape
+    with pytest.raises(OwcdError, match="a multiple of 8"):
+        embed_files(real_photos, tmp_path / "model", 20)
+
+
+def test_features_are_those_of_timm(real_photos, tmp_path):
+    model = timm.create_model("test_resnet", num_classes=1000).eval()
+    steps = {
+        **model.pretrained_cfg,
+        "input_size": (3, 56, 56),
+        "crop_pct": 0.875,
+        "mean": (0.2, 0.4, 0.6),
+    }
+    save_file(model.state_dict(), tmp_path / "model.safetensors")
+    config = {"architecture": "test_resnet", "pretrained_cfg": steps}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    prepare = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=steps))
+    images = torch.stack([prepare(Image.open(path)) for path in real_photos])
+    expected = model.forward_head(model.forward_features(images), pre_logits=True).detach().numpy()
+    found = embed_files(real_photos, tmp_path / "model.safetensors", None).features
+    assert np.abs(found - expected).max() < 2e-3 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize(
+    "name", ["resnet18", "timm/resnet18", "timm:resnet18.a1_in1k", "hf-hub:timm/resnet18.a1_in1k"]
+)
+def test_a_timm_model_is_found_as_timm_names_it(name):
+    assert names.full_name(name) == "timm/resnet18.a1_in1k"
+
+
+def test_a_lost_or_foreign_config_is_named(real_photos, tmp_path):
+    save_siglip(tmp_path / "model")
+    steps = tmp_path / "model/preprocessor_config.json"
+    steps.write_text("{}")
+    with pytest.raises(OwcdError, match="do not say how to prepare an image"):
+        embed_files(real_photos, tmp_path / "model", None)
+    steps.unlink()
+    with pytest.raises(OwcdError, match="need preprocessor_config.json"):
+        embed_files(real_photos, tmp_path / "model", None)

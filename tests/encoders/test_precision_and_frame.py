@@ -1,0 +1,142 @@
+import hashlib
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from safetensors.torch import save_file
+
+from owcd.cli.main import main
+from owcd.encoders import embed_files, names, network, onnx_export, rates, runtimes
+from owcd.encoders.quantisation import round_weights
+from owcd.encoders.views import Framing
+from owcd.errors import OwcdError, OwcdWarning
+from owcd.models.backbones.vit import ViT
+
+SIZE = 32
+
+
+@pytest.fixture
+def weights(tmp_path):
+    vit = ViT(dict(width=64, depth=1, num_heads=1, patch_size=8, layer_scale=False), SIZE, 0)
+    for tensor in vit.parameters():
+        if tensor.ndim > 1:
+            torch.nn.init.normal_(tensor, std=0.08)
+    save_file(vit.state_dict(), tmp_path / "vit.safetensors")
+    return tmp_path / "vit.safetensors"
+
+
+def cosines(one, other):
+    return (one * other).sum(axis=1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)
+
+
+def test_the_whole_frame_keeps_what_is_at_the_edge():
+    pixels = np.zeros((20, 80, 3), np.uint8)
+    pixels[:, :10] = 255
+    image = Image.fromarray(pixels)
+    assert not Framing("centre").apply(image, (8, 8)).any()
+    assert Framing("whole").apply(image, (8, 8))[:, 0].min() > 200
+
+
+def test_the_plain_command_has_the_first_releases_id_and_each_option_another(
+    weights, real_photos, tmp_path
+):
+    def run(*options):
+        words = ["embed", real_photos[0].parent, "--encoder", weights, "--image-size", SIZE]
+        assert main([*map(str, words), "-o", str(tmp_path / "out.npz"), *options]) == 0
+        with np.load(tmp_path / "out.npz") as file:
+            return str(file["encoder_id"]), file["features"]
+
+    words = f"{hashlib.sha256(weights.read_bytes()).hexdigest()} {SIZE} 1"
+    plain, whole = run(), run("--frame", "whole")
+    assert (
+        plain[0] == run("--frame", "center")[0] == hashlib.sha256(words.encode()).hexdigest()[:16]
+    )
+    assert len({plain[0], whole[0], run("--precision", "float16")[0]}) == 3
+    is_same = np.isclose(plain[1], whole[1], atol=1e-5).all(axis=1)
+    assert is_same.tolist() == [True, False, False]  # square, tall, wide
+
+
+def test_int8_is_close_is_exported_once_and_is_exported_again_if_damaged(
+    weights, real_photos, tmp_path, monkeypatch
+):
+    exact = embed_files(real_photos, weights, SIZE)
+    quick = embed_files(real_photos, weights, SIZE, precision="int8")
+    assert quick.encoder_id != exact.encoder_id and quick.num_embedded == 3
+    assert 0.99 < cosines(quick.features, exact.features).min() < 1 - 1e-7
+    [export] = (tmp_path / "cache").glob("onnx-*/*.onnx")
+    content, calls = export.read_bytes(), []
+    assert b"DynamicQuantizeMatMul" in content
+    monkeypatch.setattr(onnx_export, "export", lambda *call: calls.append(call) or content)
+
+    # A photo's features do not depend on the others in its batch.
+    alone = embed_files(real_photos[2:], weights, SIZE, precision="int8", frame="whole")
+    assert np.array_equal(alone.features[0], quick.features[2]) and not calls
+    export.write_bytes(content[:-50] + bytes(50))
+    embed_files(real_photos, weights, SIZE, precision="int8", frame="whole")
+    assert len(calls) == 1 and export.read_bytes() == content
+
+
+@pytest.mark.parametrize("winner", ["Network", "OnnxEncoder"])
+def test_float32_takes_the_faster_runtime_with_the_same_features(
+    winner, weights, real_photos, tmp_path, monkeypatch
+):
+    exact = embed_files(real_photos, weights, SIZE, cache_dir=tmp_path / "other")
+    monkeypatch.setattr(runtimes, "WORTH_AN_EXPORT", 0)
+    monkeypatch.setattr(
+        runtimes, "_seconds", lambda each: 1 if type(each).__name__ == winner else 2
+    )
+    result = embed_files(real_photos, weights, SIZE)
+    assert result.encoder_id == exact.encoder_id
+    np.testing.assert_allclose(result.features, exact.features, atol=1e-4)
+    assert bool(list((tmp_path / "cache").glob("onnx-*/*.onnx"))) == (winner == "OnnxEncoder")
+
+
+def test_a_failed_export_stops_int8_and_not_float32(weights, real_photos, monkeypatch):
+    def fail(*arguments, **options):
+        raise RuntimeError("no such operator\nand a long trace")
+
+    monkeypatch.setattr(torch.onnx, "export", fail)
+    monkeypatch.setattr(runtimes, "WORTH_AN_EXPORT", 0)
+    with pytest.raises(OwcdError, match=r"in int8: no such operator\. Use --precision float32"):
+        embed_files(real_photos, weights, SIZE, precision="int8")
+    with pytest.warns(OwcdWarning, match="PyTorch runs the encoder"):
+        assert embed_files(real_photos, weights, SIZE).num_embedded == 3
+
+
+@given(st.integers(1, 9), st.integers(0, 10**6))
+def test_rounded_weights_are_near_and_cannot_overflow_sixteen_bits(rows, seed):
+    matrix = np.random.default_rng(seed).standard_t(2, (rows, 5)).astype(np.float32)
+    integers, steps = round_weights(matrix)
+    assert (np.abs(integers * steps - matrix) <= 0.501 * steps).all()
+    pairs = np.add.reduceat(integers.astype(int), range(0, rows, 2))
+    assert 255 * np.abs(pairs).max() < 2**15
+
+
+def test_half_precision_falls_back_where_it_overflows():
+    def embed(images):
+        return (images.flatten(1).float() * 200) @ torch.ones(12, 1)
+
+    half = network.Network(embed, (2, 2), torch.device("cpu"), half=True)
+    assert half(np.full((1, 2, 2, 3), 255, np.uint8)).item() == 255 * 200 * 12
+
+
+@pytest.mark.cuda
+def test_half_precision_on_a_gpu_is_close(weights, real_photos):
+    exact, half = (
+        embed_files(real_photos, weights, SIZE, precision=each) for each in ("float32", "float16")
+    )
+    assert cosines(exact.features, half.features).min() > 0.999
+
+
+def test_the_estimate_follows_the_precision_the_processor_and_the_last_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("OWCD_CACHE", str(tmp_path))
+    monkeypatch.setattr(rates, "has_vnni", lambda: False)
+    plain, without = names.images_per_second(), names.images_per_second(precision="int8")
+    monkeypatch.setattr(rates, "has_vnni", lambda: True)
+    assert plain < without < names.images_per_second(precision="int8")
+    rates.note_seconds(tmp_path, "facebook/dinov2-small", 224, "int8", 0.01)
+    assert names.images_per_second(precision="int8") == pytest.approx(100)
+    assert names.images_per_second() == plain
