@@ -73,7 +73,9 @@ def _transformers_card(config: dict[str, Any], steps: dict[str, Any]) -> Card:
     resample = Image.Resampling(steps["resample"])
     if steps.get("do_center_crop"):
         side = steps["crop_size"]["height"]
-        framing = Framing("centre", side / steps["size"]["shortest_edge"], resample)
+        framing = Framing(
+            "centre", side / steps["size"]["shortest_edge"], resample, rounds_down=True
+        )
     else:
         side, framing = steps["size"]["height"], Framing("whole", 1, resample)
     return Card(

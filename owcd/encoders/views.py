@@ -16,6 +16,7 @@ class Framing(NamedTuple):
     frame: str = "centre"  # the largest central square, or the "whole" photo squeezed into one
     kept: float = 1  # of that square's side, since some models were trained without the margin
     resample: Image.Resampling = Image.Resampling.BICUBIC
+    rounds_down: bool = False  # an odd margin, as transformers does and torchvision does not
 
     def apply(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
         """Return uint8 [H,W,3] for ``size`` (H, W)."""
@@ -25,7 +26,8 @@ class Framing(NamedTuple):
         if self.frame == "centre":
             short = min(image.size)
             width, height = width * image.width // short, height * image.height // short
-        left, top = round((width - size[1]) / 2), round((height - size[0]) / 2)
+        margins = np.array([width - size[1], height - size[0]]) / 2
+        left, top = np.floor(margins) if self.rounds_down else np.round(margins)
         # Only the part that is kept is resized, which matters for a long strip.
         scales = (image.width / width, image.height / height) * 2
         corners = np.minimum(

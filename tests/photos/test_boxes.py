@@ -86,8 +86,9 @@ def test_a_box_follows_every_exif_rotation(turn, orientation, tmp_path):
     content = [
         {"file": "a.png", "detections": [{"category": "animal", "confidence": 1, "bbox": corners}]}
     ]
-    # A quarter turn shows by itself which is meant, since the box fits only one way.
-    [path] = found(tmp_path, content, orientation=None if turn >= 5 else orientation).subjects
+    # A box that lies outside the photo in the other orientation shows by itself which is meant.
+    is_evident = turn >= 5 and max(corners) > 40
+    [path] = found(tmp_path, content, orientation=None if is_evident else orientation).subjects
     crop = np.asarray(read_image(tmp_path / path))
     assert crop.shape[0] == crop.shape[1] and (crop[..., 0] == 255).sum() == 16 * 16
 
@@ -132,7 +133,7 @@ def test_a_wrong_file_is_named(content, message, tmp_path):
 
 
 KEYS = st.sampled_from(
-    "images file detections bbox conf category annotations categories id".split()
+    ["images", "file", "detections", "bbox", "conf", "category", "annotations", "categories", "id"]
 )
 ANY_JSON = st.recursive(
     st.none() | st.floats() | st.integers() | st.text(max_size=3),
