@@ -21,6 +21,7 @@ from owcd.encoders.names import (
 )
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, count_of
+from owcd.photos.class_names import MISSING_WORDS
 
 if TYPE_CHECKING:
     from owcd.photos.boxes import BoxOptions
@@ -38,7 +39,8 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHEET",
         type=Path,
         action="append",
-        help="a CSV, TSV, .txt or xlsx file with file names and labels; may be repeated",
+        help="a CSV or xlsx file with file names and labels, or an export in COCO, Camtrap DP, "
+        "EcoTaxa, Label Studio or Timelapse form; may be repeated",
     )
     add(
         "--encoder",
@@ -54,7 +56,18 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     doubt = parser.add_argument_group("where the labels leave room for doubt")
     add = doubt.add_argument
     add("--path-column", metavar="NAME", help="the column of photos, by name or number from 1")
-    add("--label-column", metavar="NAME", help="the column of labels, by name or number from 1")
+    add(
+        "--label-column",
+        metavar="NAME",
+        help="the column of labels, by name or number from 1; or fox,hare with one for each class",
+    )
+    add(
+        "--empty-labels",
+        metavar="WORDS",
+        nargs="?",
+        const=",".join(MISSING_WORDS),
+        help="labels that stand for none, between commas; without WORDS, %(const)s",
+    )
     add("--sequence-column", metavar="NAME", help="the column that names each photo's burst")
     add("--site-column", metavar="NAME", help="the column that names each photo's site")
     add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
@@ -132,6 +145,7 @@ def read_photos(arguments: argparse.Namespace, earlier: "BoxOptions | None" = No
         encoding=arguments.encoding,
         sequence_column=getattr(arguments, "sequence_column", None),
         site_column=getattr(arguments, "site_column", None),
+        empty_labels=words.split(",") if (words := getattr(arguments, "empty_labels", "")) else (),
     )
     return read_photo_set(
         arguments.images,

@@ -48,8 +48,13 @@ class PhotoFolder(FileDataset):
         sheets = [labels] if isinstance(labels, str | Path) else labels or []
         self.sheets = [Path(sheet).expanduser() for sheet in sheets]
         # The command line turns "2" into a number.
-        choices = (path_column, label_column, worksheet, encoding)
-        self.options = SheetOptions(*(None if each is None else str(each) for each in choices))
+        path, label, sheet = (
+            None if each is None else str(each) for each in (path_column, label_column, worksheet)
+        )
+        words = [empty_labels] if isinstance(empty_labels, str | int) else empty_labels
+        self.options = SheetOptions(
+            path, label, sheet, encoding and str(encoding), empty_labels=list(map(str, words))
+        )
         self.unlabelled, self.keep_case = unlabelled, keep_case
 
     def load(self) -> Corpus:

@@ -1,7 +1,7 @@
 """A random sample of the predictions, answered blind, and what it says of all the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Mapping
 from itertools import accumulate
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -63,6 +63,14 @@ def audit_figures(standing: "Standing") -> dict[str, Any] | None:
     if state is None or not any(truth for _, truth in state.answers()):
         return None
     return state.quality(standing)
+
+
+def _with_given(counts: Mapping[str, Estimate], given: Mapping[str, int]) -> dict[str, Estimate]:
+    """The labels that the user gave before the audit are certain."""
+    return {
+        name: Estimate(*(given.get(name, 0) + end for end in counts.get(name, (0, 0, 0))))
+        for name in {**given, **counts}
+    }
 
 
 class AuditState:
@@ -144,11 +152,8 @@ class AuditState:
         if not answered:
             raise OwcdError("The audit has no answers yet. Label its photos, in their order.")
         sizes = Counter(label for label, _, _ in self._photos)
-        counts, given = estimate_counts(answers, sizes), self.audit.given
-        corrected = {
-            name: Estimate(*(given.get(name, 0) + end for end in counts.get(name, (0, 0, 0))))
-            for name in {**given, **counts}
-        }
+        given = self.audit.given
+        corrected = _with_given(estimate_counts(answers, sizes), given)
         # An unnamed group whose answers all name a class is no class itself.
         groups = corrected.keys() & self._memory.members.keys()
         emptied = {group for group in groups if not corrected[group].estimate}
@@ -162,6 +167,37 @@ class AuditState:
             "passed_over": len(answers) - answered,
             "outdated": self._outdated_by(standing),
             "batch": self.audit.batch,
+        }
+
+    def counts_in_parts(
+        self, part_of: Mapping[str, Hashable], standing: "Standing"
+    ) -> dict[Hashable, dict[str, Estimate]]:
+        """Correct the counts in each part of the collection, by the answers that fell into it.
+
+        ``part_of`` gives each path's part, such as its site.
+        """
+        sorting = standing.sorting
+        sizes: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        given: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        answers = defaultdict(list)
+
+        def path_now(key: PhotoKey) -> str:
+            if tuple(key) in sorting.keys or key[1] not in sorting.row_of_id:
+                return key[0]
+            return sorting.paths[sorting.row_of_id[key[1]]]
+
+        audited = set()
+        for label, key, _ in self._photos:
+            audited.add(path := path_now(key))
+            sizes[part_of.get(path)][label] += 1
+        for (_, key, _), answer in zip(self._sample, self.answers(), strict=False):
+            answers[part_of.get(path_now(key))].append(answer)
+        for path, label in zip(sorting.paths, standing.labels, strict=True):
+            if label and path not in audited:
+                given[part_of.get(path)][label] += 1
+        return {
+            part: _with_given(estimate_counts(answers[part], sizes[part]), given[part])
+            for part in set(part_of.values())
         }
 
     def answers_needed(self, width: float) -> int:

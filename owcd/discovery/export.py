@@ -9,18 +9,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from owcd.discovery.catalogue import recognise
 from owcd.discovery.folders import check_folder, claim_folder
-from owcd.discovery.groups_file import NO, apply_edits, own_file
-from owcd.discovery.memory import Memory
-from owcd.discovery.predictions import read_predictions
-from owcd.discovery.seen import Seen, read_seen
-from owcd.discovery.storage import not_finished, read_state
+from owcd.discovery.labelled import read_labelled
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write, remove_leftovers
-from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import name_key, tidy
-from owcd.photos.regions import file_of, join_box
+from owcd.fileio.problems import Problem
+from owcd.fileio.sheets import name_key
+from owcd.photos.regions import file_of
 from owcd.photos.scan import find_images
 
 UNSURE_FOLDER = "unsure"
@@ -42,42 +37,11 @@ def plan_export(
     Unsure photos are included, skipped, or put apart in a sub-folder of their class. A photo that
     is no longer the one that was labelled is left out.
     """
-    if source.is_dir():
-        memory, table = _read_folder(source, encoding), source / "predictions.csv"
-        images, encoding = images or memory.find_images(source), encoding or memory.encoding
-        seen: Seen | None = Seen(memory.files, memory.encoder_choice())
-    elif not source.exists():
-        raise OwcdError(f"{source} does not exist.")
-    elif images is None:
-        raise OwcdError(f"Say with --images which folder the paths in {source} start from.")
-    else:
-        table, seen = source, read_seen(source)
-
-    # Only photos that a scan finds are read, whatever the table says.
-    found = {path.encode(errors="backslashreplace").decode(): path for path in find_images(images)}
-    found = {**{path.lstrip(): real for path, real in found.items()}, **found}
-    listed = [
-        (
-            row["path"],
-            tidy(row["label"]),
-            name_key(row["unsure"]) not in NO,
-            tidy(row.get("box", "")),
-        )
-        for row in read_predictions(table, found.__contains__, encoding)
-    ]
-    listed = [row for row in listed if row[1] and not (row[2] and unsure == "skip")]
-    missing = [path for path, *_ in listed if path not in found]
+    labelled = read_labelled(source, images, unsure, encoding)
+    listed = sorted(labelled.items, key=lambda item: (item.unsure, item.path), reverse=True)
     # A photo goes once into the folder of each class that it shows, as unsure only if all are.
-    once = {
-        (path, label): (join_box(found[path], box), label, doubt)
-        for path, label, doubt, box in sorted(listed, reverse=True)
-        if path in found
-    }
-    rows = sorted(once.values())
-    replaced = _replaced({path for path, _, _ in rows}, seen, images) if seen else set()
-    rows = [row for row in rows if row[0] not in replaced]
-    if not rows:
-        raise OwcdError(f"None of the photos to export from {table} is in {images}.")
+    once = {(item.file, item.label): item for item in listed if item.label}
+    rows = sorted((item.path, item.label, item.unsure) for item in once.values())
     labels = sorted({label for _, label, _ in rows})
     folders = dict(zip(labels, _distinct(map(safe_name, labels)), strict=True))
     places = [
@@ -92,10 +56,7 @@ def plan_export(
     targets = _distinct(
         f"{place}/{safe_name(name)}" for place, name in zip(places, names, strict=True)
     )
-    problems = summarise("missing_photo", f"Photos that are no longer in {images}", missing)
-    headline = "Photos left out, since they have been replaced or edited since they were labelled"
-    problems += summarise("replaced_photo", headline, sorted(replaced))
-    return Plan(images, dict(zip(paths, targets, strict=True)), problems)
+    return Plan(labelled.images, dict(zip(paths, targets, strict=True)), labelled.problems)
 
 
 def run_export(
@@ -148,28 +109,6 @@ def _distinct(paths: Iterable[str]) -> list[str]:
         used.add(name_key(path))
         result.append(path)
     return result
-
-
-def _read_folder(folder: Path, encoding: str | None) -> Memory:
-    """Read a discovery folder, and refuse it if predictions.csv lags behind what the user said."""
-    memory, said, is_finished = read_state(folder)
-    advice = "Run `owcd discover` again first; it embeds nothing twice."
-    if not memory.images:
-        raise not_finished(folder)
-    if not is_finished:
-        raise OwcdError(
-            f"The predictions in {folder} are out of date: the last work on it was interrupted, "
-            f"or is still going on. {advice}"
-        )
-    edited, known = own_file(folder), said.class_names(memory.photo_keys, memory.keep_case)
-    if apply_edits(edited, memory, known, encoding or memory.encoding)[0] != memory.decisions:
-        raise OwcdError(f"{edited[0]} has edits that are not in the predictions yet. {advice}")
-    return memory
-
-
-def _replaced(paths: set[str], seen: Seen, images: Path) -> set[str]:
-    listed = [photo for photo in seen.photos if photo.path in paths]
-    return {photo.path for photo in listed} - recognise(listed, images, seen.encoder).keys()
 
 
 def _is_same(source: Path, target: Path) -> bool:

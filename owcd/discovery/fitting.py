@@ -12,7 +12,7 @@ from owcd.apis.methods import stored_method
 from owcd.discovery.grouping import fit_again, fit_groups
 from owcd.discovery.layout import map_positions
 from owcd.discovery.memory import Memory
-from owcd.discovery.occasions import BurstFinder, find_sites, from_sheets
+from owcd.discovery.occasions import BurstFinder, find_sites
 from owcd.discovery.rows import Rows, find_anchors, is_outdated, taught_by
 from owcd.discovery.trust import check_trust
 
@@ -28,9 +28,11 @@ def fingerprint(rows: Rows, memory: Memory) -> str:
     inputs += [rows.hashes, rows.known, rows.given.tolist()]
     # What a release did not have joins in only where it is used, so that older folders match.
     inputs += [rows.pinned] if rows.pinned else []
-    origins = [from_sheets(memory, kind, rows.hashes) for kind in ("sequences", "sites")]
+    origins = [memory.from_sheets(kind, rows.hashes) for kind in ("sequences", "sites")]
     if memory.max_classes or not memory.find_bursts or any(map(any, origins)):
         inputs += [memory.max_classes, memory.find_bursts, origins]
+    if any(times := memory.from_sheets("times", rows.hashes)):
+        inputs += [times]
     return _hash(inputs)
 
 

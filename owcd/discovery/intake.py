@@ -129,6 +129,7 @@ def remember(
     memory.encoder = str(Path(settings.encoder).resolve()) if is_local else settings.encoder
     _, memory.image_size, memory.encoder_id, memory.precision, memory.frame = intake.encoder
     memory.aside, memory.boxes = {}, None
+    memory.box_confidences = photos.boxes.confidences if photos.boxes else {}
     if photos.boxes:
         file = photos.boxes.options.file
         links = [link_to(file, folder), str(file.resolve())]

@@ -1,7 +1,7 @@
 """What is known about a discovery folder, as the steps of discovery hand it to each other."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from owcd.discovery.version_1 import upgrade_version_1
 from owcd.errors import OwcdError
 from owcd.fileio.formats import Format
 from owcd.photos.boxes import Aside, BoxOptions
+from owcd.photos.capture import seconds_of
 
 # An upgrade gets the `Stored` content of the whole folder.
 FORMAT = Format("discovery folder", upgrades=(upgrade_version_1,))
@@ -65,10 +66,13 @@ class Memory:
     # With boxes, ``files`` are those that were sorted, and these are the rest of the table's rows.
     aside: dict[str, Aside] = field(default_factory=dict)
     boxes: dict[str, Any] | None = None  # as `BoxOptions`, with "file" in the form of ``images``
+    box_confidences: dict[str, float] = field(default_factory=dict)  # of ``files``, by path
     labelled_groups: list[str] = field(default_factory=list)  # whose id is some photo's label
     times: dict[str, float | None] = field(default_factory=dict)  # of capture, by photo id
-    # For each sheet, its "sequences" and its "sites" by photo id.
+    # For each sheet, its "sequences", its "sites" and its "times" by photo id.
     origins: dict[str, dict[str, dict[str, str]]] = field(default_factory=dict)
+    # For each sheet, its absolute "file", its "format" and the "options" that it was read with.
+    sheets: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     # The photos that came after the first run: for each batch its "date" and its "photos", by id.
     batches: list[dict[str, Any]] = field(default_factory=list)
@@ -111,6 +115,20 @@ class Memory:
     def fitted(self) -> Mapping[str, np.ndarray]:
         """The model's arrays, as today's version of the estimator has them."""
         return MODEL_FORMAT.upgrade(self.model, self.model["version"], MEMORY_FILE)
+
+    def from_sheets(self, kind: str, ids: Iterable[str]) -> list[str]:
+        """Return the "sequences", "sites" or "times" of these photos. Each may be empty."""
+        values: dict[str, str] = {}
+        for sheet in self.origins.values():
+            values |= sheet.get(kind, {})
+        return [values.get(photo, "") for photo in ids]
+
+    def capture_times(self, ids: Sequence[str]) -> list[float | None]:
+        """A sheet's time wins, since that is where a camera's wrong clock gets corrected."""
+        return [
+            seconds_of(time) if time else self.times.get(photo)
+            for photo, time in zip(ids, self.from_sheets("times", ids), strict=True)
+        ]
 
     def encoder_choice(self, name: str | None = None) -> EncoderChoice:
         """Return the folder's encoder. ``name`` says where its weights are now, if they moved."""

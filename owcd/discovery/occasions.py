@@ -1,7 +1,8 @@
 """Work out which photos form a burst, and at which site each was taken."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -29,12 +30,20 @@ def note_origins(photos: PhotoSet, memory: Memory, folder: Path, forget_sheets: 
 
     As with labels, a sheet that is given speaks for itself in full, and one left out still counts.
     """
-    ids = dict(memory.photo_keys)
+    # What was set aside has no id, and goes by its file.
+    ids = {**{path: file_of(path) for path in memory.aside}, **dict(memory.photo_keys)}
     memory.origins = {} if forget_sheets else memory.origins
     for sheet, origins in photos.origins.items():
         memory.origins[link_to(sheet, folder)] = {
             kind: {ids[path]: value for path, value in values.items() if path in ids}
             for kind, values in origins._asdict().items()
+        }
+    memory.sheets = {link: each for link, each in memory.sheets.items() if link in memory.origins}
+    for sheet, format in photos.formats.items():
+        memory.sheets[link_to(sheet, folder)] = {
+            "file": str(sheet.resolve()),
+            "format": format,
+            "options": asdict(photos.options),
         }
 
     def time_of(photo: Photo) -> float | None:
@@ -42,14 +51,6 @@ def note_origins(photos: PhotoSet, memory: Memory, folder: Path, forget_sheets: 
 
     unread = [photo for photo in memory.files if photo.id not in memory.times]
     memory.times.update(zip((each.id for each in unread), in_threads(time_of, unread), strict=True))
-
-
-def from_sheets(memory: Memory, kind: str, ids: Iterable[str]) -> list[str]:
-    """Return the ``kind`` of origin, "sequences" or "sites", of each photo. It may be empty."""
-    values = {
-        photo: value for sheet in memory.origins.values() for photo, value in sheet[kind].items()
-    }
-    return [values.get(photo, "") for photo in ids]
 
 
 class BurstFinder:
@@ -66,11 +67,11 @@ class BurstFinder:
     def find(self, rows: Rows, memory: Memory) -> tuple[np.ndarray, dict[str, Any]]:
         """Return each row's burst ``[N]``, and what to tell the user about them."""
         copies = _numbered(rows.hashes)
-        sequences = from_sheets(memory, "sequences", rows.hashes)
+        sequences = memory.from_sheets("sequences", rows.hashes)
         # Where a sheet names the sequence, the clock has nothing to add.
         times = [
-            None if sequence else memory.times.get(photo)
-            for photo, sequence in zip(rows.hashes, sequences, strict=True)
+            None if sequence else time
+            for time, sequence in zip(memory.capture_times(rows.hashes), sequences, strict=True)
         ]
         # Two animals that were seen together need not be of one kind.
         boxes = Counter(map(file_of, rows.paths))
@@ -116,7 +117,7 @@ def find_sites(rows: Rows, memory: Memory, wanted: np.ndarray) -> np.ndarray | N
     A sheet's sites serve if most of the ``wanted [N]`` rows have one. Otherwise folders do, unless
     they are the classes.
     """
-    sites = np.array(from_sheets(memory, "sites", rows.hashes), dtype=object)
+    sites = np.array(memory.from_sheets("sites", rows.hashes), dtype=object)
     if 2 * (sites[wanted] != "").sum() <= wanted.sum():
         sites = np.array([folder_of(path) for path in rows.paths], dtype=object)
         given = rows.given >= 0

@@ -14,7 +14,8 @@ from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
 from owcd.photos.boxes import BoxOptions
 from owcd.photos.labels import read_photo_set
-from owcd.photos.scan import find_images
+from owcd.photos.scan import scan_folder
+from owcd.photos.survey import require_photos, survey
 
 
 def predict_folder(
@@ -53,11 +54,13 @@ def predict_photos(
         )
     decisions, _ = apply_edits(own_file(folder), memory, memory.known, encoding or memory.encoding)
     classes = outcomes(memory.known, memory.groups, decisions)
-    paths = find_images(images, skip=[folder])
-    if not paths:
-        raise OwcdError(f"There are no photos in {images} or its sub-folders.")
+    scan = scan_folder(images, skip=[folder])
+    require_photos(images, scan)
+    paths = scan.images
     rows: list[Prediction] = []
-    if boxes:
+    if not boxes:
+        warn(survey(images, scan).problems)
+    else:
         found = read_photo_set(images, with_labels=False, boxes=boxes, skip=[folder])
         paths = found.paths
         rows = unreadable_rows(found.unreadable) + aside_rows(

@@ -29,6 +29,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem
 from owcd.photos.boxes import BOX_PROBLEMS, count_boxes
 from owcd.photos.labels import PhotoSet, read_photo_set
+from owcd.photos.survey import SURVEY_PROBLEMS
 
 if TYPE_CHECKING:
     from owcd.discovery.fitting import Fitter
@@ -151,7 +152,12 @@ class Workbench:
         photos = replace(found, source=memory.labels_from, keep_case=memory.keep_case)
         problems = [asdict(problem) for problem in self.take_photos(photos, settings)]
         # What was found in the sheets still holds.
-        renewed = {"unreadable", *BOX_PROBLEMS, *(problem["kind"] for problem in problems)}
+        renewed = {
+            "unreadable",
+            *BOX_PROBLEMS,
+            *SURVEY_PROBLEMS,
+            *(problem["kind"] for problem in problems),
+        }
         memory.problems = [each for each in memory.problems if each["kind"] not in renewed]
         memory.problems += problems
 

@@ -27,12 +27,15 @@ CREATE TABLE IF NOT EXISTS features (
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT);
 PRAGMA user_version = {FORMAT_VERSION};
 """
-# These two tables are optional, so owcd 0.1.0 can go on sharing the file. Its rows lack both.
+# These tables are optional, so owcd 0.1.0 can go on sharing the file. Its rows lack them all.
 _FURTHER_TABLES = """
 CREATE TABLE IF NOT EXISTS checksums (
     encoder TEXT, content TEXT, view INTEGER, checksum INTEGER, PRIMARY KEY (encoder, content, view)
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS pixels (content TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS renewed (
+    encoder TEXT, content TEXT, PRIMARY KEY (encoder, content)
+) WITHOUT ROWID;
 """
 _DIGEST = re.compile(r"\d{1,4}:[0-9a-f]{16}")
 # FAT keeps times to two seconds: a file that young could change again and keep its stamp.
@@ -102,6 +105,14 @@ class Cache:
             write("REPLACE INTO pixels VALUES (?, ?)", self._new_pixels)
         for waiting in (self._new_checksums, self.new_hashes, self._new_pixels):
             waiting.clear()
+
+    def renew_once(self, encoder: str, content: str) -> None:
+        """Drop an image's features, unless that was done before. They may be of a wrong reading."""
+        with self.database:
+            key, run = (encoder, content), self.database.execute
+            if run("INSERT OR IGNORE INTO renewed VALUES (?, ?)", key).rowcount:
+                run("DELETE FROM features WHERE encoder = ? AND content = ?", key)
+                run("DELETE FROM checksums WHERE encoder = ? AND content = ?", key)
 
     def pixels(self, content: str) -> str:
         """Return the `pixel_digest` of an image that was decoded before, or ""."""

@@ -18,7 +18,8 @@ from owcd.photos.class_folders import read_class_folders
 from owcd.photos.class_names import unify_names
 from owcd.photos.labels import read_photo_set
 from owcd.photos.regions import file_of, split_box
-from owcd.photos.scan import find_images
+from owcd.photos.scan import scan_folder
+from owcd.photos.survey import survey
 
 
 class Collection(NamedTuple):
@@ -116,13 +117,15 @@ def write_collection(
 def _open_folder(
     folder: Path, unlabelled: str | None, keep_case: bool, boxes: BoxOptions | None
 ) -> Collection:
-    paths = find_images(folder)
+    scan = scan_folder(folder)
+    paths = scan.images
     if not paths:
         raise OwcdError(f"{folder} holds no images.")
     # A feature file may be labelled throughout, so it needs no unlabelled folder to have classes.
     typed = dict(read_class_folders(paths, unlabelled or ".")[0])
-    problems: list[Problem] = []
-    if boxes:
+    if not boxes:
+        problems = survey(folder, scan).problems
+    else:
         whole = read_photo_set(folder, with_labels=False, boxes=boxes)
         if not (whole.boxes and whole.paths):
             raise OwcdError(

@@ -10,6 +10,7 @@ from owcd.fileio.atomic import write_bytes
 
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_NEGATIVE = re.compile(r"-[\d.]+([eE][-+]?\d+)?")
 
 
 def escape_cell(text: str) -> str:
@@ -47,3 +48,12 @@ def encode_csv(
     # Excel needs the byte-order mark to show accents; plain ASCII is spared it for scripts' sake.
     encoding = "ascii" if content.isascii() and not for_editing else "utf-8-sig"
     return content.encode(encoding, "backslashreplace")
+
+
+def encode_data_table(rows: Iterable[Sequence[str]], separator: str = ",") -> bytes:
+    """Return UTF-8 for another program to import. A negative number is left a number."""
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
+        [cell if _NEGATIVE.fullmatch(cell) else escape_cell(cell) for cell in row] for row in rows
+    )
+    return text.getvalue().encode(errors="backslashreplace")

@@ -1,12 +1,12 @@
 """Read a detector's JSON file, in MegaDetector's two forms or COCO's, without seeing the photos."""
 
-import json
 import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from owcd.errors import OwcdError
+from owcd.fileio.json_files import read_json
 
 MAX_BOX_FILE_BYTES = 500_000_000
 _USUAL_CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
@@ -63,14 +63,7 @@ def _read_json(path: Path) -> Any:
         raise OwcdError(
             f"The file of boxes {path} {'is a folder' if path.is_dir() else 'does not exist'}."
         )
-    if path.stat().st_size > MAX_BOX_FILE_BYTES:
-        raise OwcdError(f"{path} is over the limit of {MAX_BOX_FILE_BYTES // 10**6} MB for boxes.")
-    try:
-        return json.loads(path.read_bytes())
-    except RecursionError as error:
-        raise OwcdError(f"{path} is nested too deeply to be a file of boxes.") from error
-    except ValueError as error:
-        raise OwcdError(f"{path} is not JSON, or is cut short ({error}).") from error
+    return read_json(path, MAX_BOX_FILE_BYTES)
 
 
 def _megadetector(image: dict[str, Any], names: dict[str, str]) -> Entry:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from owcd.fileio.problems import Problem, summarise
 from owcd.photos.box_formats import Detection, Entry, read_box_file
 from owcd.photos.images import read_geometry
 from owcd.photos.photo_index import PhotoIndex
-from owcd.photos.regions import Box, file_of, join_box
+from owcd.photos.regions import Box, file_of, join_box, split_box
 
 DEFAULT_CONFIDENCE = 0.2
 ORIENTATIONS = ("upright", "stored")
@@ -20,10 +20,11 @@ EMPTY, UNLISTED, PERSON, VEHICLE = "empty", "unlisted", "person", "vehicle"
 ASIDE_KINDS = (PERSON, VEHICLE, EMPTY, UNLISTED)
 #: The kinds of problem that `find_boxes` reports.
 BOX_PROBLEMS = ("box_orientation", "unlisted_photo", "stray_boxes", "ambiguous_boxes")
-_KEPT_APART = {
+KEPT_APART = {
     **dict.fromkeys(("person", "people", "human"), PERSON),
     **dict.fromkeys(("vehicle", "car", "truck", "bus", "motorcycle"), VEHICLE),
 }
+_SAME_BOX = 0.5  # the least overlap, as detectors are usually scored
 _SLACK = 0.02  # by which a box may overshoot its photo, or two shapes may differ
 
 Size = tuple[float, float]
@@ -54,6 +55,24 @@ class Boxes:
     subjects: list[str]  # the boxes to sort, as paths
     aside: dict[str, Aside]  # by path: people, vehicles, and photos without a box
     problems: list[Problem]
+    confidences: dict[str, float] = field(default_factory=dict)  # of the subjects
+
+    def place(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Move each label of a box that a person drew to the one of these that covers the same."""
+        boxes: dict[str, list[tuple[Box, str]]] = defaultdict(list)
+        for path in (*self.subjects, *self.aside):
+            file, box = split_box(path)
+            boxes[file] += [(box, path)] if box else []
+        placed = []
+        for path, label in pairs:
+            file, drawn = split_box(path)
+            rated = [(drawn.overlap(box), each) for box, each in boxes[file]] if drawn else []
+            overlap, best = max(rated, default=(0, path))
+            if overlap < _SAME_BOX:
+                placed.append((path, label))
+            elif best not in self.aside:
+                placed.append((best, label))
+        return placed
 
     def hand_down(self, labels: Mapping[str, str]) -> tuple[dict[str, str], list[Problem]]:
         """Turn labels of photos and of boxes into those of the ``subjects``.
@@ -130,7 +149,7 @@ def find_boxes(
         )
         problems += summarise("box_orientation", headline, turned)
 
-    subjects, aside = set(), {}
+    subjects, aside = {}, {}
     for path in photos:
         entry = entries.get(path, Entry(path, [], f"{options.file.name} does not list it"))
         size: Size
@@ -144,15 +163,15 @@ def find_boxes(
         if not boxes:
             aside[path] = Aside(EMPTY, 1)
         for detection, box in zip(entry.detections, boxes, strict=True):
-            if kind := _KEPT_APART.get(detection.category):
+            if kind := KEPT_APART.get(detection.category):
                 aside[join_box(path, box)] = Aside(kind, round(detection.confidence, 3))
             else:
-                subjects.add(join_box(path, box))
+                subjects[join_box(path, box)] = detection.confidence
     unlisted = [f"{path}: {each.note}" for path, each in aside.items() if each.kind == UNLISTED]
     problems += summarise(
         "unlisted_photo", "Photos left out, with no word on their boxes", unlisted
     )
-    return Boxes(options, sorted(subjects - aside.keys()), aside, problems)
+    return Boxes(options, sorted(subjects.keys() - aside.keys()), aside, problems, subjects)
 
 
 def _match(

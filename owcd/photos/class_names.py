@@ -4,20 +4,34 @@ import difflib
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from owcd.fileio.problems import Problem, summarise
+from owcd.fileio.problems import Problem, command_line, summarise
 from owcd.fileio.sheets import name_key, tidy
 
 _MOST_NAMES_COMPARED = 1000
 _PLACEHOLDERS = {"", "unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"}
+#: What programs write into a cell that has no value.
+MISSING_WORDS = ("NA", "N/A", "<NA>", "nan", "NULL", "None", "-1")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
+_FORMULA = re.compile(r"=\s*([A-Z][A-Z.\d]*\(.*\)|\$?[A-Z]{1,3}\$?\d+\b.*)", re.IGNORECASE)
+
+
+def is_among(label: str, words: Iterable[str]) -> bool:
+    """Tell whether a label is one of ``words``, in whatever case. -1.0 is -1."""
+    return name_key(_whole(label)) in (name_key(_whole(word)) for word in words)
 
 
 def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], list[Problem]]:
     """Map each typed label to its class: the commonest spelling, if case or spacing varies."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for label in typed:
-        spellings[tidy(label) if keep_case else name_key(label)][label] += 1
+    typed = Counter(typed)
+    plain = _without_decimals(typed)
+    for label, count in typed.items():
+        spellings[tidy(plain[label]) if keep_case else name_key(plain[label])][plain[label]] += (
+            count
+        )
     names, joined = {}, []
     for counts in spellings.values():
         name = Counter(map(tidy, counts.elements())).most_common(1)[0][0]
@@ -27,7 +41,9 @@ def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], 
             joined.append(f"{', '.join(map(_quote, distinct))} are read as {_quote(name)}")
     classes = sorted(set(names.values()))
     vague = [_quote(name) for name in classes if name_key(name).strip("?-") in _PLACEHOLDERS]
-    return names, [
+    missing = [name for name in classes if is_among(name, MISSING_WORDS)]
+    option = command_line([f"--empty-labels={','.join(missing)}"])
+    return {label: names[plain[label]] for label in typed}, [
         *summarise("joined_names", "Names that differ only in case or spaces", joined),
         *summarise("similar_names", "Similar names, kept as separate classes", _similar(classes)),
         *summarise(
@@ -35,7 +51,32 @@ def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], 
             "Labels that count as a class (leave the cell empty if the photo has no label)",
             vague,
         ),
+        *summarise(
+            "missing_words",
+            f"Labels that count as a class, though they may mean none (if so, give {option})",
+            list(map(_quote, missing)),
+        ),
+        *summarise(
+            "formula_labels",
+            "Labels that count as a class, though they look like formulas that were never computed",
+            [_quote(name) for name in classes if _FORMULA.fullmatch(name)],
+        ),
     ]
+
+
+def _whole(label: str) -> str:
+    found = _WHOLE_NUMBER.fullmatch(label.strip())
+    return found[1] if found else label
+
+
+def _without_decimals(typed: Collection[str]) -> dict[str, str]:
+    """pandas writes 3 as 3.0 in a column with gaps. But beside 3.1, 3.0 is a name of its own."""
+    texts = {label.strip() for label in typed}
+    has_fractions = any(map(_FRACTION.fullmatch, texts))
+    return {
+        label: _whole(label) if not has_fractions or _whole(label) in texts else label
+        for label in typed
+    }
 
 
 def _quote(name: str) -> str:

@@ -4,6 +4,7 @@ A path may name a box in a photo: see `owcd.photos.regions`.
 """
 
 import hashlib
+import logging
 import math
 import os
 import stat
@@ -12,15 +13,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
+from owcd.photos.deep_pixels import to_eight_bits
 from owcd.photos.regions import file_of, split_box
 from owcd.photos.scan import RAW_SUFFIXES
+from owcd.photos.tiff import MAX_TIFF_BYTES, Tiff, open_tiff
 
 #: A larger image is refused from its header alone.
 MAX_PIXELS = 150_000_000
@@ -40,6 +43,7 @@ _TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 # are global because `warnings.catch_warnings` is not safe among decoding threads.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+logging.getLogger("PIL.TiffImagePlugin").setLevel(logging.CRITICAL)  # it logs what it then raises
 
 
 class UnreadableImage(OwcdError):
@@ -82,21 +86,48 @@ def has_pixels(path: str | Path, digest: str) -> bool:
         return False
 
 
-def probe_image(path: str | Path) -> str | None:
-    """Return why ``path`` is unreadable, or None.
+class Findings(NamedTuple):
+    fault: str | None = None  # why the file is unreadable
+    has_further_pages: bool = False  # these two are of what `read_image` passes over
+    has_further_bands: bool = False
 
-    Only the header and the last bytes are read, unless the file seems to be cut short, so damage in
-    the middle shows only in `read_image`.
+
+def probe_image(path: str | Path) -> str | None:
+    """Return why ``path`` is unreadable, or None."""
+    return inspect_image(path).fault
+
+
+def inspect_image(path: str | Path) -> Findings:
+    """Read only the header and the last bytes, unless the file seems to be cut short.
+
+    Damage in the middle therefore shows only in `read_image`.
     """
     try:
-        with _open_file(path) as stream, _open_image(path, stream) as image:
-            if not _ends_properly(image, stream):
-                # Many cameras append data of their own, so only decoding can tell.
-                image.draft("RGB", (1, 1))
-                image.load()
+        with _open_file(path) as stream:
+            tiff = _open_tiff(path, stream)
+            if tiff and not tiff.is_ordinary:
+                return Findings(None, tiff.has_further_pages, tiff.has_further_bands)
+            with _open_image(path, stream) as image:
+                if not _ends_properly(image, stream):
+                    # Many cameras append data of their own, so only decoding can tell.
+                    image.draft("RGB", (1, 1))
+                    image.load()
+                if tiff:
+                    return Findings(None, tiff.has_further_pages)
+                # What follows the first picture of a camera's JPEG is a preview.
+                return Findings(None, image.format != "MPO" and _is_animated(image))
     except UnreadableImage as error:
-        return error.reason
-    return None
+        return Findings(error.reason)
+
+
+def is_unusual_tiff(path: str | Path) -> bool:
+    """Tell whether a file is named as a TIFF, and is of a kind that owcd 0.1.0 may have misread."""
+    if not file_of(path).lower().endswith((".tif", ".tiff")):
+        return False
+    with suppress(UnreadableImage), _open_file(path) as stream:
+        tiff = open_tiff(stream)
+        return bool(tiff and not tiff.is_ordinary)
+    return False
 
 
 def read_exif(path: str | Path) -> dict[int, object]:
@@ -110,15 +141,14 @@ def read_exif(path: str | Path) -> dict[int, object]:
 
 def read_geometry(path: str | Path) -> tuple[tuple[int, int], int]:
     """Return the (width, height) as the pixels are stored, and the EXIF orientation from 1 to 8."""
-    with _open_file(path) as stream, _open_image(path, stream) as image:
-        orientation = 1
+    with _open_file(path) as stream:
+        if tiff := _open_tiff(path, stream):
+            return tiff.size, tiff.orientation if tiff.orientation in range(1, 9) else 1
+        image, orientation = _open_image(path, stream), 1
         if image.format != "PNG" or "exif" in image.info:
             with suppress(Exception):
                 orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        # Pillow gives a TIFF's size as it will be once it is turned.
-        is_swapped = image.format == "TIFF" and orientation in (5, 6, 7, 8)
-        size = (image.height, image.width) if is_swapped else image.size
-        return size, orientation if orientation in range(1, 9) else 1
+        return image.size, orientation if orientation in range(1, 9) else 1
 
 
 def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
@@ -133,6 +163,10 @@ def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
         least = min_side and math.ceil(min_side / max(box.width, box.height, 1e-4))
         return box.cut_from(read_image(file, least))
     with _open_file(path) as stream:
+        if (tiff := _open_tiff(path, stream)) and not tiff.is_ordinary:
+            picture = tiff.read()
+            picture.getexif()[ExifTags.Base.Orientation] = tiff.orientation
+            return _on_white(ImageOps.exif_transpose(picture))
         image = _open_image(path, stream)
         if min_side and image.format in ("JPEG", "MPO"):
             image.draft("RGB", (min_side, min_side))
@@ -141,14 +175,11 @@ def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
         with suppress(Exception):  # Broken EXIF data is no reason to lose the photo.
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-            return _to_eight_bits(np.asarray(image))
+            return to_eight_bits(np.asarray(image))
         # Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data nearly black.
         if deep_colour and np.asarray(image)[..., :3].max() < 64:
-            return _to_eight_bits(_read_deep_colour(stream))
-        if image.has_transparency_data:
-            white = Image.new("RGBA", image.size, "white")
-            return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
-        return image.convert("RGB")
+            return to_eight_bits(_read_deep_colour(stream))
+        return _on_white(image)
 
 
 def resize_and_crop(image: Image.Image, size: int | tuple[int, int]) -> np.ndarray:
@@ -190,9 +221,39 @@ def _explain(error: Exception) -> str:
     return f"the image data is damaged ({' '.join(str(error).split())})"
 
 
+def _on_white(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+    return image.convert("RGB")
+
+
+def _is_animated(image: ImageFile.ImageFile) -> bool:
+    with suppress(Exception):  # Damage in a later frame does not harm the first.
+        return getattr(image, "is_animated", False)
+    return False
+
+
+def _is_raw(path: str | Path) -> bool:
+    return os.path.splitext(file_of(path))[1].lower() in RAW_SUFFIXES
+
+
+def _open_tiff(path: str | Path, stream: IO[bytes]) -> Tiff | None:
+    tiff = None if _is_raw(path) else open_tiff(stream)
+    if tiff and not tiff.is_ordinary:
+        if math.prod(tiff.size) > MAX_PIXELS:
+            raise UnreadableImage(path, _TOO_LARGE)
+        if tiff.num_bytes > MAX_TIFF_BYTES:
+            limit = MAX_TIFF_BYTES // 10**9
+            raise UnreadableImage(path, f"its bands unpack to over the limit of {limit} GB")
+        if tiff.is_cut_short:
+            raise UnreadableImage(path, "the file is cut short")
+    return tiff
+
+
 def _open_image(path: str | Path, stream: IO[bytes]) -> ImageFile.ImageFile:
     # Most raw files pass for TIFF, and Pillow would quietly read their thumbnail.
-    if Path(file_of(path)).suffix.lower() in RAW_SUFFIXES and stream.read(2) != b"\xff\xd8":
+    if _is_raw(path) and stream.read(2) != b"\xff\xd8":
         raise UnreadableImage(path, "a camera raw file; export it as JPEG or TIFF")
     image = Image.open(stream, formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:
@@ -232,20 +293,3 @@ def _read_deep_colour(stream: IO[bytes]) -> np.ndarray:
     if pixels is None:
         raise ValueError("16-bit colour in an unknown layout")
     return pixels[..., ::-1]
-
-
-def _to_eight_bits(pixels: np.ndarray) -> Image.Image:
-    """Scale deep pixels by the bit depth that they use, which files seldom state."""
-    values = pixels.astype(np.float32)
-    finite = np.isfinite(values)
-    if not finite.all():
-        values[~finite] = values[finite].min() if finite.any() else 0
-    low, high = float(values.min()), float(values.max())
-    depths = (1, 8, 10, 12, 14, 16) if pixels.dtype.kind == "f" else (8, 10, 12, 14, 16)
-    black, white = 0.0, next((2.0**bits - 1 for bits in depths if high < 2**bits), high)
-    white = max(white, high)
-    # Thermal and depth images fill a narrow band, or are signed: spread what they use.
-    if high > low and (low < 0 or (white > 255 and high - low < white / 8)):
-        black, white = low, high
-    scaled = np.clip((values - black) * (255 / (white - black)), 0, 255)
-    return Image.fromarray(scaled.round().astype(np.uint8)).convert("RGB")

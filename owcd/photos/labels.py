@@ -2,32 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import Row, is_error_cell, name_key, tidy
 from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
-from owcd.photos.class_folders import UNLABELLED_FOLDERS, read_class_folders
-from owcd.photos.class_names import unify_names
-from owcd.photos.images import content_hash, probe_image
-from owcd.photos.label_columns import Layout, SheetOptions, find_layout
+from owcd.photos.class_folders import UNLABELLED_FOLDERS, describe_nesting, read_class_folders
+from owcd.photos.class_names import is_among, unify_names
+from owcd.photos.images import content_hash
+from owcd.photos.label_columns import SheetOptions, find_layout
 from owcd.photos.origins import Origins, read_origins
-from owcd.photos.photo_index import Match, PhotoIndex, split_path
-from owcd.photos.regions import Box, file_of, join_box, split_box
-from owcd.photos.scan import find_images
+from owcd.photos.photo_index import PhotoIndex
+from owcd.photos.regions import file_of
+from owcd.photos.scan import scan_folder
+from owcd.photos.sheet_rows import read_rows
+from owcd.photos.survey import require_photos, survey
 
 __all__ = ["UNLABELLED_FOLDERS", "PhotoSet", "describe_unreadable", "read_photo_set"]
-
-_ROW_PROBLEMS = {
-    "missing_photo": "Rows that match no photo",
-    "ambiguous_name": "Rows left out because they fit several photos (add the folder)",
-    "matched_by_name": "Rows matched by file name alone, as the photo is in another folder",
-    "broken_label": "Rows left out because a formula failed",
-    "extra_cells": "Rows left out for having more cells than the header (put the label in quotes)",
-}
 
 
 @dataclass(frozen=True)
@@ -50,6 +41,8 @@ class PhotoSet:
     keep_case: bool = False
     origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet
     boxes: Boxes | None = None
+    formats: dict[Path, str] = field(default_factory=dict)  # of each sheet; empty for a plain one
+    options: SheetOptions = SheetOptions()
 
     @property
     def classes(self) -> dict[str, int]:
@@ -77,38 +70,44 @@ def read_photo_set(
     """
     root = Path(root)
     options = options or SheetOptions()
-    found = find_images(root, skip, limit)
-    if not found:
-        raise OwcdError(f"There are no photos in {root} or its sub-folders.")
+    scan = scan_folder(root, skip, limit)
+    require_photos(root, scan)
+    found = scan.images
     sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []
-    typed: list[tuple[str, str]] = []
     problems, sources = [], []
-    listed_in: dict[Path | None, list[str]] = {}
+    typed_in: dict[Path | None, list[tuple[str, str]]] = {}
     if with_labels and (unlabelled or not sheets):
-        typed, unlabelled = read_class_folders(found, unlabelled)
-        if typed:
+        pairs, unlabelled = read_class_folders(found, unlabelled)
+        if pairs:
             sources.append(f"the class folders beside '{unlabelled}'")
-            listed_in[None] = [path for path, _ in typed]
-    origins = {}
+            typed_in[None] = pairs
+            problems += describe_nesting(pairs)
+    origins, formats = {}, {}
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
         layout = find_layout(sheet, index, options)
-        if layout.header:  # pasted sheets repeat it
-            layout = layout._replace(
-                rows=[r for r in layout.rows if r.cells != layout.header.cells]
-            )
-        matches = index.match([_path_in(row, layout) for row in layout.rows])
-        pairs, faults = _read_rows(layout, matches, f"{sheet.name} " if len(sheets) > 1 else "")
+        matches = index.match([layout.path_in(row) for row in layout.rows])
+        prefix = f"{sheet.name} " if len(sheets) > 1 else ""
+        typed_in[sheet], faults = read_rows(layout, matches, prefix)
         matched = [match.photos[0] if len(match.photos) == 1 else None for match in matches]
         origins[sheet], doubts = read_origins(layout, matched, sheet.name)
-        typed += pairs
-        listed_in[sheet] = [path for path, _ in pairs]
-        problems += faults + doubts
+        formats[sheet] = layout.format
+        problems += [*layout.problems, *faults, *doubts]
         sources.append(layout.description)
 
-    with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
-        causes = pool.map(lambda path: probe_image(root / path), found)
-        unreadable = {path: cause for path, cause in zip(found, causes, strict=True) if cause}
+    unreadable, passed_over = survey(root, scan)
+    paths = [path for path in found if path not in unreadable]
+    detected = find_boxes(boxes, root, paths, list(unreadable)) if boxes else None
+    for source, pairs in typed_in.items():
+        if source and formats[source]:  # whose boxes are a person's own, and not owcd's
+            pairs = (
+                detected.place(pairs) if detected else [(file_of(at), name) for at, name in pairs]
+            )
+        distinct = {name for _, name in pairs}
+        empty = {name for name in distinct if is_among(name, options.empty_labels)}
+        typed_in[source] = [(path, name) for path, name in pairs if name not in empty]
+    listed_in = {source: [path for path, _ in pairs] for source, pairs in typed_in.items()}
+    typed = [pair for pairs in typed_in.values() for pair in pairs]
     typed = [(path, label) for path, label in typed if file_of(path) not in unreadable]
     names, name_problems = unify_names((label for _, label in typed), keep_case)
     labels, conflicts = _one_label_each([(path, names[label]) for path, label in typed])
@@ -117,8 +116,8 @@ def read_photo_set(
         *name_problems,
         *conflicts,
         *_conflicting_copies(root, labels),
+        *passed_over,
     ]
-    paths = [path for path in found if path not in unreadable]
     whole = PhotoSet(
         root=root,
         paths=paths,
@@ -131,8 +130,10 @@ def read_photo_set(
         encoding=options.encoding,
         keep_case=keep_case,
         origins=origins,
+        formats=formats,
+        options=options,
     )
-    return _in_boxes(whole, find_boxes(boxes, root, paths, list(unreadable)) if boxes else None)
+    return _in_boxes(whole, detected)
 
 
 def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
@@ -146,7 +147,7 @@ def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
         return replace(photos, labels=labels, problems=problems)
 
     def of_boxes(values: dict[str, str]) -> dict[str, str]:
-        return {path: values[file_of(path)] for path in boxes.subjects if file_of(path) in values}
+        return {path: values[file_of(path)] for path in sorted(rows) if file_of(path) in values}
 
     labels, doubts = boxes.hand_down(labels)
     listed_in = {source: set(paths) for source, paths in photos.listed_in.items()}
@@ -167,48 +168,6 @@ def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
 def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
     cases = [f"{path}: {cause}" for path, cause in sorted(causes.items())]
     return summarise("unreadable", "Photos that cannot be read", cases)
-
-
-def _path_in(row: Row, layout: Layout) -> str:
-    name, folder = row.cell(layout.path), row.cell(layout.folder).strip()
-    return f"{folder}/{name}" if folder and len(split_path(name)) == 1 else name
-
-
-def _box_in(row: Row, layout: Layout) -> Box | None:
-    """Read the column that owcd's own tables have. Any other of that name is passed over."""
-    header = [name_key(cell) for cell in layout.header.cells] if layout.header else []
-    cell = tidy(row.cell(header.index("box"))) if "box" in header else ""
-    return split_box(join_box("photo", cell))[1]
-
-
-def _read_rows(
-    layout: Layout, matches: Sequence[Match], prefix: str
-) -> tuple[list[tuple[str, str]], list[Problem]]:
-    header = layout.header.cells if layout.header else []
-    width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
-    can_spill = layout.from_text and layout.label == width - 1
-    pairs = []
-    faults: dict[str, list[str]] = defaultdict(list)
-    for row, match in zip(layout.rows, matches, strict=True):
-        label = row.cell(layout.label)
-        if not tidy(label):
-            continue
-        case = f"{prefix}row {row.number}, {tidy(_path_in(row, layout)) or 'no file name'}"
-        if not match.photos:
-            faults["missing_photo"].append(case)
-        elif len(match.photos) > 1:
-            others = " or ..." if len(match.photos) > 3 else ""
-            faults["ambiguous_name"].append(f"{case} ({' or '.join(match.photos[:3])}{others})")
-        elif is_error_cell(label):
-            faults["broken_label"].append(f"{case} ({label})")
-        elif can_spill and len(row.cells) > len(header) and row.cell(width).strip():
-            faults["extra_cells"].append(case)
-        else:
-            pairs.append((join_box(match.photos[0], _box_in(row, layout)), label))
-            if match.by_name_alone:
-                faults["matched_by_name"].append(f"{case} ({match.photos[0]})")
-    problems = [summarise(kind, text, faults[kind]) for kind, text in _ROW_PROBLEMS.items()]
-    return pairs, [problem for each in problems for problem in each]
 
 
 def _one_label_each(pairs: list[tuple[str, str]]) -> tuple[dict[str, str], list[Problem]]:

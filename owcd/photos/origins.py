@@ -1,4 +1,4 @@
-"""Read from a sheet which sequence and which site each photo belongs to."""
+"""Read from a sheet each photo's sequence, site and time."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from owcd.fileio.problems import Problem
 from owcd.fileio.sheets import is_error_cell, name_key, tidy
-from owcd.photos.label_columns import Layout
+from owcd.photos.photo_table import Layout
 
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "-1"}
 _PLACE_IN_SEQUENCE = re.compile(r"\d+ ?(/|of) ?\d+")  # "2 of 3", as cameras write it
@@ -21,6 +21,7 @@ class Origins(NamedTuple):
 
     sequences: dict[str, str]
     sites: dict[str, str]
+    times: dict[str, str]  # as `owcd.photos.capture.iso_time` writes them
 
 
 def read_origins(
@@ -28,6 +29,7 @@ def read_origins(
 ) -> tuple[Origins, list[Problem]]:
     """``paths`` holds the photo of each of the layout's rows, or None where there is none."""
     sequences, sites = {}, {}
+    times = {path: time for path, time in zip(paths, layout.times, strict=False) if path and time}
     for row, path in zip(layout.rows, paths, strict=True):
         if path is None:
             continue
@@ -39,12 +41,12 @@ def read_origins(
                 sequence = f"{site}/{PurePosixPath(path).parent}/{int(number[1])}"
             sequences[path] = sequence
     if not _are_places(sequences):
-        return Origins(sequences, sites), []
+        return Origins(sequences, sites, times), []
     message = (
         f"The sequence column of {sheet} seems to give each photo's place in its sequence, and not "
         "which sequence that is, so it is not used. Choose another with --sequence-column."
     )
-    return Origins({}, sites), [Problem("sequence_column", message)]
+    return Origins({}, sites, times), [Problem("sequence_column", message)]
 
 
 def _value(cell: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -11,6 +12,8 @@ from urllib.parse import unquote
 from owcd.fileio.sheets import name_key, tidy
 
 Parts = tuple[str, ...]
+# Label Studio puts eight hexadecimal digits before an uploaded file's name. A date is not those.
+_UPLOADED = re.compile(r"(?!(?:19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(?:-|__)(.+)")
 
 
 class Match(NamedTuple):
@@ -23,6 +26,8 @@ class Match(NamedTuple):
 def split_path(cell: str) -> Parts:
     """Split a path from any system into parts in which case and accents' encoding do not count."""
     text = tidy(cell).strip('"')
+    if text.lower().startswith(("http:", "https:")) and "?d=" not in text:
+        text = text.partition("?")[0]  # a signature, or a size
     if text.lower().startswith(("file:", "http:", "https:")):
         text = unquote(text)
     parts = re.split(r"[\\/]+", name_key(text))
@@ -53,12 +58,15 @@ class PhotoIndex:
 
     def rate(self, cell: str) -> int:
         """Return 2 if the cell ends in a photo's name, 1 if it lacks the extension, else 0."""
-        name = split_path(cell)[-1:]
+        name = self._split(cell)[-1:]
         return 2 if name in self._by_ending else int(bool(name) and name[0] in self._names_of_stem)
+
+    def has_ending(self, cell: str) -> bool:
+        return split_path(cell) in self._by_ending
 
     def match(self, cells: Sequence[str]) -> list[Match]:
         """Match a column of paths as a whole: its other rows show how a doubtful one is meant."""
-        paths = [split_path(cell) for cell in cells]
+        paths = [self._split(cell) for cell in cells]
         found = [self._candidates(parts) for parts in paths]
         placed = [
             (parts, self._parts[photos[0]])
@@ -78,6 +86,27 @@ class PhotoIndex:
             else:
                 matches.append(Match(tuple(photos)))
         return self._drop_contested(paths, matches)
+
+    def _split(self, cell: str) -> Parts:
+        """Take a file that was renamed on its upload by its old name. It has lost its folders."""
+        parts = split_path(cell)
+        if (
+            parts
+            and parts[-1:] not in self._by_ending
+            and (found := _UPLOADED.fullmatch(parts[-1]))
+        ):
+            if (found[1],) in self._by_ending:
+                return (found[1],)
+            if len(names := self._names_as_uploaded.get(found[1], ())) == 1:
+                return tuple(names)
+        return parts
+
+    @cached_property
+    def _names_as_uploaded(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for *_, name in self._parts.values():
+            names[re.sub(r"[^-\w.]", "", name.replace(" ", "_"))].add(name)
+        return names
 
     def _candidates(self, parts: Parts) -> list[str]:
         if not parts:

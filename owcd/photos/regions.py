@@ -41,6 +41,15 @@ class Box(NamedTuple):
         top = min(max(round((top + bottom - height) / 2), 0), size[1] - height)
         return left, top, left + width, top + height
 
+    def overlap(self, other: "Box") -> float:
+        """Return the area in both boxes, as a share of that in either."""
+        ours, theirs = self.corners((1, 1)), other.corners((1, 1))
+        width, height = (
+            max(min(ours[at + 2], theirs[at + 2]) - max(ours[at], theirs[at]), 0) for at in (0, 1)
+        )
+        either = self.width * self.height + other.width * other.height - width * height
+        return width * height / either if either else 0
+
     def cut_from(self, image: Image.Image) -> Image.Image:
         return image.crop(self.surroundings(image.size))
 

@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from owcd.errors import OwcdError
 
@@ -18,6 +19,10 @@ IMAGE_SUFFIXES = frozenset(
 #: Camera raw files are listed so that the user hears why they were left out.
 RAW_SUFFIXES = frozenset(
     {".arw", ".cr2", ".cr3", ".dng", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg"}
+    | {".mts", ".tls", ".webm", ".wmv"}
 )
 
 _SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
@@ -36,8 +41,21 @@ class TooManyPhotos(OwcdError):
         )
 
 
+class Scan(NamedTuple):
+    """Each list holds sorted, relative POSIX paths."""
+
+    images: list[str]
+    videos: list[str]
+    companions: list[str]  # "._a.jpg", in which macOS keeps the metadata of "a.jpg"
+
+
 def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None) -> list[str]:
-    """Return the images below ``root`` as sorted, relative POSIX paths.
+    """Return the ``images`` of `scan_folder`."""
+    return scan_folder(root, skip, limit).images
+
+
+def scan_folder(root: Path, skip: Sequence[Path] = (), limit: int | None = None) -> Scan:
+    """Find the images below ``root``, and the files that a user might take for some.
 
     A file counts if its extension or its first bytes are an image's, so damaged files are listed
     too. Links to folders are followed, and each folder is read once, under its real name if it has
@@ -51,7 +69,7 @@ def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
     # A link to a folder above the root is a loop too, and would pull in the root's neighbours.
     closed = {_identity(path) for path in (*root.resolve().parents, *skip) if os.path.isdir(path)}
     closed.discard(_identity(root))
-    found = []
+    found = Scan([], [], [])
     waiting = deque([(root, "")])
     while waiting:
         folder, prefix = waiting.popleft()
@@ -60,14 +78,20 @@ def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
         closed.add(_identity(folder))
         for entry in _entries(folder):
             if not _is_folder(entry):
-                if _is_image(entry):
-                    found.append(prefix + entry.name)
-                if limit is not None and len(found) > limit:
+                suffix = os.path.splitext(entry.name)[1].lower()
+                if entry.name.startswith("._"):
+                    if suffix in IMAGE_SUFFIXES:
+                        found.companions.append(prefix + entry.name)
+                elif _is_image(entry, suffix):
+                    found.images.append(prefix + entry.name)
+                elif suffix in VIDEO_SUFFIXES:
+                    found.videos.append(prefix + entry.name)
+                if limit is not None and len(found.images) > limit:
                     raise TooManyPhotos(root, limit)
             elif not _is_skipped(entry):
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
                 queue((Path(entry), f"{prefix}{entry.name}/"))
-    return sorted(found)
+    return Scan(*map(sorted, found))
 
 
 def _identity(folder: Path) -> object:
@@ -97,10 +121,7 @@ def _is_skipped(folder: os.DirEntry[str]) -> bool:
     )
 
 
-def _is_image(entry: os.DirEntry[str]) -> bool:
-    if entry.name.startswith("._"):
-        return False
-    suffix = os.path.splitext(entry.name)[1].lower()
+def _is_image(entry: os.DirEntry[str], suffix: str) -> bool:
     if suffix in IMAGE_SUFFIXES or suffix in RAW_SUFFIXES:
         return True
     try:

@@ -1,6 +1,8 @@
 import csv
 import io
+import re
 import unicodedata
+import zipfile
 
 import openpyxl
 import pytest
@@ -67,6 +69,22 @@ def workbook(**tables):
 FORMS = {
     **{f"separator {each!r}": text(TABLE, each) for each in ",;\t| "},
     **{name: text(TABLE).encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")},
+    "utf-16-be": text(TABLE).encode("utf-16-be"),
+    "notes of several lines": text([[*row, "as in\nb/4.png, but\r\ndarker"] for row in TABLE]),
+    "R": text(
+        [["", *TABLE[0]], *([at, *row] for at, row in enumerate(ROWS))], quoting=csv.QUOTE_ALL
+    )
+    + '"5","b/spare.jpg",NA',
+    "R's write.table": text(
+        [[*TABLE[0], "weather"], *([at, *row, "dry"] for at, row in enumerate(ROWS))]
+    ),
+    "weak header": text([[*TABLE[0], "AgeClass"], *([*row, "adult"] for row in ROWS)]),
+    "header with a filler": text(
+        [["file", "True label", "sky"], *([*row, "blue"] for row in ROWS)]
+    ),
+    "two names": text([[*TABLE[0], "common_name"], *([*row, f"a {row[1]}"] for row in ROWS)]),
+    "flag": text([["file", "animal", "Art"], *([path, "TRUE", name] for path, name in ROWS)]),
+    "uploaded": text([[f"/data/upload/1/0a1b2c3d-{p[2:].replace(' ', '_')}", n] for p, n in ROWS]),
     "sep line": "sep=:\n" + text(TABLE, ":"),
     "old Mac": text(TABLE, lineterminator="\r"),
     "padded": text(TABLE, quoting=csv.QUOTE_ALL).replace('","', '", "'),
@@ -100,7 +118,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_sheet_reads_alike(read, form):
     photos = read(FORMS[form])
-    assert (photos.labels, photos.problems) == (LABELS, [])
+    assert photos.labels == LABELS
+    assert [problem.cases for problem in photos.problems] == [('"NA"', '"None"')]
 
 
 def test_workbook_cells_read_as_they_are_shown(read):
@@ -126,7 +145,7 @@ def test_workbook_cells_read_as_they_are_shown(read):
             dict(path_column="after"),
         ),
         (workbook(Old=TABLE[:2], New=TABLE), "--worksheet", dict(worksheet="new")),
-        (text(TABLE).encode("utf-16-be"), "--encoding", dict(encoding="utf-16-be")),
+        (text(TABLE).encode("cp500"), "--encoding", dict(encoding="cp500")),
     ],
     ids=["two names", "no header", "two photos", "two worksheets", "encoding"],
 )
@@ -143,6 +162,19 @@ def test_an_ambiguity_is_refused_until_an_option_settles_it(read, content, messa
         ("file,label\n", "No row"),
         ("file,notes\na/one.jpg,blurred\n", "no column that looks like labels"),
         ('file,label\na/one.jpg,"fox\nb/4.png,deer\n', "row 2: a quotation mark"),
+        ('file,label\na/one.jpg,"\nb/4.png,"\n', "row 2: a quotation mark"),
+        ('file,label,notes\na/one.jpg,fox,"big\nb/4.png,deer,"small"\n', "row 2: a quotation"),
+        ('file,label\na/one.jpg,"[{""name"": ""fox""}]"\n', "holds JSON"),
+        ("file,label\na/one.jpg,['fox']\n", "holds JSON"),
+        (workbook(Data=[TABLE[0], ["a/one.jpg", "=C2"]]), "'species' has formulas that were never"),
+        (workbook(Data=[TABLE[0], ['=C2&".jpg"', "fox"]]), "formulas that were never computed"),
+        ("file,Art,AgeClass\na/one.jpg,fox,adult\n", "'Art' .*'AgeClass'"),
+        ("file,Name,size_category\na/one.jpg,fox,big\n", "'Name' .*'size_category'"),
+        ("file,class,Art\na/one.jpg,adult,fox\nb/4.png,adult,owl\n", "'class' .*'Art'"),
+        ("file,who,predicted_label\na/one.jpg,fox,owl\n", "'who' .*'predicted_label'"),
+        ("file,animal,fox,owl\na/one.jpg,1,1,0\nb/4.png,1,0,1\n", '--label-column "fox,owl"'),
+        ("a/one.jpg,狐、".encode("shift_jis") + b"\x81", "--encoding"),
+        (b"SQLite format 3\0", "is a database"),
         (b"\xd0\xcf\x11\xe0 old", "xls"),
         ("b/three 3.JPG\n", "no column that looks like labels"),
         (b"PK\x03\x04 cut", "damaged"),
@@ -151,6 +183,65 @@ def test_an_ambiguity_is_refused_until_an_option_settles_it(read, content, messa
 def test_a_useless_sheet_is_refused_with_its_cause(read, content, message):
     with pytest.raises(OwcdError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("result", "expected"),
+    [
+        ("><f>C2</f><v>0</v>", None),
+        (' t="str"><f>C2</f><v></v>', {}),
+        (' t="str"><f>C2</f><v>fox</v>', {"a/one.jpg": "fox"}),
+    ],
+)
+def test_a_formula_counts_only_with_a_real_result(read, result, expected):
+    saved, changed = io.BytesIO(), io.BytesIO()
+    workbook(Data=[TABLE[0], ["a/one.jpg", "=C2"]]).save(saved)
+    with zipfile.ZipFile(saved) as before, zipfile.ZipFile(changed, "w") as after:
+        for name in before.namelist():
+            content = re.sub("><f>C2</f>.*?(?=</c>)", result, before.read(name).decode())
+            after.writestr(name, content)
+    if expected is None:
+        with pytest.raises(OwcdError, match="never computed"):
+            read(changed.getvalue())
+    else:
+        assert read(changed.getvalue()).labels == expected
+
+
+def test_a_column_for_each_class(read):
+    content = "file,fox,owl\none.jpg,2,0\n4.png,,x\nspare.jpg,0,FALSE\ntwö.jpg,1,1\n"
+    photos = read(content, label_column="fox,owl")
+    assert photos.labels == {"a/one.jpg": "fox", "b/4.png": "owl"}
+    assert kinds(photos) == ["conflicting_rows"]
+    with pytest.raises(OwcdError, match="row 2: column 'fox' holds 'maybe'"):
+        read(content.replace(",2,", ",maybe,"), label_column="fox,owl")
+
+
+def test_words_for_no_value_are_classes_until_the_user_says_otherwise(read):
+    content = "one.jpg,NaN\n4.png,-1.0\nspare.jpg,null\ntwö.jpg,fox\n"
+    photos = read(content)
+    assert photos.classes == {"-1": 1, "NaN": 1, "fox": 1, "null": 1}
+    assert "--empty-labels=-1,NaN,null" in photos.problems[0].message
+    assert read(content, empty_labels=["nan", "-1"]).classes == {"fox": 1, "null": 1}
+
+
+@pytest.mark.parametrize(
+    ("typed", "classes"),
+    [("3 3.0 4.00 007", "3 3 4 007"), ("3,0 3", "3 3"), ("3.0 3.1 4.0 4", "3.0 3.1 4 4")],
+)
+def test_a_whole_number_is_one_class(read, typed, classes):
+    photos = read(text([TABLE[0], *zip(LABELS, typed.split(), strict=False)], ";"))
+    assert [photos.labels[path] for path in LABELS if path in photos.labels] == classes.split()
+
+
+@pytest.mark.parametrize(
+    ("content", "kind"),
+    [
+        ("file,prediction\none.jpg,fox", "predicted_labels"),
+        ("one.jpg,=LOWER(C1)", "formula_labels"),
+    ],
+)
+def test_labels_that_no_person_seems_to_have_typed_are_reported(read, content, kind):
+    assert kinds(read(content)) == [kind]
 
 
 def test_a_sheet_over_the_limit_is_refused(read, monkeypatch):
@@ -231,6 +322,25 @@ def test_class_folders(tmp_path, prefix, pool, option):
     labels = {f"{prefix}fox/1.jpg": "fox", f"{prefix}owl/night/1.jpg": "owl"}
     root = make_photos(tmp_path, [*labels, f"{pool}/site/1.jpg", "loose.jpg"])
     assert read_photo_set(root, unlabelled=option).labels == labels
+
+
+@pytest.mark.parametrize(
+    ("paths", "classes", "problems"),
+    [
+        ("train/fox/1 val/fox/2 Val/owl/3 test/4", "fox fox owl -", []),
+        ("train2017/fox/1 train2017/unlabelled/2", "fox -", []),
+        ("labelled/train/fox/1 labelled/valid/owl/2", "fox owl", []),
+        ("train/steam/1 bus/2", "train bus", []),
+        ("train/1 val/2", "- -", []),
+        ("fox/train/1 owl/train/2", "fox owl", []),
+        ("2025/fox/1 2026/fox/2", "2025 2026", ["nested_classes"]),
+    ],
+)
+def test_the_folders_of_a_split_are_no_classes(tmp_path, paths, classes, problems):
+    paths = [f"{path}.png" for path in paths.split()]
+    photos = read_photo_set(make_photos(tmp_path, [*paths, "unlabelled/9.png"]))
+    assert [photos.labels.get(path, "-") for path in paths] == classes.split()
+    assert kinds(photos) == problems
 
 
 def test_sub_folders_alone_are_no_labels(root):

@@ -113,6 +113,8 @@ def _command(arguments: argparse.Namespace) -> str:
     for name in _REPEATED:
         if value := getattr(arguments, name):
             words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
+    if arguments.empty_labels:  # in one word, since it may begin with -1
+        words.append(f"--empty-labels={arguments.empty_labels}")
     return command_line(words)
 
 

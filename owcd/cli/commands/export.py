@@ -1,20 +1,40 @@
-"""Copy or link the photos into one folder for each class.
+"""Write the results as class folders, a table of counts, or a file for another program.
 
-The originals stay as they are. Discarded and unreadable photos are left out.
+The photos stay as they are. Discarded and unreadable photos get no label.
 """
 
 import argparse
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 from owcd.cli import photos as shared
+from owcd.discovery.formats import FORMATS, SIDECAR_NAMES, USUAL_GAP_MINUTES, ExportOptions
+from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
+
+# The formats that each option is for.
+_OPTIONS = {
+    "link": ("folders",),
+    "by": ("counts",),
+    "gap": ("counts",),
+    "labels": ("counts", "camtrap-dp", "ecotaxa"),
+    "sidecar_names": ("xmp",),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="DIR", type=Path, help="a discovery folder, or a CSV from `owcd predict`")
-    add("-o", "--output", metavar="FOLDER", type=Path, required=True, help="a new folder")
+    add(
+        "-o",
+        "--output",
+        metavar="PATH",
+        type=Path,
+        required=True,
+        help="a new folder for folders, xmp and camtrap-dp, and else a file",
+    )
+    add("--format", choices=FORMATS, default="folders", help="default: a folder for each class")
     add("--images", metavar="IMAGES", type=Path, help="the photos, for a CSV or if they have moved")
     add("--link", action="store_true", help="make symbolic links instead of copies")
     add(
@@ -23,10 +43,61 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="include",
         help="apart puts unsure photos in a sub-folder of their class (default: include)",
     )
+    add(
+        "--by",
+        metavar="NAME",
+        action="append",
+        help="count by folder, site, date, month or a sheet's column; may be repeated",
+    )
+    add(
+        "--gap",
+        metavar="MINUTES",
+        type=float,
+        help=f"a longer pause begins a new event (default: {USUAL_GAP_MINUTES}; 0: bursts only)",
+    )
+    add(
+        "--labels",
+        metavar="SHEET",
+        type=Path,
+        action="append",
+        help="the sheet for --by, or the file to fill in (default: those that DIR was made with)",
+    )
+    add(
+        "--sidecar-names",
+        choices=SIDECAR_NAMES,
+        help="full is a.jpg.xmp, as digiKam has it (default); stem is a.xmp, as Lightroom has it",
+    )
     shared.add_encoding_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    for option, formats in _OPTIONS.items():
+        value = getattr(arguments, option, None)
+        if value is not None and value is not False and arguments.format not in formats:
+            name = option.replace("_", "-")
+            raise OwcdError(f"--{name} goes with --format {' or '.join(formats)}.")
+    if arguments.format == "folders":
+        return _export_folders(arguments)
+
+    from owcd.discovery.labelled import read_labelled
+
+    labelled = read_labelled(
+        arguments.source, arguments.images, arguments.unsure, arguments.encoding
+    )
+    shared.print_problems(labelled.problems)
+    options = ExportOptions(
+        by=arguments.by or (),
+        gap_minutes=arguments.gap,
+        sheets=arguments.labels or (),
+        sidecar_names=arguments.sidecar_names or SIDECAR_NAMES[0],
+    )
+    writer = import_module(f"owcd.discovery.formats.{arguments.format.replace('-', '_')}")
+    written = writer.write(labelled, arguments.output, options)
+    shared.print_problems(written.problems)
+    shared.say(written.message)
+
+
+def _export_folders(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
     from owcd.discovery.export import plan_export, run_export
 

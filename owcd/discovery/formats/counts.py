@@ -1,0 +1,101 @@
+"""A table of photos and independent events for each class, with the audit's intervals."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import Any
+
+from owcd.discovery.audit import audit_figures
+from owcd.discovery.estimates import Estimate
+from owcd.discovery.formats import USUAL_GAP_MINUTES, ExportOptions, Written
+from owcd.discovery.formats.events import first_of_events
+from owcd.discovery.formats.outputs import check_file
+from owcd.discovery.formats.parts import find_parts
+from owcd.discovery.labelled import Item, Labelled
+from owcd.errors import OwcdError
+from owcd.fileio.problems import Problem, count_of
+from owcd.fileio.sheets import name_key
+from owcd.fileio.tables import write_csv
+from owcd.photos.label_formats import ecotaxa
+from owcd.photos.label_formats.records import MODEL, PERSON
+
+COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
+_OF_TIME = ("date", "month")
+
+Part = tuple[str, ...]
+
+
+def write(labelled: Labelled, path: Path, options: ExportOptions) -> Written:
+    check_file(path, labelled, options, lambda start: ",".join(COLUMNS[:4]).encode() in start)
+    gap = options.gap_minutes
+    if gap is None:  # All of an EcoTaxa sample has one time, and would be one event.
+        gap = 0 if labelled.sheets(ecotaxa.FORMAT) else USUAL_GAP_MINUTES
+    if not 0 <= gap < math.inf:
+        raise OwcdError(f"--gap is a number of minutes from 0 up, not {gap}.")
+    items = [item for item in labelled.items if item.label]
+    titles, parts, problems = find_parts(labelled, options)
+
+    # An event that lasts over midnight is one, and counts for the day on which it began.
+    lasting = [at for at, name in enumerate(titles) if name_key(name) not in _OF_TIME]
+    kinds = [(item.label, *(parts[item.file][at] for at in lasting)) for item in items]
+    firsts = first_of_events(labelled, items, kinds, 60 * gap)
+    cells: dict[tuple[Part, str], list[Item]] = defaultdict(list)
+    for item in items:
+        cells[parts[item.file], item.label].append(item)
+    audited, note = _audited(labelled, parts, is_whole=not titles)
+    for key in audited:
+        cells.setdefault(key, [])
+
+    has_boxes = any(item.box for item in items)
+    rows = []
+    for (part, label), own in sorted(cells.items()):
+        files, sources = {item.file for item in own}, [item.labelled_by for item in own]
+        row: list[Any] = [*part, label, len(files), sum(item.path in firsts for item in own)]
+        row += [sources.count(PERSON), sources.count(MODEL), sum(item.unsure for item in own)]
+        row += [sum(labelled.occasions[file].time is None for file in files)]
+        row += [sum(bool(item.box) for item in own)] if has_boxes else []
+        if audited:
+            row += [*(_rounded(audited.get((part, label)))), note]
+        rows.append(row)
+    header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
+    header += [*COLUMNS, *(["boxes"] if has_boxes else [])]
+    if audited:
+        header += [f"audited_{'boxes' if has_boxes else 'photos'}", "audited_low", "audited_high"]
+        header += ["note"]
+    write_csv(path, header, rows)
+
+    rule = f"one burst, or one site with pauses of up to {gap:g} minutes" if gap else "one burst"
+    message = (
+        f"Wrote {path}: {count_of(len({item.file for item in items}), 'photo')} in "
+        f"{count_of(len(firsts), 'event')}. An event is a class's photos from {rule}."
+    )
+    if note:
+        problems.append(Problem("audit", note))
+    elif not audited:
+        message += " The counts are the model's own: an audit in `owcd review` corrects them."
+    if left_out := len(labelled.items) - len(items):
+        message += f" Not counted: {left_out:,} without a label."
+    return Written(message, problems)
+
+
+def _audited(
+    labelled: Labelled, parts: dict[str, Part], is_whole: bool
+) -> tuple[dict[tuple[Any, str], Estimate], str]:
+    """Return the corrected count of each part and label, and what is to be said of them."""
+    standing = labelled.standing
+    figures = standing and audit_figures(standing)
+    if not (standing and standing.audit and figures):
+        return {}, ""
+    if figures["batch"] is not None:
+        return {}, "The audit is of one batch of photos alone, so it does not correct this table."
+    counts: dict[Hashable, dict[str, Estimate]] = {(): figures["counts"]}
+    if not is_whole:
+        part_of = {item.path: parts[item.file] for item in labelled.items}
+        counts = standing.audit.counts_in_parts(part_of, standing)
+    found = {(part, name): each for part, own in counts.items() for name, each in own.items()}
+    return found, figures["outdated"] or ""
+
+
+def _rounded(estimate: Estimate | None) -> Sequence[int | str]:
+    return [round(end) for end in estimate] if estimate else ["", "", ""]

@@ -1,0 +1,57 @@
+"""Look at the header of each file that a scan found, and say what will not be seen."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from owcd.errors import OwcdError
+from owcd.fileio.problems import Problem, count_of, summarise
+from owcd.photos.images import Findings, inspect_image
+from owcd.photos.scan import Scan
+
+_PASSED_OVER = {
+    "videos": "Videos, which are passed over (save frames of them as photos)",
+    "companions": "Files of macOS's metadata, which are no photos and are passed over",
+    "further_pages": "Stacks and animations, of which only the first page is read",
+    "further_bands": "Images of which only the first three bands are read, or the first of two",
+}
+#: The kinds of problem that `survey` reports.
+SURVEY_PROBLEMS = tuple(_PASSED_OVER)
+_FILES_AT_A_TIME = 256
+
+
+class Survey(NamedTuple):
+    unreadable: dict[str, str]  # path to cause
+    problems: list[Problem]  # of what is passed over
+
+
+def require_photos(root: Path, scan: Scan) -> None:
+    if not scan.images:
+        videos = f" It has {count_of(len(scan.videos), 'video')}, which owcd does not read."
+        raise OwcdError(
+            f"There are no photos in {root} or its sub-folders.{videos if scan.videos else ''}"
+        )
+
+
+def survey(root: Path, scan: Scan) -> Survey:
+    def inspect(start: int) -> list[Findings]:
+        paths = scan.images[start : start + _FILES_AT_A_TIME]
+        return [inspect_image(root / path) for path in paths]
+
+    with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
+        parts = pool.map(inspect, range(0, len(scan.images), _FILES_AT_A_TIME))
+        found = dict(zip(scan.images, (each for part in parts for each in part), strict=True))
+    cases = {
+        "videos": scan.videos,
+        "companions": scan.companions,
+        "further_pages": [path for path, each in found.items() if each.has_further_pages],
+        "further_bands": [path for path, each in found.items() if each.has_further_bands],
+    }
+    return Survey(
+        unreadable={path: each.fault for path, each in found.items() if each.fault},
+        problems=[
+            problem
+            for kind, headline in _PASSED_OVER.items()
+            for problem in summarise(kind, headline, cases[kind])
+        ],
+    )
