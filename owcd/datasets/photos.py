@@ -43,6 +43,7 @@ class PhotoFolder(FileDataset):
         keep_case: bool = False,
         image_size: int = 256,
         in_memory: bool = False,
+        empty_labels: Sequence[str] = (),
     ) -> None:
         super().__init__(data_root, image_size, in_memory)
         sheets = [labels] if isinstance(labels, str | Path) else labels or []

@@ -14,7 +14,8 @@ from owcd.encoders.pipeline import embed_files
 
 LEAST_LABELS, LEAST_IN_A_CLASS = 20, 3
 MOST_CLASSES_TRIED = 50
-_FOLDS = 5
+#: By which another encoder's loss must beat that of the default, which is three times as quick.
+MARGIN = 0.02
 
 
 class Score(NamedTuple):
@@ -72,13 +73,17 @@ def choose_encoder(
         return Selection(DEFAULT_ENCODER, reason, {})
     truth = np.unique([labels[row] for row in rows], return_inverse=True)[1]
     scores = {name: probe(values, truth) for name, values in features.items()}
-    best, *others = sorted(scores, key=lambda name: scores[name].loss)
+    best, *others = sorted(
+        scores, key=lambda name: scores[name].loss + MARGIN * (name != DEFAULT_ENCODER)
+    )
+    is_clear = scores[best].loss < scores[others[0]].loss
     told = [
         f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, *others)
     ]
     reason = (
         f"The encoder is {best}. On {len(rows)} of your labels, hidden in turns, it got {told[0]} "
-        f"right, and {others[0]} {told[1]}. The lower loss decides."
+        f"right, and {others[0]} {told[1]}. "
+        + ("The lower loss decides." if is_clear else "That is close, so the quicker one is taken.")
     )
     return Selection(best, reason, {name: score._asdict() for name, score in scores.items()})
 
@@ -100,24 +105,27 @@ def draw_sample(labels: Sequence[str], groups: Sequence[str] | None = None) -> l
 
 
 def probe(features: np.ndarray, labels: np.ndarray) -> Score:
-    """Cross-validate a logistic regression of ``labels [N]`` on ``features [N,D]``."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedKFold, cross_val_predict
-    from sklearn.preprocessing import normalize
+    """Predict each of ``labels [N]`` by a ridge regression on all other ``features [N,D]``."""
+    from scipy.special import log_softmax
 
     # SigLIP's features share a large common part, which would count as regularisation.
-    rows = normalize(features.astype(np.float64))
+    rows = features.astype(np.float64)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
     rows -= rows.mean(axis=0)
     rows /= max(np.sqrt(np.square(rows).sum(axis=1).mean()), 1e-12)
-    sizes = np.bincount(labels)
-    shares = cross_val_predict(
-        LogisticRegression(C=30, class_weight="balanced", max_iter=300),
-        rows,
-        labels,
-        cv=StratifiedKFold(min(_FOLDS, sizes.min()), shuffle=True, random_state=0),
-        method="predict_proba",
+    targets = np.eye(labels.max() + 1)[labels]
+    targets -= targets.mean(axis=0)
+    # Leaving one row out has a closed form, so no folds are drawn, and they add no noise.
+    kernel = rows @ rows.T
+    influence = np.linalg.solve(kernel + np.eye(len(rows)), kernel)
+    own = np.diag(influence)[:, None]
+    scores = (influence @ targets - own * targets) / (1 - own)
+
+    weights = 1 / np.bincount(labels)[labels]
+    accuracy = np.average(scores.argmax(axis=1) == labels, weights=weights)
+    # At each encoder's best sharpness, or the loss would tell how bold its scores happen to be.
+    loss = min(
+        np.average(-log_softmax(factor * scores, 1)[np.arange(len(rows)), labels], weights=weights)
+        for factor in np.geomspace(1, 100, 30)
     )
-    weights = 1 / sizes[labels]
-    accuracy = np.average(shares.argmax(axis=1) == labels, weights=weights)
-    loss = np.average(-np.log(shares[np.arange(len(labels)), labels]), weights=weights)
     return Score(round(100 * float(accuracy), 1), round(float(loss), 4))
