@@ -82,7 +82,10 @@ class AuditState:
         self.audit, self._said, self._memory = said.audit, said, memory
         bursts = [(label, each) for label, own in self.audit.predicted.items() for each in own]
         # Label by label and burst by burst, so that an even spread asks about few frames of each.
-        self._photos = [(label, key, burst) for label, burst in bursts for key in burst]
+        # The log gives the keys back as lists.
+        self._photos = [
+            (label, (path, photo), burst) for label, burst in bursts for path, photo in burst
+        ]
         places = spread_out(len(self._photos), self.audit.start, said.audit_size)
         self._sample = [self._photos[place] for place in places]
 
@@ -182,7 +185,7 @@ class AuditState:
         answers = defaultdict(list)
 
         def path_now(key: PhotoKey) -> str:
-            if tuple(key) in sorting.keys or key[1] not in sorting.row_of_id:
+            if key in sorting.keys or key[1] not in sorting.row_of_id:
                 return key[0]
             return sorting.paths[sorting.row_of_id[key[1]]]
 

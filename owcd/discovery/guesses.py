@@ -4,6 +4,7 @@ The guesses are only ever shown. They are first tried on the known classes, wher
 are known, and are withheld if they fail there.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -19,8 +20,7 @@ from owcd.encoders.names import SIGLIP
 from owcd.encoders.text import embed_texts
 from owcd.fileio.sheets import name_key
 
-PROMPT = "a photo of a {}."
-PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 16, 4, 1000
+PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 32, 4, 1000
 MOST_CLASSES_CHECKED = 40
 GUESSES_EACH = 3
 LEAST_SHARE = 0.05  # that a second or third guess needs
@@ -41,7 +41,7 @@ def guess_names(
     known = [name for name in rows.known if name_key(name) in listed]
     known = (known if len(known) >= 2 else rows.known)[:MOST_CLASSES_CHECKED]
     rivals = [*memory.names, *(name for name in known if name_key(name) not in listed)]
-    texts = unit_length(embed_texts([PROMPT.format(name.replace("_", " ")) for name in rivals]))
+    texts = unit_length(embed_texts([re.sub("[-_]", " ", name).lower() for name in rivals]))
 
     columns = memory.fitted["membership"].argmax(axis=1)
     labelled = {name: rows.given == rows.known.index(name) for name in known}
@@ -62,9 +62,11 @@ def guess_names(
             options: dict[str, Any] = {"precision": memory.precision, "on_progress": on_progress}
             return embed_files(files, SIGLIP, None, **options).features
 
+    of_classes, of_groups = (_centres(masks, each, embed) for masks in (labelled, members))
+    common = common_part([*of_classes.values(), *of_groups.values()])
     tried = {
-        name: rank_names(centre, texts, rivals)[0][0]
-        for name, centre in _centres(labelled, each, embed).items()
+        name: rank_names(centre - common, texts, rivals)[0][0]
+        for name, centre in of_classes.items()
     }
     right = sum(name_key(name) == name_key(guess) for name, guess in tried.items())
     is_withheld = 2 * right < len(tried)
@@ -75,10 +77,18 @@ def guess_names(
         "withheld": is_withheld,
         "verdict": _verdict(right, len(tried), is_withheld),
         "groups": {
-            group: rank_names(centre, own_texts, memory.names)
-            for group, centre in _centres({} if is_withheld else members, each, embed).items()
+            group: rank_names(centre - common, own_texts, memory.names)
+            for group, centre in ({} if is_withheld else of_groups).items()
         },
     }
+
+
+def common_part(centres: Sequence[np.ndarray]) -> np.ndarray | float:
+    """Return what all groups share, such as the look of the night, which favours some names.
+
+    It is a little less than their mean, so that a lone group keeps half of itself.
+    """
+    return sum(centres) / (len(centres) + 1)
 
 
 def rank_names(centre: np.ndarray, texts: np.ndarray, names: Sequence[str]) -> Ranking:

@@ -39,8 +39,9 @@ def load_part(kind: Any, config: dict[str, Any], path: Path) -> nn.Module:
     The class is ours to name and the file ours to read, so no config can have code run.
     """
     # Such keys name kernels and quantisers that the library would fetch or import.
-    sizes = {key: value for key, value in config.items() if key in vars(kind.config_class())}
-    sizes = {key: value for key, value in sizes.items() if not key.startswith("_")}
+    with _quiet():
+        usual = [key for key in vars(kind.config_class()) if not key.startswith("_")]
+    sizes = {key: value for key, value in config.items() if key in usual}
     state = state_in(read_weights_file(path), path)
     with _quiet():
         model, report = kind.from_pretrained(

@@ -174,7 +174,7 @@ def describable(survey, monkeypatch):
     monkeypatch.setattr(workbench, "text_encoder_file", lambda: None)
 
     def embed_texts(texts):
-        files = [survey.photos / f"{text.split()[-1][:-1]}_0.png" for text in texts]
+        files = [survey.photos / f"{text}_0.png" for text in texts]
         files = [file if file.exists() else survey.photos / "hare_1.png" for file in files]
         return embed_files(files, survey.encoder).features
 

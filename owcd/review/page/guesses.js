@@ -19,7 +19,7 @@ function guessRow(key, onPick) {
       ...guesses.map(([guess, share]) => button(`${guess} ${percent(100 * share)}`, () => onPick(guess),
         { title: `Name this group ${guess}`, className: "guess" })),
       button(app.overview.names.length ? "Guess again" : "Guess names from a list", askForNames, { className: "link" }),
-      make("span", { className: "muted hint" }, app.overview.verdict));
+      make("span", { className: "muted hint", title: app.overview.verdict }, app.overview.verdict));
   }
   draw();
   return { element, draw };

@@ -10,6 +10,9 @@ from selenium.common import WebDriverException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
+from tests.discovery import test_boxes_and_encoders
+
+describable = test_boxes_and_encoders.describable
 MARKUP = "</script><img id=ran src=x> & 'x'"
 VISITS = itertools.count()
 
@@ -250,3 +253,15 @@ def test_every_screen_fits_a_phone_in_the_dark_and_names_stay_text(page, survey,
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", dict(features=[]))
+
+
+def test_a_guessed_name_is_applied_only_by_a_click(survey, describable, open_page):
+    page, group = open_page(), survey.group("badger")
+    page.open(f"#classes?key={group}")
+    page.find(".guesses button").click()
+    page.find("#dialog textarea").send_keys(describable.read_text())
+    page.find("#dialog button.primary").click()
+    page.reads(".guesses .guess", "badger 100%")
+    assert page.review.project.labels()["badger_0.png"] == group
+    page.find(".guesses .guess").click()
+    page.until(lambda: page.review.project.standing().pile_of_group[group].name == "badger")
