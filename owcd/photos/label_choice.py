@@ -49,6 +49,8 @@ def find_label_column(table: Table, taken: Collection[int | None]) -> int | None
     else:
         filled = [at for at in plausible if table.values(at)]
         rivals = [at for at in filled if not _holds_no_names(table.values(at))]
+        if table.header and not table.name(0) and 0 in rivals and _is_row_number(table.values(0)):
+            rivals.remove(0)  # as R and pandas number the rows
         if len(rivals) > 1:
             rivals = [at for at in rivals if not _is_row_number(table.values(at))] or rivals
         if not all(

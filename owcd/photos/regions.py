@@ -60,9 +60,10 @@ def join_box(path: str, box: Box | str | None) -> str:
 
 def split_box(path: str | os.PathLike[str]) -> tuple[str, Box | None]:
     """Return the file's path, and the box if there is one."""
-    if found := _BOX_PATH.fullmatch(os.fspath(path)):
+    text = os.fspath(path)
+    if _MARK in text and (found := _BOX_PATH.fullmatch(text)):
         return found[1], Box(*map(float, found[2].split()))
-    return os.fspath(path), None
+    return text, None
 
 
 def file_of(path: str | os.PathLike[str]) -> str:

@@ -1,5 +1,6 @@
 """Look at the header of each file that a scan found, and say what will not be seen."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -38,9 +39,14 @@ def survey(root: Path, scan: Scan) -> Survey:
         paths = scan.images[start : start + _FILES_AT_A_TIME]
         return [inspect_image(root / path) for path in paths]
 
-    with ThreadPoolExecutor(4) as pool:  # the wait is for the disk
-        parts = pool.map(inspect, range(0, len(scan.images), _FILES_AT_A_TIME))
-        found = dict(zip(scan.images, (each for part in parts for each in part), strict=True))
+    started, worked = time.perf_counter(), time.thread_time()
+    findings = inspect(0)
+    # Threads hide the wait for a slow disk, but on a quick one they only get in each other's way.
+    is_slow = time.perf_counter() - started > 2 * (time.thread_time() - worked)
+    with ThreadPoolExecutor(4 if is_slow else 1) as pool:
+        for part in pool.map(inspect, range(_FILES_AT_A_TIME, len(scan.images), _FILES_AT_A_TIME)):
+            findings += part
+    found = dict(zip(scan.images, findings, strict=True))
     cases = {
         "videos": scan.videos,
         "companions": scan.companions,

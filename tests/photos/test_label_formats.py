@@ -298,3 +298,13 @@ def test_checking_a_coco_file_loads_no_torch(root, tmp_path):
     program += "sys.exit('torch' in sys.modules)"
     words = [sys.executable, "-c", program, "check", root, "--labels", coco(tmp_path, TRUTH)]
     assert "2 labelled" in subprocess.run(words, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("write", "name"), [(camtrap_dp, "observations.csv"), (ecotaxa, "ecotaxa_a.tsv")]
+)
+def test_a_header_that_was_tidied_by_hand_reads_alike(root, tmp_path, write, name):
+    path = write(tmp_path, TRUTH)
+    header, rest = (tmp_path / name).read_text().split("\n", 1)
+    (tmp_path / name).write_text(header.upper().replace("_", " ") + "\n" + rest)
+    assert read_photo_set(root, path).labels == {FILES[0]: "fox", FILES[1]: "roe deer"}

@@ -18,19 +18,10 @@ from owcd.fileio.sheets import name_key
 from owcd.fileio.tables import encode_data_table
 from owcd.photos import boxes
 from owcd.photos.label_formats import camtrap_dp
-from owcd.photos.label_formats.camtrap_dp import BOX_FIELDS, PACKAGE, Entry, Package
+from owcd.photos.label_formats.camtrap_dp import BOX_FIELDS, COLUMNS, PACKAGE, Entry, Package
 from owcd.photos.label_formats.records import PERSON
 from owcd.photos.photo_index import PhotoIndex
 
-#: The columns of observations in version 1.0 of the standard, which asks for all, in this order.
-COLUMNS = (
-    *("observationID", "deploymentID", "mediaID", "eventID", "eventStart", "eventEnd"),
-    *("observationLevel", "observationType", "cameraSetupType", "scientificName", "count"),
-    *("lifeStage", "sex", "behavior", "individualID", "individualPositionRadius"),
-    *("individualPositionAngle", "individualSpeed", *BOX_FIELDS, "classificationMethod"),
-    *("classifiedBy", "classificationTimestamp", "classificationProbability", "observationTags"),
-    "observationComments",
-)
 _TYPES = {
     **{name: name for name in camtrap_dp.TYPES_WITHOUT_SPECIES},
     **{boxes.EMPTY: "blank", boxes.PERSON: "human", "homo sapiens": "human"},

@@ -9,7 +9,7 @@ from owcd.discovery.labelled import Item, Labelled
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
 from owcd.fileio.problems import summarise
-from owcd.fileio.sheets import name_key
+from owcd.fileio.sheets import header_words, name_key
 from owcd.fileio.tables import encode_data_table
 from owcd.photos.label_formats import ecotaxa
 from owcd.photos.label_formats.records import PERSON
@@ -18,6 +18,7 @@ from owcd.photos.photo_table import open_sheet
 
 CONFIDENCE = "object_owcd_confidence"
 _ANNOTATION = "object_annotation_"
+_OWN = (_ANNOTATION, "object_id", "img_file_name")  # which get EcoTaxa's spelling back
 # They follow from the category. On an import, an old id would win over a new name.
 _DERIVED = tuple(_ANNOTATION + name for name in ("category_id", "hierarchy", "parent_category"))
 
@@ -30,6 +31,9 @@ def write(labelled: Labelled, path: Path, options: ExportOptions) -> Written:
     if sheet_options.path_column:
         table.photos = table.named(sheet_options.path_column, "--path-column")
     names = [table.name(at) for at in table.all]
+    names = [
+        own if (own := "_".join(header_words(name))).startswith(_OWN) else name for name in names
+    ]
     if _DERIVED[0] in names and ecotaxa.CATEGORY not in names:
         raise OwcdError(f"{source} gives its categories by id alone. Export it with their names.")
     entries = [{name: row.cell(at) for at, name in enumerate(names)} for row in table.rows]

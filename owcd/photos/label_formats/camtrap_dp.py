@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from owcd.errors import OwcdError
-from owcd.fileio.cells import Sheet, name_key, tidy
+from owcd.fileio.cells import Sheet, header_words, name_key, tidy
 from owcd.fileio.json_files import expecting, read_json
 from owcd.fileio.problems import summarise
 from owcd.fileio.sheets import read_sheets
@@ -27,6 +27,20 @@ from owcd.photos.regions import Box
 FORMAT = "Camtrap DP"
 PACKAGE = "datapackage.json"
 BOX_FIELDS = ("bboxX", "bboxY", "bboxWidth", "bboxHeight")
+#: The columns of observations in version 1.0 of the standard, which asks for all, in this order.
+COLUMNS = (
+    *("observationID", "deploymentID", "mediaID", "eventID", "eventStart", "eventEnd"),
+    *("observationLevel", "observationType", "cameraSetupType", "scientificName", "count"),
+    *("lifeStage", "sex", "behavior", "individualID", "individualPositionRadius"),
+    *("individualPositionAngle", "individualSpeed", *BOX_FIELDS, "classificationMethod"),
+    *("classifiedBy", "classificationTimestamp", "classificationProbability", "observationTags"),
+    "observationComments",
+)
+_SPELLING = {
+    name.lower(): name
+    for name in (*COLUMNS, "timestamp", "filePath", "fileName", "fileMediatype", "sequenceID")
+    + ("locationName", "locationID")
+}
 #: The types of observation that are a class by themselves.
 TYPES_WITHOUT_SPECIES = ("human", "vehicle", "blank")
 _SITE_FIELDS = ("locationName", "locationID", "deploymentID")
@@ -80,8 +94,8 @@ class Package:
         for file in self.files(name):
             encoding = self._encoding or self.resources[name].get("encoding", "").lower()
             encoding = None if encoding in ("", "utf-8") else encoding
-            rows = read_sheets(file, _NEEDED[name].__contains__, encoding)[0].rows
-            names = [list(map(tidy, row.cells)) for row in rows[:20]]
+            rows = read_sheets(file, lambda cell: _spelt(cell) in _NEEDED[name], encoding)[0].rows
+            names = [list(map(_spelt, row.cells)) for row in rows[:20]]
             at = next((at for at, each in enumerate(names) if _NEEDED[name] <= set(each)), None)
             if at is None:
                 raise OwcdError(f"{file} lacks the column {' or '.join(sorted(_NEEDED[name]))}.")
@@ -94,7 +108,7 @@ class Package:
 
 
 def is_one_of_its_tables(path: Path, sheet: Sheet) -> bool:
-    names = {tidy(cell) for row in sheet.rows[:1] for cell in row.cells}
+    names = {_spelt(cell) for row in sheet.rows[:1] for cell in row.cells}
     if {"mediaID", "filePath"} <= names:
         return path.with_name("observations.csv").is_file() and path.name == "media.csv"
     return {"observationID", "observationType"} <= names and not names & {"filePath", "fileName"}
@@ -183,11 +197,12 @@ def observations_by_medium(
 
 def file_of_medium(medium: Entry, index: PhotoIndex) -> str:
     """The path is often an address on a server, and the name repeats among the cameras."""
-    name = medium.get("fileName")
-    if not name or index.rate(medium["filePath"]) == 2:
-        return medium["filePath"]
-    in_folder = f"{medium.get('deploymentID')}/{name}"
-    return in_folder if index.has_ending(in_folder) else name
+    path = medium["filePath"]
+    name = medium.get("fileName") or path.rpartition("/")[2]
+    for whole in (path, f"{medium.get('deploymentID')}/{name}"):
+        if index.has_ending(whole):
+            return whole
+    return path if index.rate(path) == 2 else name
 
 
 def label_of(observation: Entry, column: str | None = None) -> str:
@@ -201,6 +216,11 @@ def is_by_a_person(observation: Entry, is_signed: bool) -> bool:
     if is_signed:
         return name_key(observation.get("classificationMethod", "")) == "human"
     return not observation.get("classificationProbability")
+
+
+def _spelt(header: str) -> str:
+    """Return a column's name as the standard spells it."""
+    return _SPELLING.get("".join(header_words(header[:100])), tidy(header))
 
 
 def _event(entry: Entry) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from owcd.errors import OwcdError
-from owcd.fileio.cells import Row, Sheet, name_key
+from owcd.fileio.cells import Row, Sheet, header_words, name_key
 from owcd.photos.capture import iso_time
 from owcd.photos.label_formats.records import describe_unchecked, describe_unsigned
 from owcd.photos.photo_table import Layout, SheetOptions, Table
@@ -75,7 +75,7 @@ def _holds_types(row: Row) -> bool:
 
 def _header_at(sheet: Sheet) -> int | None:
     for at, row in enumerate(sheet.rows[:20]):
-        names = set(map(name_key, row.cells))
+        names = {"_".join(header_words(cell)) for cell in row.cells}
         has_types = any(map(_holds_types, sheet.rows[at + 1 : at + 2]))
         is_annotated = bool(names & {CATEGORY, STATUS})
         if names & {"object_id", "img_file_name"} and (is_annotated or has_types):
