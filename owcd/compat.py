@@ -2,10 +2,13 @@
 
 import importlib
 import logging
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any, NoReturn
 
 from owcd.errors import OwcdError
 
@@ -22,20 +25,54 @@ def muted_logging() -> Iterator[None]:
 
 
 def require_opencv() -> None:
-    """Import OpenCV, which mmengine needs, or say how to mend a server without libGL."""
+    """Import the real OpenCV, or say how to get it on a server without libGL."""
+    prepare_opencv()
+    if isinstance(module := sys.modules["cv2"], _AbsentOpenCV):
+        module.refuse()
+
+
+def prepare_opencv() -> None:
+    """Let mmengine and mmcv be imported on a server without libGL.
+
+    They install the build of OpenCV that needs it, and import that at once, but owcd uses none of
+    their functions that call it.
+    """
+    search_path = list(sys.path)
     try:
         importlib.import_module("cv2")
     except ImportError as error:
+        sys.path[:] = search_path  # OpenCV's loader leaves its own folder there when it fails
+        sys.modules["cv2"] = _AbsentOpenCV(error)
+
+
+class _AbsentOpenCV(ModuleType):
+    """It has every constant, and each of its functions says how to get the real one."""
+
+    __version__ = "not loaded"
+
+    def __init__(self, error: ImportError) -> None:
+        super().__init__("cv2")
+        self.__spec__, self._error = ModuleSpec("cv2", None), error
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return name if name.isupper() else self.refuse
+
+    def setNumThreads(self, count: int) -> None:
+        """mmengine calls this as a run starts."""
+
+    def refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise OwcdError(
-            f"OpenCV cannot be imported ({error}). On a machine without a screen, run:\n"
+            f"OpenCV cannot be imported ({self._error}). On a machine without a screen, run:\n"
             "  pip uninstall -y opencv-python\n"
             "  pip install --force-reinstall --no-deps opencv-python-headless"
-        ) from error
+        ) from self._error
 
 
 def import_mmpretrain_models() -> ModuleType:
     """Return ``mmpretrain.models``. It takes seconds, so call this only where it is needed."""
-    require_opencv()
+    prepare_opencv()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*MultiScaleDeformableAttention.*")
         dependency = importlib.import_module("mmpretrain.utils.dependency")

@@ -6,7 +6,6 @@ The two folders hold 12-megapixel photos, and "small_files" are of 500 by 375 pi
 import argparse
 import io
 import json
-import os
 import statistics
 import sys
 import tempfile
@@ -16,6 +15,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import psutil
 from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -55,10 +55,7 @@ def fill_folder(folder: Path, photo: bytes, count: int) -> None:
 
 
 def resident_megabytes() -> float:
-    """Return the memory in use, or 0 where there is no /proc."""
-    status = Path("/proc/self/statm")
-    pages = int(status.read_text().split()[1]) if status.exists() else 0
-    return pages and pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    return psutil.Process().memory_info().rss / 1e6
 
 
 def time_encoder(encoder: network.Network, count: int) -> float:

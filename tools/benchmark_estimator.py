@@ -5,14 +5,13 @@ The classes overlap and have inner structure, as real ones do, so that no step i
 
 import argparse
 import json
-import resource
-import sys
 import time
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from owcd import CategoryDiscovery
+from owcd.fileio.usage import peak_resident_bytes
 
 WIDTH, LATENT, CLASSES, KNOWN, MODES = 384, 48, 100, 50, 4
 
@@ -59,12 +58,11 @@ def main() -> None:
         features, truth, given = make_features(num_rows, arguments.columns)
         wall, processor = time.perf_counter(), time.process_time()
         model = CategoryDiscovery(arguments.method, warm_start=True).fit(features, given)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         result = dict(
             rows=num_rows,
             seconds=round(time.perf_counter() - wall, 1),
             cpu_seconds=round(time.process_time() - processor, 1),
-            peak_gigabytes=round(peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024), 2),
+            peak_gigabytes=round(peak_resident_bytes() / 1e9, 2),
             classes=model.n_classes_,
             adjusted_rand=round(adjusted_rand_score(truth, model.labels_), 3),
         )

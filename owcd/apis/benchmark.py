@@ -4,7 +4,6 @@ import copy
 import functools
 import itertools
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -26,6 +25,7 @@ from owcd.engine.build import build_algorithm, build_loader, build_split
 from owcd.engine.launch import keep_freed_memory, pick_device
 from owcd.engine.memory import explained_memory_errors
 from owcd.errors import OwcdError
+from owcd.fileio.usage import peak_resident_bytes
 from owcd.models import Network
 from owcd.structures import Batch, Config, Task, TrainingData
 
@@ -106,10 +106,7 @@ def _enlarge(data: TrainingData, factor: int) -> TrainingData:
 def _peak_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated()
-    import resource  # not on Windows, where the rest of this module must still import
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024
+    return peak_resident_bytes()
 
 
 def _now(device: torch.device) -> float:

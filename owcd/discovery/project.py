@@ -21,6 +21,7 @@ from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.sheet_edits import describe_labels, sheet_edits
 from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
+from owcd.fileio.atomic import require_closed
 from owcd.fileio.problems import Problem
 from owcd.photos.labels import PhotoSet
 from owcd.photos.name_lists import tidy_names
@@ -77,6 +78,7 @@ class Project(Editor):
         check_settings(settings, photos)
         memory.encoding = photos.encoding
         claim_folder(self.folder, photos.root, "discover")
+        require_closed(self.folder / name for name in OUTPUT_FILES)
         notes = self._read_groups(settings.groups_file, more_names=photos.classes)
         was_finished = self._is_finished
         self._begin_change()

@@ -1,8 +1,8 @@
 """Configs, the runner, its hooks and its checkpoints."""
 
-from owcd.compat import require_opencv
+from owcd.compat import prepare_opencv
 
-require_opencv()
+prepare_opencv()
 
 from owcd.engine.hooks import CheckpointHook, LoggerHook  # noqa: E402
 from owcd.engine.reporter import Reporter  # noqa: E402

@@ -6,7 +6,7 @@ from typing import Any
 
 from mmengine.registry import OPTIMIZERS
 
-from owcd.compat import require_opencv
+from owcd.compat import prepare_opencv
 from owcd.errors import OwcdError
 from owcd.registry import MODELS, registered
 
@@ -20,7 +20,7 @@ IDLE_HOOKS: dict[str, Any] = {
 
 
 def locate_in_mmpretrain(name: str) -> Path:
-    require_opencv()
+    prepare_opencv()
     path = Path(str(importlib.resources.files("mmpretrain")), ".mim", "configs", name)
     if not path.is_file():
         raise OwcdError(f"mmpretrain has no config '{name}'.")

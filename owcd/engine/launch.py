@@ -12,10 +12,11 @@ from owcd.errors import OwcdError
 
 
 def join_processes(launcher: str = "none", backend: str | None = None) -> None:
-    """Start NCCL on GPUs or gloo on CPUs. Under torchrun that happens whatever the launcher."""
+    """Start NCCL where there is that, or else gloo. Under torchrun, the launcher is ignored."""
     if dist.is_available() and dist.is_initialized():
         return
-    backend = backend or ("nccl" if torch.cuda.is_available() else "gloo")
+    has_nccl = torch.cuda.is_available() and dist.is_available() and dist.is_nccl_available()
+    backend = backend or ("nccl" if has_nccl else "gloo")
     if launcher in ("slurm", "mpi"):
         if not torch.cuda.is_available():
             raise OwcdError(f"The {launcher} launcher needs GPUs. On CPUs, use dist_train.sh.")

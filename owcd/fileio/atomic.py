@@ -5,6 +5,7 @@ import glob
 import json
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,9 @@ from typing import IO, Any
 import psutil
 
 from owcd.errors import OwcdError
+
+# Windows cannot replace a file that is open. A reader or a virus scanner soon lets go of it.
+_PAUSES = (0.05, 0.2, 0.75, 2) if os.name == "nt" else ()
 
 
 @contextmanager
@@ -31,7 +35,7 @@ def atomic_write(path: str | Path, tidy: bool = True) -> Iterator[IO[bytes]]:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        os.replace(partial, path)
+        _replace(partial, path)
     except OSError as error:
         raise cannot_write(path, error) from error
     finally:
@@ -39,9 +43,28 @@ def atomic_write(path: str | Path, tidy: bool = True) -> Iterator[IO[bytes]]:
             partial.unlink()
 
 
+def _replace(partial: Path, path: Path) -> None:
+    for seconds in _PAUSES:
+        with suppress(PermissionError):
+            return os.replace(partial, path)
+        time.sleep(seconds)
+    os.replace(partial, path)
+
+
+def require_closed(paths: Iterable[Path]) -> None:
+    """Refuse now, and not after the long step, a file that Excel holds open on Windows."""
+    for path in filter(Path.is_file, paths if _PAUSES else ()):
+        try:
+            os.close(os.open(path, os.O_RDWR))
+        except PermissionError as error:
+            raise cannot_write(path, error) from error
+
+
 def cannot_write(path: Path, error: OSError) -> OwcdError:
     full = error.errno in (errno.ENOSPC, errno.EDQUOT)
     cause = "the disk is full" if full else (error.strerror or str(error))
+    if _PAUSES and isinstance(error, PermissionError):
+        cause += ". If it is open in another program, such as Excel, close it there and try again"
     return OwcdError(f"Cannot write {path}: {cause}. Earlier files are intact.")
 
 

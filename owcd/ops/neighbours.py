@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from owcd.ops import inverted_index
+
 EXACT_LIMIT = 25_000  # rows; beyond it an inverted index is the quicker way
 CHUNK_ELEMENTS = 2**22
 PROBED_CELLS = 12
@@ -43,19 +45,8 @@ def _search_exactly(unit: Tensor, rows: Tensor, count: int) -> Tensor:
 
 
 def _search_index(unit: Tensor, count: int) -> Tensor:
-    # FAISS brings a second OpenMP runtime, so it stays out of the process until it is needed.
-    import faiss
-
     points = unit.cpu().contiguous().numpy()
-    cells = round(3 * math.sqrt(len(points)))
-    centres = faiss.IndexFlatIP(points.shape[1])
-    index = faiss.IndexIVFFlat(centres, points.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
-    index.cp.min_points_per_centroid = 1  # silences its advice on stderr
-    index.cp.max_points_per_centroid = 40
-    index.nprobe = PROBED_CELLS
-    index.train(points)
-    index.add(points)
-    found = torch.from_numpy(index.search(points, count + 1)[1])
+    found = torch.from_numpy(inverted_index.search(points, count + 1, PROBED_CELLS))
     # Among duplicates a row need not come first in its own list, or appear in it at all.
     is_self = found == torch.arange(len(found))[:, None]
     return found.gather(1, is_self.byte().argsort(dim=1, stable=True)[:, :count])

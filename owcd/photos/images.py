@@ -164,21 +164,21 @@ def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
         return box.cut_from(read_image(file, least))
     with _open_file(path) as stream:
         if (tiff := _open_tiff(path, stream)) and not tiff.is_ordinary:
-            picture = tiff.read()
-            picture.getexif()[ExifTags.Base.Orientation] = tiff.orientation
-            return _on_white(ImageOps.exif_transpose(picture))
+            return _on_white(_upright(tiff.read(), tiff.orientation))
         image = _open_image(path, stream)
         if min_side and image.format in ("JPEG", "MPO"):
             image.draft("RGB", (min_side, min_side))
         deep_colour = image.mode in ("RGB", "RGBA") and ";16" in str(image.tile[:1])
         image.load()
+        orientation = tiff.orientation if tiff else 1
         with suppress(Exception):  # Broken EXIF data is no reason to lose the photo.
+            orientation = image.getexif().get(ExifTags.Base.Orientation, orientation)
             ImageOps.exif_transpose(image, in_place=True)
         if image.mode in ("I", "F") or image.mode.startswith("I;16"):
             return to_eight_bits(np.asarray(image))
         # Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data nearly black.
         if deep_colour and np.asarray(image)[..., :3].max() < 64:
-            return to_eight_bits(_read_deep_colour(stream))
+            return _upright(_read_deep_colour(stream, tiff), orientation)
         return _on_white(image)
 
 
@@ -283,13 +283,17 @@ def _ends_properly(image: ImageFile.ImageFile, stream: IO[bytes]) -> bool:
     return stream.read() == ending
 
 
-def _read_deep_colour(stream: IO[bytes]) -> np.ndarray:
-    """Return all 16 bits of an upright colour image as [H,W,3]."""
-    import cv2
+def _read_deep_colour(stream: IO[bytes], tiff: Tiff | None) -> Image.Image:
+    """Scale a TIFF's or a PNG's colours with regard to all 16 bits."""
+    import imagecodecs
 
+    if tiff:
+        return tiff.read().convert("RGB")
     stream.seek(0)
-    content = np.frombuffer(stream.read(), np.uint8)
-    pixels = cv2.imdecode(content, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR)
-    if pixels is None:
-        raise ValueError("16-bit colour in an unknown layout")
-    return pixels[..., ::-1]
+    pixels = imagecodecs.png_decode(stream.read())
+    return to_eight_bits(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0])
+
+
+def _upright(image: Image.Image, orientation: int) -> Image.Image:
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    return ImageOps.exif_transpose(image)

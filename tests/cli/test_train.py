@@ -83,7 +83,7 @@ def test_help_imports_no_torch():
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 
-def test_a_wheel_holds_every_file_and_trains_by_name(tmp_path):
+def test_a_wheel_holds_every_file_and_trains_by_name_without_libgl(tmp_path):
     source = tmp_path / "source"
     for name in ("owcd", "configs"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
@@ -101,5 +101,7 @@ def test_a_wheel_holds_every_file_and_trains_by_name(tmp_path):
         assert wanted - set(wheel.namelist()) == set()
         wheel.extractall(tmp_path / "site")
     command = [sys.executable, "-m", "owcd", "train", "trailer/digits", "--smoke"]
+    # As on a server without libGL.
+    (tmp_path / "site/cv2.py").write_text("raise ImportError('libGL.so.1: cannot open it')")
     subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True)
     assert list((tmp_path / "site").rglob("metrics.json"))

@@ -4,7 +4,7 @@ import pickle
 import struct
 import zlib
 
-import cv2
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -81,7 +81,7 @@ def test_transparent_parts_are_white(tmp_path, mode):
 def test_deep_images_keep_their_contrast(tmp_path, suffix, bits, colour):
     expected = PIXELS if colour else GREY
     deep = (expected * ((2**bits - 1) / 255)).round().astype(np.uint16)
-    cv2.imwrite(str(tmp_path / f"a.{suffix}"), deep[..., ::-1] if colour else deep[..., 0])
+    imagecodecs.imwrite(tmp_path / f"a.{suffix}", deep if colour else deep[..., 0].copy())
     assert error_of(tmp_path / f"a.{suffix}", expected) < 1
 
 
@@ -89,7 +89,7 @@ def test_deep_images_keep_their_contrast(tmp_path, suffix, bits, colour):
 def test_a_deep_png_is_turned_upright_too(tmp_path, colour):
     expected = PIXELS if colour else GREY
     deep = np.rot90(expected.astype(np.uint16) * 16)
-    content = cv2.imencode(".png", deep[..., ::-1] if colour else deep[..., 0])[1].tobytes()
+    content = bytes(imagecodecs.png_encode((deep if colour else deep[..., 0]).copy()))
     exif = Image.Exif()
     exif[0x112] = 6
     body = b"eXIf" + exif.tobytes()[6:]
