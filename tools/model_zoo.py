@@ -1,4 +1,4 @@
-"""Rewrite the tables of docs/model-zoo.md from the configs, the published figures and the statuses.
+"""Rewrite the tables of docs/model-zoo.md, and the commands and figures on each method's page.
 
 A config that tools/model_zoo_status.json does not name is "built only".
 """
@@ -13,12 +13,14 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
+from owcd.apis.methods import method_names  # noqa: E402
 from owcd.engine.config import shipped_names  # noqa: E402
 from owcd.evaluation.published import published_rows, published_sweeps  # noqa: E402
 from owcd.fileio.atomic import write_text  # noqa: E402
 
 PAGE = ROOT / "docs/model-zoo.md"
 MARKER = "<!-- All below is written by tools/model_zoo.py. -->\n"
+_START = "<!-- table: commands -->\n"
 WORDS = {
     "measured": "**measured**",
     "smoke": "smoke-run on real data",
@@ -55,21 +57,87 @@ def _origin(row: dict[str, Any], notes: list[str]) -> str:
     return f"{row['paper']} {row['table']}{mark}"
 
 
-def _config_tables(notes: list[str]) -> list[str]:
+def _names_by_method() -> dict[str, list[str]]:
+    by_method = groupby(shipped_names(), lambda name: name.partition("/")[0])
+    return {method: list(names) for method, names in by_method}
+
+
+def _config_tables() -> list[str]:
     statuses = {name: WORDS[kind] for kind, names in read_statuses().items() for name in names}
-    published, parts = published_rows(), []
-    header = ["Config", "Status", "GiB", "Known", "Novel", "All", "Scoring", "Published in"]
-    for method, names in groupby(shipped_names(), lambda name: name.partition("/")[0]):
-        rows = []
-        for name in names:
-            cells = [""] * 5
-            if row := published.get(name):
-                cells = [_figure(row[key]) for key in ("known", "novel", "all")]
-                cells += [f"{row['protocol']}, {row['scored_on']}", _origin(row, notes)]
-            link = f"[{name.partition('/')[2]}](../configs/{name}.py)"
-            rows.append([link, statuses.get(name, "built only"), _memory(name), *cells])
-        parts += [f"### {method}\n", _table(header, rows)]
+    parts = []
+    for method, names in _names_by_method().items():
+        rows = [
+            [
+                f"[{name.partition('/')[2]}](../configs/{name}.py)",
+                statuses.get(name, "built only"),
+                _memory(name),
+            ]
+            for name in names
+        ]
+        page = f"[The method, and its figures](../configs/{method}/README.md)\n"
+        parts += [f"### {method}\n", page, _table(["Config", "Status", "GiB"], rows)]
     return parts
+
+
+def _commands(method: str, names: list[str]) -> str:
+    small = [name for name in names if name.endswith("/digits")]
+    large = [name for name in names if name in published_rows()] or names
+    needs_first_stage = f"{method}/second_stage" in names
+    lines = [f"owcd train {name}" for name in small]
+    if needs_first_stage:
+        lines.append(f"owcd train {method}/second_stage --cfg-options first_stage=FINISHED_RUN")
+    else:
+        lines.append(f"owcd train {large[0]} --data-root data")
+    if method in method_names():
+        lines.append(f"owcd discover photos --labels labels.csv -o results --method {method}")
+    return "```bash\n" + "\n".join(lines) + "\n```\n"
+
+
+def _measured(method: str) -> list[str]:
+    """Quote the method's row of docs/methods.md, which tools/compare_methods.py writes."""
+    table = (ROOT / "docs/methods.md").read_text(encoding="utf-8").split("<!-- end -->")[0]
+    for line in table.splitlines():
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        if cells and cells[0].lower().replace("-", "").rstrip("+") == method:
+            on_features = f" and {cells[6]}% on CIFAR-100's features" if cells[6] != "-" else ""
+            return [
+                f"In the [comparison of all methods](../../docs/methods.md), its measured accuracy "
+                f"over three seeds is\n{cells[2]}% on digits{on_features}.\n"
+            ]
+    return []
+
+
+def _published(method: str, names: list[str]) -> list[str]:
+    zoo, notes, rows = f"[model zoo](../../docs/model-zoo.md#{method})", list[str](), []
+    for name in names:
+        if row := published_rows().get(name):
+            figures = [_figure(row[key]) for key in ("known", "novel", "all")]
+            scoring = f"{row['protocol']}, {row['scored_on']}"
+            rows.append([f"`{name.partition('/')[2]}`", *figures, scoring, _origin(row, notes)])
+    if not rows:
+        return [f"The {zoo} lists its configs. None has a published figure.\n"]
+    return [
+        f"The accuracies below are **published** ones. The {zoo} says how far each\nconfig has "
+        "been run here. Rows compare only if they have the same "
+        "[scoring](../../docs/protocols.md).\n",
+        _table(["Config", "Known", "Novel", "All", "Scoring", "Published in"], rows),
+        *([_numbered(notes)] if notes else []),
+    ]
+
+
+def _numbered(notes: list[str]) -> str:
+    return "".join(f"{number}. {note}\n" for number, note in enumerate(notes, 1))
+
+
+def method_pages() -> dict[Path, str]:
+    """Return each method's page as it should be."""
+    pages = {}
+    for method, names in _names_by_method().items():
+        path = ROOT / "configs" / method / "README.md"
+        start, _, rest = path.read_text(encoding="utf-8").partition(_START)
+        parts = [_commands(method, names), *_measured(method), *_published(method, names)]
+        pages[path] = "\n".join([start + _START, *parts, rest[rest.index("<!-- end -->") :]])
+    return pages
 
 
 def _sweep_table(notes: list[str]) -> str:
@@ -83,10 +151,11 @@ def _sweep_table(notes: list[str]) -> str:
 
 def with_tables(page: str) -> str:
     notes: list[str] = []
-    parts = [*_config_tables(notes), "### Sweeps\n", _sweep_table(notes), "### Notes\n"]
-    parts.append("".join(f"{number}. {note}\n" for number, note in enumerate(notes, 1)))
+    parts = [*_config_tables(), "### Published sweeps\n", _sweep_table(notes), _numbered(notes)]
     return "\n".join([page.partition(MARKER)[0] + MARKER, *parts])
 
 
 if __name__ == "__main__":
     write_text(PAGE, with_tables(PAGE.read_text(encoding="utf-8")))
+    for path, text in method_pages().items():
+        write_text(path, text)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Install, lint, type-check and test. Takes pytest's options.
+# Install, lint, type-check, build the manual and test. Takes pytest's options.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,4 +8,5 @@ bash tools/install.sh dev
 .venv/bin/ruff format --check .
 .venv/bin/mypy
 .venv/bin/lint-imports
+.venv/bin/mkdocs build --strict
 exec .venv/bin/python -m pytest --numprocesses 2 --dist loadfile "$@"

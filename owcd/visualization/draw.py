@@ -47,6 +47,7 @@ def plot_runs(
         raise OwcdError(f"t-SNE shows 10 to {MAX_POINTS:,} points, not {max_points}.")
     found = find_runs(paths)
     groups, wanted = group_runs(found.runs), figures or FIGURES
+    _use_display_names(groups)
     for run in found.runs:
         if not run.finished:
             say(f"{run.folder} has not finished, and is left out.")
@@ -103,3 +104,15 @@ def _group_folders(groups: list[RunGroup], folder: Path) -> list[Path]:
         folder / (name if lower.count(name.lower()) == 1 else f"{name}_{number}")
         for number, name in enumerate(names, 1)
     ]
+
+
+def _use_display_names(groups: list[RunGroup]) -> None:
+    """Put each ``display_name`` in the place of its config's name, if that keeps groups apart."""
+    labels = [
+        f"{shown}{group.label.removeprefix(str(group.settings['name']))}"
+        if (shown := group.runs[0].config.get("display_name"))
+        else group.label
+        for group in groups
+    ]
+    for group, label in zip(groups, labels, strict=True):
+        group.label = label if labels.count(label) == 1 else group.label

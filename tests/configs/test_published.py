@@ -47,3 +47,10 @@ def test_each_status_names_shipped_configs_once():
 def test_the_model_zoo_is_current():
     page = model_zoo.PAGE.read_text(encoding="utf-8")
     assert model_zoo.with_tables(page) == page, "Run: python tools/model_zoo.py"
+
+
+def test_each_methods_page_is_current_and_cites_its_paper():
+    for path, text in model_zoo.method_pages().items():
+        assert path.read_text(encoding="utf-8") == text, "Run: python tools/model_zoo.py"
+        if path.parent.name != "kmeans":
+            assert all(part in text for part in ("[Paper](", "[Authors' code](", "```bibtex"))

@@ -1,0 +1,149 @@
+"""Both tutorials run as they are written, and so does the demo."""
+
+import _thread
+import csv
+import re
+import shlex
+import signal
+import webbrowser
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from selenium.webdriver import Keys
+
+from owcd.cli.commands import review
+from owcd.cli.main import main
+from owcd.discovery import Project
+from owcd.photos import samples
+from tests.discovery import conftest as discovery
+from tests.discovery.review import test_page
+from tests.tiny import ROOT
+
+browser, page_load_strategy = discovery.browser, test_page.page_load_strategy
+
+
+def follow(name):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    for file, code in re.findall(r"as `(\w+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL):
+        Path(file).write_text(code)
+    for block in re.findall(r"```bash\n(.*?)```", page, re.DOTALL):
+        for program, *words in map(shlex.split, block.splitlines()):
+            assert (program, main(words)) == ("owcd", 0)
+    return page
+
+
+def rows_of(path):
+    return list(csv.DictReader(Path(path).read_text(encoding="utf-8-sig").splitlines()))
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    """An empty folder to work in, with a stand-in where the default encoder's weights go."""
+    monkeypatch.chdir(tmp_path)
+    discovery.use_stand_in(monkeypatch, tmp_path)
+    weights = tmp_path / "cache/weights/facebook/dinov2-small/model.safetensors"
+    weights.parent.mkdir(parents=True)
+    weights.write_text("stand-in")
+    handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+class Reader(test_page.Page):
+    """Does in the browser what the tutorial asks for, and knows the right answers."""
+
+    def __init__(self, browser, address, project):
+        self.browser, self.address, self.review, self.project = browser, address, self, project
+        self.truth = {row["file"]: row["species"] for row in rows_of("survey/answers.csv")}
+
+    def answer_rightly(self, count):
+        for _ in range(count):
+            self.answer(self.truth[self.until(self.photo)], Keys.ENTER)
+
+    def unnamed(self):
+        standing = self.project.standing()
+        in_use = {standing.piles[at] for at in standing.pile_of_row.tolist()}
+        return sorted(pile.key for pile in in_use if not pile.name)
+
+    def name_group(self, group):
+        self.open(f"#classes?key={group}")
+        kinds = Counter(self.truth[path] for path in self.tiles())
+        self.press("n", kinds.most_common(1)[0][0], Keys.ENTER)
+        self.until(lambda: group not in self.unnamed())
+
+    def audit(self):
+        self.open("#audit", ready=".size")
+
+        def start():  # which has to wait until the model has learned the last answers
+            for button in self.all(".size")[:1]:
+                button.click()
+            return self.all(".progress")
+
+        self.until(start)
+        self.answer_rightly(50)
+        self.reads(".audit-figures", "From 50 answers")
+
+
+def plain_picture(kind, site, draw):
+    """The stand-in encoder cannot see shapes, so each kind is a pattern of its own."""
+    pattern = np.random.default_rng(list(samples.KINDS).index(kind)).uniform(40, 215, (4, 4, 3))
+    noise = np.random.default_rng(draw.getrandbits(32)).normal(0, 12, pattern.shape)
+    return Image.fromarray((pattern + noise).clip(0, 255).astype(np.uint8)).resize((32, 32))
+
+
+def test_from_photos_to_audited_counts(offline, browser, monkeypatch, capsys):
+    opened, faults, open_project = [], [], Project.open
+
+    def visit(address):
+        try:
+            reader = Reader(browser, address, opened[0])
+            reader.open()
+            reader.name_group(reader.unnamed()[0])
+            reader.open()
+            reader.answer_rightly(2)
+            reader.audit()
+        except Exception as error:
+            faults.append(error)
+        _thread.interrupt_main()  # as Ctrl-C does
+
+    def remember(*arguments, **options):
+        opened.append(open_project(*arguments, **options))
+        return opened[-1]
+
+    monkeypatch.setattr(samples, "_picture", plain_picture)
+    monkeypatch.setattr(Project, "open", remember)
+    monkeypatch.setattr(webbrowser, "open", visit)
+    monkeypatch.setattr("owcd.review.server.favour_quick_answers", lambda: None)
+    page = follow("tutorial-photos.md")
+    for fault in faults:
+        raise fault
+    assert re.search(r"```text\n(.*?)```", page, re.DOTALL)[1] in capsys.readouterr().out
+    rows = rows_of("counts.csv")
+    assert sum(int(row["photos"]) for row in rows) == 240
+    [fish] = [row for row in rows if row["label"] == "fish"]
+    assert int(fish["audited_low"]) <= int(fish["audited_photos"]) <= int(fish["audited_high"])
+    assert {row["folder"] for row in rows_of("counts-by-site.csv")} == {"beach", "meadow", "pond"}
+
+
+def test_the_demo_discovers_and_then_reviews(offline, monkeypatch):
+    reviewed = []
+    monkeypatch.setattr(review, "run", lambda arguments: reviewed.append(arguments.folder))
+    assert main(["demo"]) == 0
+    assert len(rows_of(reviewed[0] / "predictions.csv")) == 240
+    assert main(["demo", "cache"]) == 1
+
+
+def test_from_a_config_to_a_table_over_seeds(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page = follow("tutorial-research.md")
+
+    def cells(text):
+        lines = [line.split("|")[1:3] for line in text.splitlines() if line.startswith("|")]
+        return [[cell.strip() for cell in line] for line in lines]
+
+    assert cells(capsys.readouterr().out) == cells(page)
+    assert "HalfPU" in Path("figures/scores.csv").read_text(encoding="utf-8-sig")
