@@ -44,7 +44,7 @@ def main() -> None:
     methods = ["plain", *method_names()]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="from `owcd embed`")
-    parser.add_argument("--methods", nargs="+", choices=methods, default=methods)
+    parser.add_argument("--methods", nargs="+", default=methods, help="or configs of your own")
     parser.add_argument("--known", type=int, default=80, help="the number of known classes")
     parser.add_argument("--seeds", type=int, nargs="+", default=[10, 11, 12])
     parser.add_argument("--estimate", action="store_true", help="do not give the class count")
