@@ -165,6 +165,8 @@ def test_a_discovery_folder_predicts_and_exports_as_it_did(sample):
     run("export", "results", "-o", "sorted")
     sizes = {path.name: len(list(path.iterdir())) for path in Path("sorted").glob("[!.]*")}
     assert sizes == {"fox": 14, "deer": 14, "Dächs": 14, "hare": 28}
+    run("export", "results", "--format", "counts", "-o", "counts.csv")
+    assert {row["label"]: int(row["photos"]) for row in table("counts.csv")} == sizes
     assert {path: path.read_bytes() for path in Path("results").iterdir()} == before
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -65,7 +66,8 @@ def read_table(table: Table, options: SheetOptions, given: set[int] | None = Non
     own = {table.find(name) for name in _OWN_COLUMNS} | (given or set())
     layout = plain.read_labels(table, options, FORMAT, own, takes_json=True)
     annotation, width, rows = table.find("annotationid"), len(table.all), []
-    for row in layout.rows:
+    times: list[str] = []
+    for row, time in zip(layout.rows, layout.times or repeat(""), strict=False):
         cells, cell = [row.cell(at) for at in range(width)], row.cell(layout.label)
         cells[layout.path] = _file_name(cells[layout.path])
         if annotation is not None and not row.cell(annotation).strip():
@@ -76,8 +78,9 @@ def read_table(table: Table, options: SheetOptions, given: set[int] | None = Non
         rows += [
             Row(row.number, [*cells, name, str(box or "")]) for name, box in found or [("", None)]
         ]
+        times += [time] * (len(rows) - len(times))
     header = Row(0, [*(table.name(at) for at in range(width)), "", "box"])
-    return layout._replace(header=header, rows=rows, label=width, from_text=False, times=())
+    return layout._replace(header=header, rows=rows, label=width, from_text=False, times=times)
 
 
 def _answers(task: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:
