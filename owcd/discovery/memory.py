@@ -39,9 +39,6 @@ class Memory:
     encoder: str = ""
     image_size: int = 0
     encoder_id: str = ""
-    precision: str = "float32"
-    frame: str = "centre"
-    selection: dict[str, Any] | None = None  # how "auto" came to choose the encoder
     images: list[str] = field(default_factory=list)  # the folder: relative to ours, and absolute
 
     fingerprint: str = ""  # of all that went into the last fit
@@ -52,6 +49,11 @@ class Memory:
     model: dict[str, np.ndarray] = field(default_factory=dict)  # empty if it has to be rebuilt
     positions: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # on the map
     map_fingerprint: str = ""
+
+    # The rest of what decides the features.
+    precision: str = "float32"
+    frame: str = "centre"
+    selection: dict[str, Any] | None = None  # how "auto" came to choose the encoder
 
     # The rest of what the last fit was given, so that it can be made again.
     taught: list[tuple[str, str]] = field(default_factory=list)  # a photo's id, and its label

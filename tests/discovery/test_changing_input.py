@@ -176,7 +176,7 @@ def test_names_read_in_the_wrong_encoding_can_be_read_again(survey, capsys):
 @pytest.mark.parametrize("command", ["check", "discover"])
 def test_too_many_photos_are_refused_before_any_is_opened(survey, monkeypatch, capsys, command):
     monkeypatch.setattr(check, "MAX_PHOTOS", 180)
-    monkeypatch.setattr(labels, "probe_image", lambda path: pytest.fail("too late"))
+    monkeypatch.setattr(labels, "survey", lambda *scanned: pytest.fail("too late"))
     output = ("-o", survey.output) if command == "discover" else ()
     assert survey.run(command, survey.photos, *output) == 1
     assert "over 180 photos" in capsys.readouterr().err

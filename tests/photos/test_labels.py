@@ -176,7 +176,7 @@ def test_an_ambiguity_is_refused_until_an_option_settles_it(read, content, messa
         ("a/one.jpg,狐、".encode("shift_jis") + b"\x81", "--encoding"),
         (b"SQLite format 3\0", "is a database"),
         (b"\xd0\xcf\x11\xe0 old", "xls"),
-        (",file\n1,a/one.jpg\n2,b/4.png\n", "no column that looks like labels"),
+        (",file,notes\n1,a/one.jpg,\n2,b/4.png,\n", "no column that looks like labels"),
         ("b/three 3.JPG\n", "no column that looks like labels"),
         (b"PK\x03\x04 cut", "damaged"),
     ],

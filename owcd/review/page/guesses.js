@@ -11,7 +11,7 @@ function askForNames() {
 }
 
 function guessRow(key, onPick) {
-  const element = make("div", { className: "heading guesses" });
+  const element = make("div", { className: "guesses" });
   function draw() {
     const { guesses = [], name, discarded } = pileOf(key) ?? {};
     element.hidden = Boolean(name || discarded);
