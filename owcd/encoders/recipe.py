@@ -65,5 +65,7 @@ def make_recipe(
     [(weights_hash, _)] = hash_files([weights], cache)
     framing = card.framing
     if frame == "whole" or frame not in (None, framing.frame):
-        framing = framing._replace(frame=frame, kept=1)
+        # A model that was trained on crops has never seen things squeezed.
+        pads = frame == "whole" and framing.frame == "centre"
+        framing = framing._replace(frame=frame, kept=1, pads=pads)
     return Recipe(encoder, weights, weights_hash, card, image_size, precision, framing)

@@ -13,15 +13,18 @@ from owcd.photos.images import resize_and_crop
 class Framing(NamedTuple):
     """How a photo of any shape becomes an encoder's input."""
 
-    frame: str = "centre"  # the largest central square, or the "whole" photo squeezed into one
+    frame: str = "centre"  # the largest central square, or the "whole" photo fitted into one
     kept: float = 1  # of that square's side, since some models were trained without the margin
     resample: Image.Resampling = Image.Resampling.BICUBIC
     rounds_down: bool = False  # an odd margin, as transformers does and torchvision does not
+    pads: bool = False  # the whole photo with grey, and so keeps its proportions
 
     def apply(self, image: Image.Image, size: tuple[int, int]) -> np.ndarray:
         """Return uint8 [H,W,3] for ``size`` (H, W)."""
         if self == CENTRAL_SQUARE:
             return resize_and_crop(image, size)
+        if self.pads:
+            return _padded(image, size, self.resample)
         height, width = (int(side / self.kept) for side in size)
         if self.frame == "centre":
             short = min(image.size)
@@ -37,6 +40,16 @@ class Framing(NamedTuple):
 
 
 CENTRAL_SQUARE = Framing()
+_MEAN_COLOUR = (124, 116, 104)  # of ImageNet, which most encoders scale to 0
+
+
+def _padded(image: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> np.ndarray:
+    scale = min(size[1] / image.width, size[0] / image.height)
+    width, height = (max(round(side * scale), 1) for side in image.size)
+    canvas = Image.new("RGB", size[::-1], _MEAN_COLOUR)
+    corner = round((size[1] - width) / 2), round((size[0] - height) / 2)
+    canvas.paste(image.resize((width, height), resample), corner)
+    return np.array(canvas)
 
 
 def make_view(

@@ -5,7 +5,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from safetensors.torch import save_file
 
 from owcd.cli.main import main
@@ -38,6 +38,10 @@ def test_the_whole_frame_keeps_what_is_at_the_edge():
     image = Image.fromarray(pixels)
     assert not Framing("centre").apply(image, (8, 8)).any()
     assert Framing("whole").apply(image, (8, 8))[:, 0].min() > 200
+    padded = Framing("whole", pads=True)
+    expected = ImageOps.pad(image, (32, 32), color=(124, 116, 104))
+    np.testing.assert_array_equal(padded.apply(image, (32, 32)), expected)
+    assert padded.apply(Image.new("RGB", (5000, 1)), (8, 8)).shape == (8, 8, 3)
 
 
 def test_the_plain_command_has_the_first_releases_id_and_each_option_another(
