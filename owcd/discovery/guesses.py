@@ -4,7 +4,6 @@ The guesses are only ever shown. They are first tried on the known classes, wher
 are known, and are withheld if they fail there.
 """
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,7 +16,7 @@ from owcd.discovery.memory import Memory
 from owcd.discovery.rows import Rows, unit_length
 from owcd.encoders import embed_files
 from owcd.encoders.names import SIGLIP
-from owcd.encoders.text import embed_texts
+from owcd.encoders.text import as_prompt, embed_texts
 from owcd.fileio.sheets import name_key
 
 PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 32, 4, 1000
@@ -41,7 +40,7 @@ def guess_names(
     known = [name for name in rows.known if name_key(name) in listed]
     known = (known if len(known) >= 2 else rows.known)[:MOST_CLASSES_CHECKED]
     rivals = [*memory.names, *(name for name in known if name_key(name) not in listed)]
-    texts = unit_length(embed_texts([re.sub("[-_]", " ", name).lower() for name in rivals]))
+    texts = unit_length(embed_texts(list(map(as_prompt, rivals))))
 
     columns = memory.fitted["membership"].argmax(axis=1)
     labelled = {name: rows.given == rows.known.index(name) for name in known}

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER, MOST_TRIED, fitting_size
+from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER, MOST_TRIED, SIGLIP, fitting_size
 from owcd.encoders.pipeline import embed_files
+from owcd.encoders.text import embed_names
+from owcd.errors import OwcdError
 
 LEAST_LABELS, LEAST_IN_A_CLASS = 20, 3
 MOST_CLASSES_TRIED = 50
 #: By which another encoder's loss must beat that of the default, which is three times as quick.
 MARGIN = 0.02
+LEAST_NAMED = 0.75
 
 
 class Score(NamedTuple):
@@ -71,21 +74,40 @@ def choose_encoder(
             f"It takes {LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
         )
         return Selection(DEFAULT_ENCODER, reason, {})
-    truth = np.unique([labels[row] for row in rows], return_inverse=True)[1]
+    names, truth = np.unique([labels[row] for row in rows], return_inverse=True)
     scores = {name: probe(values, truth) for name, values in features.items()}
-    best, *others = sorted(
+    best, other, *_ = sorted(
         scores, key=lambda name: scores[name].loss + MARGIN * (name != DEFAULT_ENCODER)
     )
-    is_clear = scores[best].loss < scores[others[0]].loss
+    is_clear = scores[best].loss + MARGIN < scores[other].loss
+    verdict = "The lower loss decides." if is_clear else "That is close, so the quicker is taken."
+    is_close = other == SIGLIP and scores[other].loss < scores[best].loss + MARGIN
+    if is_close and knows_names(features[other], truth, names.tolist()):
+        best, other = other, best
+        verdict = "That is close, but it also tells your classes apart by their names alone."
     told = [
-        f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, *others)
+        f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, other)
     ]
     reason = (
         f"The encoder is {best}. On {len(rows)} of your labels, hidden in turns, it got {told[0]} "
-        f"right, and {others[0]} {told[1]}. "
-        + ("The lower loss decides." if is_clear else "That is close, so the quicker one is taken.")
+        f"right, and {other} {told[1]}. {verdict}"
     )
     return Selection(best, reason, {name: score._asdict() for name, score in scores.items()})
+
+
+def knows_names(features: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> bool:
+    """Tell whether SigLIP's text tower gives most of its ``features [N,D]`` their ``labels [N]``.
+
+    A few easy classes leave both probes nearly faultless. If SigLIP knows those classes by name,
+    it is likely to know their new neighbours too.
+    """
+    try:
+        texts = embed_names(names)
+    except OwcdError:  # the choice can do without it
+        return False
+    rows = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12)
+    is_right = ((rows - rows.mean(axis=0)) @ texts.T).argmax(axis=1) == labels
+    return bool(np.average(is_right, weights=1 / np.bincount(labels)[labels]) >= LEAST_NAMED)
 
 
 def draw_sample(labels: Sequence[str], groups: Sequence[str] | None = None) -> list[int]:

@@ -1,6 +1,7 @@
 """SigLIP's text tower, whose features lie in one space with those of its image tower."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,6 +23,17 @@ def text_encoder_file() -> Path:
     weights = encoder_file(SIGLIP)
     fetch_beside(weights, SIGLIP, [VOCABULARY])
     return weights
+
+
+def embed_names(names: Sequence[str]) -> np.ndarray:
+    """Return unit features ``[N,D]`` of classes' names."""
+    features = embed_texts(list(map(as_prompt, names)))
+    return features / np.linalg.norm(features, axis=1, keepdims=True)
+
+
+def as_prompt(name: str) -> str:
+    """The bare name does as well as a sentence around it. The tokeniser would drop a hyphen."""
+    return re.sub("[-_]", " ", name).lower()
 
 
 def embed_texts(texts: Sequence[str]) -> np.ndarray:

@@ -237,3 +237,18 @@ def test_an_unusable_list_of_names_is_refused(text, message, tmp_path):
     (tmp_path / "names.txt").write_text(text)
     with pytest.raises(OwcdError, match=message):
         read_names(tmp_path / "names.txt")
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_close_call_goes_to_siglip_only_if_it_knows_the_names(survey, monkeypatch, is_known):
+    kinds = ["deer", "fox", "owl"]
+    files = [survey.photos / f"{kind}_{number}.png" for kind in kinds for number in range(8)]
+    same = embed_files(files, survey.encoder)
+    texts = np.roll(same.features[::8], 0 if is_known else 1, axis=0)
+    monkeypatch.setattr(
+        choice, "embed_files", lambda sample, *options: embed_files(sample, survey.encoder)
+    )
+    monkeypatch.setattr(choice, "embed_names", lambda names: texts)
+    selection = choice.choose_encoder(files, np.repeat(kinds, 8).tolist())
+    assert selection.encoder == ("siglip-base" if is_known else "dinov2-small")
+    assert "That is close" in selection.reason
