@@ -18,6 +18,8 @@ LEAST_LABELS, LEAST_IN_A_CLASS = 20, 3
 MOST_CLASSES_TRIED = 50
 #: By which another encoder's loss must beat that of the default, which is three times as quick.
 MARGIN = 0.02
+#: Under this loss the known classes are too easy to tell encoders apart by.
+EASY_LOSS = 0.15
 LEAST_NAMED = 0.75
 
 
@@ -82,7 +84,8 @@ def choose_encoder(
     is_clear = scores[best].loss + MARGIN < scores[other].loss
     verdict = "The lower loss decides." if is_clear else "That is close, so the quicker is taken."
     is_close = other == SIGLIP and scores[other].loss < scores[best].loss + MARGIN
-    if is_close and knows_names(features[other], truth, names.tolist()):
+    is_easy = scores[best].loss < EASY_LOSS
+    if is_close and is_easy and knows_names(features[other], truth, names.tolist()):
         best, other = other, best
         verdict = "That is close, but it also tells your classes apart by their names alone."
     told = [

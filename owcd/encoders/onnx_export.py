@@ -25,6 +25,7 @@ LEAST_COSINE = {"float32": 0.99999, "int8": 0.996}
 # The errors that a product may have with one scale for the image, and with one for each token.
 # Each pair is tried in turn, and the last leaves everything in float32.
 _ERROR_LIMITS = ((0.04, 0.08), (0.02, 0.04), (0.01, 0.02), (0.0, 0.01), (0.0, 0.0))
+_WIDE = 768  # columns of the features
 
 
 class _FromPixels(nn.Module):
@@ -42,12 +43,14 @@ def export(network: Network, precision: str) -> bytes:
         raise OwcdError("only pre-trained encoders can be exported, and no owcd checkpoint")
     samples = _sample_photos(network.size)
     exact = network(samples)
+    # A narrow network passes on the samples with looser limits, and then fails on dim, flat crops.
+    limits = _ERROR_LIMITS[2:] if exact.shape[1] < _WIDE else _ERROR_LIMITS
     trials: Iterator[bytes]
     try:
         with warnings.catch_warnings(action="ignore"), muted_logging():
             model = _trace(network.embed, samples[:1])
             if precision == "int8":
-                trials = starmap(Quantiser(model, samples), _ERROR_LIMITS)
+                trials = starmap(Quantiser(model, samples), limits)
             else:
                 trials = iter([model.SerializeToString()])
             for content in trials:
