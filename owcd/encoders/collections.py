@@ -40,7 +40,8 @@ class Collection(NamedTuple):
                 "Name an encoder."
             )
         labels = [] if self.labels is None else self.labels.tolist()
-        labelled = {self.paths[row]: str(label) for row, label in enumerate(labels) if label >= 0}
+        names = self.classes or ()  # a close call is settled by what the classes are called
+        labelled = {self.paths[row]: names[label] for row, label in enumerate(labels) if label >= 0}
         files = [self.folder / path for path in labelled]
         return choose_encoder(
             files, list(labelled.values()), list(map(file_of, labelled)), **options
