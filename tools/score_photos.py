@@ -3,7 +3,8 @@
 For each seed, some classes are drawn as known and a share of their photos goes into a sheet. The
 command runs on that sheet with the count estimated, and is scored on the unlabelled photos under
 one Hungarian matching. "flagged" is the share marked unsure, and "unflagged" the accuracy on the
-rest. Further options, such as --preset fast, are passed on to the command.
+rest. Further options, such as --preset fast, are passed on to the command. With --boxes, the scores
+are those of the boxes, and "with_missed" also counts each photo without a box as wrong.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd.cli.main import main as run_command
+from owcd.discovery.storage import read_finished
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.tables import unescape_cell, write_csv
 from owcd.photos.scan import find_images
@@ -35,18 +37,22 @@ def draw_labels(truth: dict[str, str], known: int, share: float, seed: int) -> d
 
 def score(folder: Path, truth: dict[str, str], known: set[str]) -> dict[str, float]:
     with (folder / "predictions.csv").open(encoding="utf-8-sig", newline="") as stream:
-        rows = [row for row in csv.DictReader(stream) if row["kind"] in ("known", "new")]
+        everything = list(csv.DictReader(stream))
+    rows = [row for row in everything if row["kind"] in ("known", "new")]
     names, y_true = np.unique(
         [truth[unescape_cell(row["path"])] for row in rows], return_inverse=True
     )
     y_pred = np.unique([row["label"] for row in rows], return_inverse=True)[1]
     known_ids = [index for index, name in enumerate(names) if name in known]
     sure = np.array([row["unsure"] == "false" for row in rows])
-    return {
+    figures = {
         **open_world_accuracy(y_true, y_pred, known_ids, protocol="gcd"),
         "flagged": 100 * (1 - sure.mean()),
         "unflagged": open_world_accuracy(y_true[sure], y_pred[sure], known_ids, "gcd")["all"],
     }
+    if missed := sum(row["kind"] == "empty" for row in everything):
+        figures["with_missed"] = figures["all"] * len(rows) / (len(rows) + missed)
+    return figures
 
 
 def main() -> None:
@@ -77,9 +83,11 @@ def main() -> None:
             if found := (summary["trust"] or {}).get(check):
                 figures[check] = found["accuracy"]
         listed = ", ".join(f"{name} {value:.1f}" for name, value in figures.items())
-        print(f"seed {seed}: {listed}, {summary['num_classes']} classes", flush=True)
+        encoder = read_finished(folder).encoder
+        print(f"seed {seed}: {listed}, {summary['num_classes']} classes, {encoder}", flush=True)
         totals.append(figures["all"])
-    print(f"mean: all {np.mean(totals):.1f}")
+    spread = f" ± {np.std(totals, ddof=1):.1f}" if len(totals) > 1 else ""
+    print(f"mean: all {np.mean(totals):.1f}{spread}")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from owcd.discovery.memory import Memory
 from owcd.discovery.rows import Rows, unit_length
 from owcd.encoders import embed_files
 from owcd.encoders.names import SIGLIP
-from owcd.encoders.text import as_prompt, embed_texts
+from owcd.encoders.text import embed_names
 from owcd.fileio.sheets import name_key
 
 PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 32, 4, 1000
@@ -40,7 +40,7 @@ def guess_names(
     known = [name for name in rows.known if name_key(name) in listed]
     known = (known if len(known) >= 2 else rows.known)[:MOST_CLASSES_CHECKED]
     rivals = [*memory.names, *(name for name in known if name_key(name) not in listed)]
-    texts = unit_length(embed_texts(list(map(as_prompt, rivals))))
+    texts = embed_names(rivals)
 
     columns = memory.fitted["membership"].argmax(axis=1)
     labelled = {name: rows.given == rows.known.index(name) for name in known}
@@ -48,9 +48,7 @@ def guess_names(
         group: (columns == column) & (rows.given < 0)
         for column, group in enumerate(memory.groups, len(memory.known))
     }
-    each = int(
-        np.clip(PHOTOS_IN_ALL // max(len(known) + len(members), 1), LEAST_PHOTOS_EACH, PHOTOS_EACH)
-    )
+    each = photos_for_each(len(known) + len(members))
     is_same = memory.encoder == SIGLIP  # then the features are in the cache
 
     def embed(chosen: Sequence[int]) -> np.ndarray:
@@ -80,6 +78,10 @@ def guess_names(
             for group, centre in ({} if is_withheld else of_groups).items()
         },
     }
+
+
+def photos_for_each(num_groups: int) -> int:
+    return int(np.clip(PHOTOS_IN_ALL // max(num_groups, 1), LEAST_PHOTOS_EACH, PHOTOS_EACH))
 
 
 def common_part(centres: Sequence[np.ndarray]) -> np.ndarray | float:

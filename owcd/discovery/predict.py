@@ -54,11 +54,11 @@ def predict_photos(
         )
     decisions, _ = apply_edits(own_file(folder), memory, memory.known, encoding or memory.encoding)
     classes = outcomes(memory.known, memory.groups, decisions)
-    scan = scan_folder(images, skip=[folder])
-    require_photos(images, scan)
-    paths = scan.images
     rows: list[Prediction] = []
     if not boxes:
+        scan = scan_folder(images, skip=[folder])
+        require_photos(images, scan)
+        paths = scan.images
         warn(survey(images, scan).problems)
     else:
         found = read_photo_set(images, with_labels=False, boxes=boxes, skip=[folder])

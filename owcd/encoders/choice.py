@@ -104,11 +104,13 @@ def knows_names(features: np.ndarray, labels: np.ndarray, names: Sequence[str]) 
     A few easy classes leave both probes nearly faultless. If SigLIP knows those classes by name,
     it is likely to know their new neighbours too.
     """
+    from sklearn.preprocessing import normalize
+
     try:
         texts = embed_names(names)
     except OwcdError:  # the choice can do without it
         return False
-    rows = features / np.linalg.norm(features, axis=1, keepdims=True).clip(1e-12)
+    rows = normalize(features)
     is_right = ((rows - rows.mean(axis=0)) @ texts.T).argmax(axis=1) == labels
     return bool(np.average(is_right, weights=1 / np.bincount(labels)[labels]) >= LEAST_NAMED)
 
@@ -132,10 +134,10 @@ def draw_sample(labels: Sequence[str], groups: Sequence[str] | None = None) -> l
 def probe(features: np.ndarray, labels: np.ndarray) -> Score:
     """Predict each of ``labels [N]`` by a ridge regression on all other ``features [N,D]``."""
     from scipy.special import log_softmax
+    from sklearn.preprocessing import normalize
 
     # SigLIP's features share a large common part, which would count as regularisation.
-    rows = features.astype(np.float64)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
+    rows = normalize(features.astype(np.float64))
     rows -= rows.mean(axis=0)
     rows /= max(np.sqrt(np.square(rows).sum(axis=1).mean()), 1e-12)
     targets = np.eye(labels.max() + 1)[labels]

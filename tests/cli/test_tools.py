@@ -10,8 +10,10 @@ from owcd.apis.browse import sample_views
 from owcd.cli.main import main
 from owcd.engine.build import build_split
 from owcd.engine.config import as_json, load_config
+from owcd.fileio.features import FeatureFile, write_features
+from owcd.fileio.tables import write_csv
 from tests.tiny import ROOT
-from tools import estimate_memory
+from tools import compare_features, estimate_memory, score_names, score_photos
 
 
 def test_a_printed_config_is_the_same_config(tmp_path, capsys):
@@ -57,3 +59,27 @@ def test_the_memory_count_follows_tensors_until_they_are_freed():
         for _ in range(3):
             (kept * 2).view(10, 100).add_(1)
     assert (counter.alive, counter.peak) == (4000, 8000)
+
+
+def test_two_feature_files_are_compared_row_by_row(tmp_path, monkeypatch, capsys):
+    write_features(tmp_path / "a.npz", np.array([[1.0, 0], [0, 2], [1, 1]]))
+    write_features(tmp_path / "b.npz", np.array([[3.0, 4], [0, 5], [2, 2]]))
+    monkeypatch.setattr("sys.argv", ["compare", str(tmp_path / "a.npz"), str(tmp_path / "b.npz")])
+    compare_features.main()
+    assert capsys.readouterr().out == "3 cosines: least 0.6000, median 1.0000\n"
+
+
+def test_a_name_is_right_only_if_it_is_the_classs_own():
+    names, labels = ["deer", "fox", "hare", "owl"], np.repeat(range(4), 3)
+    file = FeatureFile(np.eye(4)[labels], labels, names)
+    assert score_names.named_rightly(file, names, np.eye(4)[[0, 1, 3, 2]], seed=0) == 50
+
+
+def test_an_animal_without_a_box_can_be_counted_as_wrong(tmp_path):
+    rows = [("a", "fox", "known"), ("b", "fox", "known"), ("c", "new-01", "new")]
+    rows += [("d", "fox", "known"), ("e", "", "empty"), ("f", "fox", "given")]
+    header = ("path", "label", "kind", "unsure")
+    write_csv(tmp_path / "predictions.csv", header, [(*row, "false") for row in rows])
+    truth = dict(a="fox", b="fox", c="owl", d="owl", e="owl", f="fox")
+    figures = score_photos.score(tmp_path, truth, {"fox"})
+    assert (figures["all"], figures["with_missed"]) == (75, 60)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from owcd.discovery import Project, guesses, workbench
 from owcd.discovery.counts import count_table, label_table
-from owcd.encoders import choice, embed_files, network
+from owcd.encoders import choice, collections, embed_files, network
 from owcd.errors import OwcdError
 from owcd.fileio.tables import write_csv
 from owcd.photos.name_lists import read_names
@@ -178,7 +178,7 @@ def describable(survey, monkeypatch):
         files = [file if file.exists() else survey.photos / "hare_1.png" for file in files]
         return embed_files(files, survey.encoder).features
 
-    monkeypatch.setattr(guesses, "embed_texts", embed_texts)
+    monkeypatch.setattr("owcd.encoders.text.embed_texts", embed_texts)
     (survey.folder / "names.txt").write_text("fox\ndeer\nowl\nbadger\nleaf\n")
     return survey.folder / "names.txt"
 
@@ -252,3 +252,12 @@ def test_a_close_call_goes_to_siglip_only_if_it_knows_the_names(survey, monkeypa
     selection = choice.choose_encoder(files, np.repeat(kinds, 8).tolist())
     assert selection.encoder == ("siglip-base" if is_known else "dinov2-small")
     assert "That is close" in selection.reason
+
+
+def test_embed_chooses_by_the_names_of_the_class_folders(tmp_path, monkeypatch):
+    for name in ("fox", "owl", "unlabelled"):
+        (tmp_path / name).mkdir()
+        Image.new("RGB", (SIDE, SIDE)).save(tmp_path / name / "a.png")
+    monkeypatch.setattr(collections, "choose_encoder", lambda files, labels, groups: labels)
+    found = collections.open_collection(str(tmp_path), None, None, unlabelled="unlabelled")
+    assert found.choose_encoder() == ["fox", "owl"]

@@ -90,3 +90,24 @@ def test_intervals_hold_where_whole_bursts_are_wrong_together():
         pairs = zip(intervals, values, strict=True)
         holds.append([low <= value <= high for (_, low, high), value in pairs])
     assert np.mean(holds, axis=0).min() >= 0.9
+
+
+def test_a_sites_intervals_hold_on_the_few_answers_that_fall_into_it():
+    generator = np.random.default_rng(0)
+    sites = generator.choice(4, 1500, p=[0.6, 0.25, 0.12, 0.03])
+    # Each site has its own commonest class, and the smaller sites have more errors.
+    truth = (generator.choice(4, 1500, p=[0.6, 0.25, 0.1, 0.05]) + sites) % 4
+    is_wrong = generator.random(1500) < 0.15 * (1 + sites)
+    predicted = np.where(is_wrong, generator.choice(4, 1500), truth)
+    holds = np.zeros((100, 4, 4), bool)
+    for trial in range(100):
+        photos = np.lexsort((generator.random(1500), predicted))
+        sample = photos[spread_out(1500, generator.integers(1500), 100)]
+        for site in range(4):
+            asked = sample[sites[sample] == site]
+            answers = [Answer(str(predicted[photo]), str(truth[photo])) for photo in asked]
+            counts = estimate_counts(answers, Counter(map(str, predicted[sites == site])))
+            for label, value in enumerate(np.bincount(truth[sites == site], minlength=4)):
+                _, low, high = counts[str(label)]
+                holds[trial, site, label] = low <= value <= high
+    assert holds.mean(axis=0).min() >= 0.9
