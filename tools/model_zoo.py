@@ -93,8 +93,12 @@ def _commands(method: str, names: list[str]) -> str:
     return "```bash\n" + "\n".join(lines) + "\n```\n"
 
 
-def _measured(method: str) -> list[str]:
+def _measured(method: str, page: str) -> list[str]:
     """Quote the method's row of docs/methods.md, which tools/compare_methods.py writes."""
+    if "\n| `digits` |" in page:  # two figures for one config would confuse
+        return [
+            "The [comparison of all methods](../../docs/methods.md) sets it beside the others.\n"
+        ]
     table = (ROOT / "docs/methods.md").read_text(encoding="utf-8").split("<!-- end -->")[0]
     for line in table.splitlines():
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
@@ -135,7 +139,7 @@ def method_pages() -> dict[Path, str]:
     for method, names in _names_by_method().items():
         path = ROOT / "configs" / method / "README.md"
         start, _, rest = path.read_text(encoding="utf-8").partition(_START)
-        parts = [_commands(method, names), *_measured(method), *_published(method, names)]
+        parts = [_commands(method, names), *_measured(method, rest), *_published(method, names)]
         pages[path] = "\n".join([start + _START, *parts, rest[rest.index("<!-- end -->") :]])
     return pages
 

@@ -32,8 +32,6 @@ EXPERIMENTS = {
     "gcd": Experiment("GCD", "gcd"),
     "seeded_gcd": Experiment("GCD, `seed_neighbours=10`", "gcd", {"model.seed_neighbours": 10}),
     "orca": Experiment("ORCA", "orca"),
-    "opencon": Experiment("OpenCon", "opencon"),
-    "simgcd": Experiment("SimGCD", "simgcd"),
     "reallocate": Experiment("ETF, reallocate", "trailer", {"model.head.variant": "reallocate"}),
     "rotation": Experiment("ETF, rotation", "trailer", {"model.head.variant": "rotation"}),
     "learnable": Experiment("learnable head", "trailer", {"model.head": "LearnableHead"}),

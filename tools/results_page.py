@@ -158,16 +158,13 @@ def superclass_table(results: Results) -> str:
 
 
 def tables(results: Results) -> dict[str, str]:
-    methods = ["kmeans", "guided_kmeans", "seeded_kmeans", "gcd", "seeded_gcd", "orca", "opencon"]
-    methods += ["simgcd", "trssl", "tida"]
+    methods = ["guided_kmeans", "seeded_kmeans", "seeded_gcd", "auto_given", "auto_estimated"]
     refiners = ["no_refiner", "vpu", "weak_vpu", "nnpu", "dist_pu"]
     of_refiners = ["refined_share", "pu_auroc", "pu_known_share", "pu_prior", "true_prior"]
     levels = ["no_alignment", "two_fine", "two_coarse", "five_levels"]
     return {
         "claims": claims_table(results),
-        "methods": results.table(
-            [*methods, "trailer", "auto_given", "auto_estimated"], "num_classes"
-        ),
+        "methods": results.table(methods, "num_classes"),
         "refiners": results.table(
             ["trailer" if name == "vpu" else name for name in refiners], *of_refiners
         ),
