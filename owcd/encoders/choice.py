@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +76,12 @@ def choose_encoder(
             f"It takes {LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
         )
         return Selection(DEFAULT_ENCODER, reason, {})
-    names, truth = np.unique([labels[row] for row in rows], return_inverse=True)
+    return choose_by_features(features, [labels[row] for row in rows])
+
+
+def choose_by_features(features: Mapping[str, np.ndarray], labels: Sequence[str]) -> Selection:
+    """Choose between the candidates, given each one's ``features [N,D]`` of the same photos."""
+    names, truth = np.unique(labels, return_inverse=True)
     scores = {name: probe(values, truth) for name, values in features.items()}
     best, other, *_ = sorted(
         scores, key=lambda name: scores[name].loss + MARGIN * (name != DEFAULT_ENCODER)
@@ -92,7 +97,7 @@ def choose_encoder(
         f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, other)
     ]
     reason = (
-        f"The encoder is {best}. On {len(rows)} of your labels, hidden in turns, it got {told[0]} "
+        f"The encoder is {best}. On {len(truth)} of your labels, hidden in turns, it got {told[0]} "
         f"right, and {other} {told[1]}. {verdict}"
     )
     return Selection(best, reason, {name: score._asdict() for name, score in scores.items()})

@@ -13,7 +13,7 @@ from owcd.engine.config import as_json, load_config
 from owcd.fileio.features import FeatureFile, write_features
 from owcd.fileio.tables import write_csv
 from tests.tiny import ROOT
-from tools import compare_features, estimate_memory, score_names, score_photos
+from tools import compare_features, estimate_memory, score_encoders, score_names, score_photos
 
 
 def test_a_printed_config_is_the_same_config(tmp_path, capsys):
@@ -83,3 +83,15 @@ def test_an_animal_without_a_box_can_be_counted_as_wrong(tmp_path):
     truth = dict(a="fox", b="fox", c="owl", d="owl", e="owl", f="fox")
     figures = score_photos.score(tmp_path, truth, {"fox"})
     assert (figures["all"], figures["with_missed"]) == (75, 60)
+
+
+def test_the_choice_of_an_encoder_is_scored_on_the_given_labels_alone():
+    random, labels = np.random.default_rng(0), np.repeat(range(4), 60)
+    noise = FeatureFile(random.normal(size=(240, 4)), labels, ["deer", "fox", "hare", "owl"])
+    given = score_encoders.given_labels(noise, seed=0)
+    assert sorted(np.bincount(given[given >= 0], minlength=4)) == [0, 0, 15, 15]
+    telling = noise._replace(
+        features=noise.features + 9 * np.eye(4)[labels] * (given >= 0)[:, None]
+    )
+    assert score_encoders.chosen_file([noise, telling], given) == 1
+    assert score_encoders.chosen_file([telling, noise], given) == 0
