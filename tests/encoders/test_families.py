@@ -16,13 +16,19 @@ from owcd.errors import OwcdError
 TINY = dict(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, patch_size=8, image_size=32)
 
 
+def pillow_processor(family):
+    """In the first releases of transformers 5, Pillow's processor has the plain name."""
+    name = f"{family}ImageProcessor"
+    return getattr(transformers, f"{name}Pil", None) or getattr(transformers, name)
+
+
 def save_siglip(folder):
     sizes = dict(intermediate_size=32, **TINY)
     text = dict(hidden_size=16, intermediate_size=32, num_hidden_layers=1, num_attention_heads=2)
     model = transformers.SiglipModel(
         transformers.SiglipConfig(text_config=text, vision_config=sizes)
     )
-    processor = transformers.SiglipImageProcessorPil(size={"height": 32, "width": 32})
+    processor = pillow_processor("Siglip")(size={"height": 32, "width": 32})
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return model.vision_model.eval(), processor
@@ -31,7 +37,7 @@ def save_siglip(folder):
 def save_registers(folder):
     config = transformers.Dinov2WithRegistersConfig(**TINY)
     model = transformers.Dinov2WithRegistersModel(config)
-    processor = transformers.BitImageProcessorPil(
+    processor = pillow_processor("Bit")(
         size={"shortest_edge": 40}, crop_size={"height": 32, "width": 32}
     )
     model.save_pretrained(folder)
