@@ -7,6 +7,7 @@ import zlib
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -81,7 +82,8 @@ def test_transparent_parts_are_white(tmp_path, mode):
 def test_deep_images_keep_their_contrast(tmp_path, suffix, bits, colour):
     expected = PIXELS if colour else GREY
     deep = (expected * ((2**bits - 1) / 255)).round().astype(np.uint16)
-    imagecodecs.imwrite(tmp_path / f"a.{suffix}", deep if colour else deep[..., 0].copy())
+    write = tifffile.imwrite if suffix == "tif" else imagecodecs.imwrite
+    write(tmp_path / f"a.{suffix}", deep if colour else deep[..., 0].copy())
     assert error_of(tmp_path / f"a.{suffix}", expected) < 1
 
 
