@@ -57,7 +57,7 @@ class _AbsentOpenCV(ModuleType):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return name if name.isupper() else self.refuse
+        return 0 if name.isupper() else self.refuse  # mmcv combines flags as it is imported
 
     def setNumThreads(self, count: int) -> None:
         """mmengine calls this as a run starts."""

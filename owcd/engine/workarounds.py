@@ -1,4 +1,4 @@
-"""The changes to mmengine's config loader and runner."""
+"""The changes to mmengine's config loader and runner, and what it needs on a recent Python."""
 
 import io
 import logging
@@ -6,7 +6,9 @@ import uuid
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest import mock
 
@@ -14,6 +16,7 @@ import torch
 from mmengine.config import Config as ConfigFile
 from mmengine.logging import MessageHub, MMLogger
 from mmengine.runner import Runner
+from mmengine.utils.dl_utils import misc
 from mmengine.visualization import Visualizer
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
@@ -22,6 +25,9 @@ from owcd.engine.foreign_configs import locate_in_mmpretrain, without_scopes
 from owcd.ops.distributed import rank
 
 INHERITED = "_inherited_"
+
+# To build an optimiser, mmengine calls pkgutil.find_loader, which Python 3.14 no longer has.
+vars(misc)["pkgutil"] = SimpleNamespace(find_loader=find_spec)
 
 
 def merge(child: Mapping[str, Any], base: Any, allow_list_keys: bool = False) -> Any:

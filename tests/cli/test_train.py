@@ -100,7 +100,10 @@ def test_a_wheel_holds_every_file_and_trains_by_name_without_libgl(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         assert wanted - set(wheel.namelist()) == set()
         wheel.extractall(tmp_path / "site")
-    command = [sys.executable, "-m", "owcd", "train", "trailer/digits", "--smoke"]
+    # This backbone brings in mmpretrain and mmcv, as discover's encoder does.
+    backbone = "model.backbone=dict(type='mmpretrain.ResNet_CIFAR',depth=18,in_channels=1,"
+    command = [sys.executable, "-m", "owcd", "train", "trailer/digits", "--smoke", "--cfg-options"]
+    command += [backbone + "stem_channels=4,base_channels=4,_delete_=True)"]
     # As on a server without libGL.
     (tmp_path / "site/cv2.py").write_text("raise ImportError('libGL.so.1: cannot open it')")
     subprocess.run(command, cwd=tmp_path / "site", check=True, capture_output=True)

@@ -16,7 +16,7 @@ from owcd.apis.train import _features_to_count, evaluate, load_config, train
 from owcd.clustering import MergeTreeCounter
 from owcd.compat import require_opencv
 from owcd.engine import Reporter
-from owcd.engine.build import build_algorithm
+from owcd.engine.build import build_algorithm, build_optimiser, build_split
 from owcd.engine.checkpoint import list_checkpoints, read_checkpoint, save_checkpoint
 from owcd.engine.inference import load_algorithm
 from owcd.errors import OwcdError
@@ -262,3 +262,12 @@ def test_opencv_without_libgl_says_how_to_mend_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     with pytest.raises(OwcdError, match="opencv-python-headless"):
         require_opencv()
+
+
+def test_an_optimiser_is_built_without_what_python_3_14_removed(tmp_path, monkeypatch):
+    monkeypatch.delattr("pkgutil.find_loader", raising=False)
+    by_part = dict(custom_keys={"backbone": dict(lr_mult=0.5)})
+    cfg = tiny_config("GCD", tmp_path, {"optim_wrapper.paramwise_cfg": by_part})
+    algorithm = build_algorithm(cfg, Task.of(build_split(cfg).data, 10))
+    rate = cfg["optim_wrapper"]["optimizer"]["lr"]
+    assert rate / 2 in {group["lr"] for group in build_optimiser(cfg, algorithm).param_groups}
