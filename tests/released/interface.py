@@ -45,7 +45,9 @@ def members_of(kind):
 def parameters(thing):
     """Return, for example, ``["path", "seed=0", "*", "strict=..."]``; None if there are none."""
     is_ours = str(getattr(thing, "__module__", "")).startswith("owcd")
-    if not is_ours or not (inspect.isroutine(thing) or inspect.isclass(thing)):
+    # A cached property passes for a routine, and has its function's module since Python 3.13.
+    is_called = callable(thing) and (inspect.isroutine(thing) or inspect.isclass(thing))
+    if not (is_ours and is_called):
         return None
     try:
         signature = inspect.signature(thing)
