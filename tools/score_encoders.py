@@ -11,7 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+sys.path.insert(0, str(Path(__file__).resolve().parent))
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from score_photos import draw_labels
 
 from owcd import CategoryDiscovery
 from owcd.encoders.choice import choose_by_features, draw_sample
@@ -19,7 +22,6 @@ from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER
 from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import FeatureFile, read_features
-from tools.score_photos import draw_labels
 
 
 def given_labels(file: FeatureFile, seed: int) -> np.ndarray:
