@@ -19,6 +19,8 @@ sys.path.insert(0, str(ROOT))
 from owcd.fileio.atomic import write_json  # noqa: E402
 
 PAPER_EPOCHS = 200
+# Named one by one, since other test files import packages that a GPU machine may lack.
+CUDA_TESTS = ["tests/algorithms/test_devices.py", "tests/encoders/test_precision_and_frame.py"]
 FAST = ["compile=True", "cuda_graph=True"]
 # A checkpoint takes a tenth as long as an epoch on a quick GPU.
 RARE_CHECKS = ["train_cfg.val_interval=10", "default_hooks.checkpoint.interval=10"]
@@ -53,9 +55,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def stages(arguments: argparse.Namespace) -> Iterator[Stage]:
     data = ["--data-root", str(Path(arguments.data_root).resolve())]
-    yield Stage(
-        "tests", ["pytest", "-q", "-n", "4", "-m", "cuda", "tests/algorithms/test_devices.py"]
-    )
+    yield Stage("tests", ["pytest", "-q", "-n", "4", "-m", "cuda", *CUDA_TESTS])
 
     few = ["--repeats", "1", "--cfg-options", "train_dataloader.batch_size=8"]
     for method in ("trailer", "tida"):
