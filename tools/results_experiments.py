@@ -107,7 +107,7 @@ SWEEPS = {
 for _name, _sweep in SWEEPS.items():
     for _value, _options in _sweep.options.items():
         EXPERIMENTS[f"{_name}_{_value}"] = Experiment(
-            f"{_sweep.symbol} = {_value}", _sweep.method, _options, SEEDS[:1]
+            f"{_sweep.symbol} = {_value}", _sweep.method, _options
         )
 
 

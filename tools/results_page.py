@@ -105,11 +105,13 @@ def sweep_table(results: Results, name: str) -> str:
     runs = dict(sorted(runs.items()))
     rows = [
         [
-            key.replace("_", " "),
-            *(number(results.figures(run, key).get(SEEDS[0]), decimals) for run in runs.values()),
+            part,
+            *(spread_text(summarise(results.figures(run, part).values())) for run in runs.values()),
         ]
-        for key, decimals in [(part, 1) for part in PARTS] + [("classes_in_use", 0)]
+        for part in PARTS
     ]
+    in_use = (summarise(results.figures(run, "classes_in_use").values()) for run in runs.values())
+    rows.append(["classes in use", *(number(each["mean"], 0) for each in in_use)])
     header = [f"{value:g}{' (preset)' * (value == sweep.preset)}" for value in runs]
     return markdown_table([sweep.symbol, *header], rows)
 
@@ -197,15 +199,15 @@ def fill(page: str, blocks: dict[str, str]) -> str:
 def draw_figures(results: Results, folder: Path) -> None:
     swept = [f"{name}_{value}" for name, sweep in SWEEPS.items() for value in sweep.options]
 
+    def all_seeds(*names: str) -> list[Run]:
+        return [run for name in names for run in results.finished(name)]
+
     def first_seeds(*names: str) -> list[Run]:
         return [run for name in names for run in results.finished(name)[:1]]
 
     figures = {
-        "sensitivity": ("sensitivity", first_seeds("trailer", "tida", *swept)),
-        "neural_collapse": (
-            "neural_collapse",
-            [run for name in WITH_CURVES for run in results.finished(name)],
-        ),
+        "sensitivity": ("sensitivity", all_seeds("trailer", "tida", *swept)),
+        "neural_collapse": ("neural_collapse", all_seeds(*WITH_CURVES)),
         "affinity": ("affinity", first_seeds("tida")),
         "affinity_without_alignment": ("affinity", first_seeds("no_alignment")),
         "superclasses": ("superclasses", first_seeds("tida")),

@@ -62,3 +62,12 @@ def test_the_page_shows_every_claim_and_its_figures_exist(page):
     assert all(f"| {claim.text} |" in text for claim in page.CLAIMS)
     figures = re.findall(r"\]\((figures/.*?)\)", text)
     assert figures and all((ROOT / "docs" / figure).is_file() for figure in figures)
+
+
+def test_a_sweep_gives_the_mean_and_spread_of_all_its_seeds(page, write_run, tmp_path):
+    for seed, score, in_use in [(10, 50, 90), (11, 52, 94), (12, 57, 98)]:
+        diagnostics = {"diagnostics": {"classes_in_use": in_use}}
+        write_run(tmp_path / "tau_0.3" / f"seed_{seed}", seed, score, metrics=diagnostics)
+    table = page.sweep_table(page.Results(tmp_path), "tau")
+    column = [line.split("|")[4].strip() for line in table.splitlines()]
+    assert column == ["0.3", "--:", "63.0 ± 3.6", "43.0 ± 3.6", "53.0 ± 3.6", "94"]
