@@ -1,6 +1,7 @@
 """Batches as a pure function of the seed and the step, which is what makes resuming exact."""
 
 import math
+import multiprocessing
 from collections.abc import Iterator
 from typing import Any
 
@@ -127,6 +128,9 @@ def read_rows(inputs: Inputs, batches: list[Tensor], num_workers: int) -> Iterat
     if isinstance(inputs, Tensor) or not num_workers:
         yield from (inputs[rows] for rows in batches)
         return
+    if "forkserver" in multiprocessing.get_all_start_methods():
+        # Python 3.14's default on Linux. Or each worker of each epoch would import torch anew.
+        multiprocessing.set_forkserver_preload(["__main__", __name__])
     loader = DataLoader(
         _ErrorsAsValues(inputs),
         batch_size=None,
