@@ -15,6 +15,8 @@ import torch
 from sklearn.datasets import load_digits
 
 from owcd import CategoryDiscovery
+from owcd.apis.compare import summarise
+from owcd.apis.compare_formats import spread_text
 from owcd.clustering import ClassCount, KMeansSearchCounter
 from owcd.clustering.merge_tree.recipe import discover_classes
 from owcd.clustering.merge_tree.settings import Settings
@@ -121,7 +123,7 @@ def score(solve: Solver, split: Split, arguments: argparse.Namespace) -> str:
         scores = open_world_accuracy(truth[given < 0], predicted[given < 0], range(split.known))
         accuracies.append(scores["all"])
         counts.append(f"{found.count} ({found.low}-{found.high})")
-    return f"{np.mean(accuracies):.1f} ± {np.std(accuracies):.1f} | {', '.join(counts)}"
+    return f"{spread_text(summarise(accuracies))} | {', '.join(counts)}"
 
 
 def main() -> None:

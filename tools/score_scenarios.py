@@ -18,6 +18,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
+from owcd.apis.compare import summarise
+from owcd.apis.compare_formats import spread_text
 from owcd.apis.fitted import Fitted, fit_model
 from owcd.clustering.auto import Collection
 from owcd.clustering.solving import Wanted
@@ -199,7 +201,7 @@ def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
     if not scores:
         return "no file suits it"
     table = np.array([[score.percent for score in each] for each in scores.values()])
-    cells = [f"{table.mean():.1f} ± {table.mean(axis=0).std():.1f}"]
+    cells = [spread_text(summarise(table.mean(axis=0).tolist()))]
     if fits := [score for each in scores.values() for score in each if len(score.confidence)]:
         alone = np.mean([calibration_error([score]) for score in fits])
         cells.append(f"calibration {calibration_error(fits):.1f}, in one fit {alone:.1f}")

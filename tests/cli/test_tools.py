@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 from PIL import Image
@@ -13,7 +14,14 @@ from owcd.engine.config import as_json, load_config
 from owcd.fileio.features import FeatureFile, write_features
 from owcd.fileio.tables import write_csv
 from tests.tiny import ROOT
-from tools import compare_features, estimate_memory, score_encoders, score_names, score_photos
+from tools import (
+    compare_features,
+    estimate_memory,
+    score_encoders,
+    score_names,
+    score_photos,
+    score_scenarios,
+)
 
 
 def test_a_printed_config_is_the_same_config(tmp_path, capsys):
@@ -95,3 +103,12 @@ def test_the_choice_of_an_encoder_is_scored_on_the_given_labels_alone():
     )
     assert score_encoders.chosen_file([noise, telling], given) == 1
     assert score_encoders.chosen_file([telling, noise], given) == 0
+
+
+def test_a_scenarios_spread_is_the_sample_standard_deviation_over_seeds(monkeypatch):
+    data = score_scenarios.Data(None, None, groups=np.arange(2))
+    trials = [SimpleNamespace(data=data, seed=seed) for seed in (1, 2, 3)]
+    monkeypatch.setitem(
+        score_scenarios.SCENARIOS, "five", lambda trial, _: score_scenarios.Score(10 * trial.seed)
+    )
+    assert score_scenarios.report("five", {"birds": trials}) == "20.0 ± 10.0 | birds 20.0"
