@@ -192,7 +192,7 @@ def read(path: Path) -> Data:
 
 
 def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
-    """Return the mean, its spread over seeds, the calibration errors and each collection's mean."""
+    """Return the mean, its spread over seeds, the calibration errors and each collection's own."""
     scores = {
         name: [SCENARIOS[scenario](trial, np.random.default_rng(trial.seed)) for trial in each]
         for name, each in trials.items()
@@ -205,9 +205,8 @@ def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
     if fits := [score for each in scores.values() for score in each if len(score.confidence)]:
         alone = np.mean([calibration_error([score]) for score in fits])
         cells.append(f"calibration {calibration_error(fits):.1f}, in one fit {alone:.1f}")
-    cells.append(
-        ", ".join(f"{name} {row.mean():.1f}" for name, row in zip(scores, table, strict=True))
-    )
+    spreads = (spread_text(summarise(row.tolist())) for row in table)
+    cells.append(", ".join(f"{name} {text}" for name, text in zip(scores, spreads, strict=True)))
     return " | ".join(cells)
 
 

@@ -111,4 +111,4 @@ def test_a_scenarios_spread_is_the_sample_standard_deviation_over_seeds(monkeypa
     monkeypatch.setitem(
         score_scenarios.SCENARIOS, "five", lambda trial, _: score_scenarios.Score(10 * trial.seed)
     )
-    assert score_scenarios.report("five", {"birds": trials}) == "20.0 ± 10.0 | birds 20.0"
+    assert score_scenarios.report("five", {"birds": trials}) == "20.0 ± 10.0 | birds 20.0 ± 10.0"
