@@ -34,6 +34,8 @@ from owcd.fileio.tables import write_csv
 from owcd.photos.images import content_hash
 
 LARGE_CLASS = 0.15  # its share of the photos
+# Named to both the cache and the command, whose defaults differ. Or it would embed every photo.
+FRAME, PRECISION = "whole", "float32"
 # Each of these runs in the page, and hands its result to its last argument.
 ANSWER = """const [name, done] = arguments, start = performance.now();
 new MutationObserver((_, watcher) => { watcher.disconnect(); done(performance.now() - start); })
@@ -70,7 +72,8 @@ def build(folder: Path, count: int) -> None:
     for row, file in enumerate(files):
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(pictures[row % 200].getvalue() + b"%d\xff\xd9" % row)
-    encoder, hashes = embed_files(files[:1]).encoder_id, [content_hash(file) for file in files]
+    encoder = embed_files(files[:1], frame=FRAME, precision=PRECISION).encoder_id
+    hashes = [content_hash(file) for file in files]
     with open_cache(folder / "cache") as cache:
         for content in hashes:
             cache.add_pixels(content, f"224:{content[:16]}")
@@ -79,6 +82,7 @@ def build(folder: Path, count: int) -> None:
     rows = [(paths[row], f"class {given[row]}") for row in labelled]
     write_csv(folder / "labels.csv", ("path", "label"), rows)
     command = ["discover", folder / "photos", "--labels", folder / "labels.csv"]
+    command += ["--frame", FRAME, "--precision", PRECISION]
     subprocess.run(owcd(*command, "-o", folder / "start"), check=True, stdout=sys.stderr)
 
 

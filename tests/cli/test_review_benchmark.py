@@ -1,0 +1,30 @@
+"""The benchmark of the review page stores made-up features in place of embedding its photos."""
+
+import importlib
+
+import pytest
+
+from owcd.cli.main import main
+from tests.discovery.conftest import SIDE, use_stand_in
+from tests.tiny import ROOT
+
+
+def test_discovery_finds_the_stored_features(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    benchmark = importlib.import_module("benchmark_review")
+    use_stand_in(monkeypatch, tmp_path)
+    weights = tmp_path / "cache/weights/facebook/dinov2-small/model.safetensors"
+    weights.parent.mkdir(parents=True)
+    weights.write_text("stand-in")
+    made = benchmark.make_features(60, width=3 * SIDE**2)
+    monkeypatch.setattr(benchmark, "make_features", lambda count: made)
+
+    def discover(command, **_):
+        monkeypatch.setattr(
+            "owcd.encoders.network.load_network", lambda *_: pytest.fail("a photo was embedded")
+        )
+        assert main(command[command.index("discover") :]) == 0
+
+    monkeypatch.setattr(benchmark.subprocess, "run", discover)
+    benchmark.build(tmp_path, 60)
+    assert (tmp_path / "start" / "report.html").exists()
