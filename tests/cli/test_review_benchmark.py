@@ -16,7 +16,7 @@ def test_discovery_finds_the_stored_features(tmp_path, monkeypatch):
     weights = tmp_path / "cache/weights/facebook/dinov2-small/model.safetensors"
     weights.parent.mkdir(parents=True)
     weights.write_text("stand-in")
-    made = benchmark.make_features(60, width=3 * SIDE**2)
+    made = benchmark.make_features(300, width=3 * SIDE**2)
     monkeypatch.setattr(benchmark, "make_features", lambda count: made)
 
     def discover(command, **_):
@@ -26,5 +26,5 @@ def test_discovery_finds_the_stored_features(tmp_path, monkeypatch):
         assert main(command[command.index("discover") :]) == 0
 
     monkeypatch.setattr(benchmark.subprocess, "run", discover)
-    benchmark.build(tmp_path, 60)
+    benchmark.build(tmp_path, 300)
     assert (tmp_path / "start" / "report.html").exists()
