@@ -1,6 +1,7 @@
 """Read CSV, TSV, delimited text and xlsx files as rows of text, with nothing converted."""
 
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,9 @@ __all__ = ["Row", "Sheet", "header_words", "is_error_cell", "name_key", "read_sh
 
 MAX_SHEET_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 100_000_000
+
+# It logs that characters were replaced, in files that are then refused or that are empty.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def read_sheets(
@@ -44,7 +48,8 @@ def _decode(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]
 
     allowed = [encoding] if encoding else [json.detect_encoding(content), "cp1252"]
     decoded = UnicodeDammit(content, user_encodings=allowed)
-    if len(decoded.tried_encodings) > len(allowed):  # so it has gone on to guess
+    has_guessed = len(decoded.tried_encodings) > len(allowed)
+    if has_guessed and decoded.unicode_markup:  # an empty file sets it guessing too
         raise OwcdError(
             f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. {SAVE_AGAIN} "
             "Or name its encoding with --encoding."

@@ -1,3 +1,4 @@
+import codecs
 import csv
 import io
 import re
@@ -357,3 +358,11 @@ def test_our_own_files_read_back_unchanged(tmp_path_factory, labels):
     write_csv(path, ["path", "label"], rows)
     [sheet] = sheets.read_sheets(path, {name for name, _ in rows}.__contains__)
     assert [row.cells for row in sheet.rows[1:]] == rows
+
+
+@pytest.mark.parametrize("encoding", [None, "utf-8", "cp1252"])
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE])
+def test_a_sheet_without_text_is_called_empty_in_any_encoding(read, caplog, mark, encoding):
+    with pytest.raises(OwcdError, match="is empty"):
+        read(mark, encoding=encoding)
+    assert not caplog.records
