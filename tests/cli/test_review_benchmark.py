@@ -5,17 +5,14 @@ import importlib
 import pytest
 
 from owcd.cli.main import main
-from tests.discovery.conftest import SIDE, use_stand_in
+from tests.discovery.conftest import SIDE, use_stand_in_as_default
 from tests.tiny import ROOT
 
 
 def test_discovery_finds_the_stored_features(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "tools")
     benchmark = importlib.import_module("benchmark_review")
-    use_stand_in(monkeypatch, tmp_path)
-    weights = tmp_path / "cache/weights/facebook/dinov2-small/model.safetensors"
-    weights.parent.mkdir(parents=True)
-    weights.write_text("stand-in")
+    use_stand_in_as_default(monkeypatch, tmp_path)
     made = benchmark.make_features(300, width=3 * SIDE**2)
     monkeypatch.setattr(benchmark, "make_features", lambda count: made)
 

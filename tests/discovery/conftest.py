@@ -99,6 +99,14 @@ def use_stand_in(monkeypatch, folder):
     monkeypatch.setattr(layout, "LANDMARKS", 40)
 
 
+def use_stand_in_as_default(monkeypatch, folder):
+    """Also serve commands that name no encoder, which would download the default one."""
+    use_stand_in(monkeypatch, folder)
+    weights = folder / "cache/weights/facebook/dinov2-small/model.safetensors"
+    weights.parent.mkdir(parents=True)
+    weights.write_text("stand-in")
+
+
 @pytest.fixture(scope="session")
 def first_run(tmp_path_factory):
     survey = Survey(tmp_path_factory.mktemp("first"))

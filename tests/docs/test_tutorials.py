@@ -43,10 +43,7 @@ def rows_of(path):
 def offline(tmp_path, monkeypatch):
     """An empty folder to work in, with a stand-in where the default encoder's weights go."""
     monkeypatch.chdir(tmp_path)
-    discovery.use_stand_in(monkeypatch, tmp_path)
-    weights = tmp_path / "cache/weights/facebook/dinov2-small/model.safetensors"
-    weights.parent.mkdir(parents=True)
-    weights.write_text("stand-in")
+    discovery.use_stand_in_as_default(monkeypatch, tmp_path)
     handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
     yield
     for number, handler in handlers.items():
