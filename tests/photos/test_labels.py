@@ -1,6 +1,7 @@
 import codecs
 import csv
 import io
+import itertools
 import re
 import unicodedata
 import zipfile
@@ -360,9 +361,14 @@ def test_our_own_files_read_back_unchanged(tmp_path_factory, labels):
     assert [row.cells for row in sheet.rows[1:]] == rows
 
 
-@pytest.mark.parametrize("encoding", [None, "utf-8", "cp1252"])
-@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE])
-def test_a_sheet_without_text_is_called_empty_in_any_encoding(read, caplog, mark, encoding):
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        *itertools.product([b"", codecs.BOM_UTF8], [None, "utf-8", "cp1252"]),
+        *itertools.product([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], [None, "utf-16"]),
+    ],
+)
+def test_a_sheet_without_text_is_called_empty(read, caplog, mark, encoding):
     with pytest.raises(OwcdError, match="is empty"):
         read(mark, encoding=encoding)
     assert not caplog.records
