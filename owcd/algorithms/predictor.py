@@ -1,6 +1,7 @@
 """How every method turns stored rows into features, clusters and predictions."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 
 import torch
@@ -11,6 +12,7 @@ from owcd.datasets.loader import read_rows
 from owcd.models import Network
 from owcd.ops.distributed import all_gather, from_first_process, rank, world_size
 from owcd.ops.kmeans import draw_seed, semi_supervised_kmeans
+from owcd.ops.row_buffer import RowBuffer
 from owcd.structures import UNLABELLED, Inputs, Task, TrainingData
 
 Outputs = dict[str, Tensor]
@@ -105,16 +107,12 @@ class Predictor(nn.Module):
         batches = list(ids.split(factor * sweep_batch_size(inputs)))
         was_training = self.training
         self.eval()
-        parts = [
-            measure(rows.to(device), batch.to(device))
-            for rows, batch in zip(
-                read_rows(inputs, batches, self.num_workers), batches, strict=True
-            )
-        ]
+        buffers = defaultdict[str, RowBuffer](lambda: RowBuffer(share))
+        for rows, batch in zip(read_rows(inputs, batches, self.num_workers), batches, strict=True):
+            for key, part in measure(rows.to(device), batch.to(device)).items():
+                buffers[key].append(part)
         self.train(was_training)
-        return {
-            key: all_gather(torch.cat([each[key] for each in parts]))[:count] for key in parts[0]
-        }
+        return {key: all_gather(buffer.joined())[:count] for key, buffer in buffers.items()}
 
     def infer_all(self, inputs: Inputs, first_row: int = 0) -> Outputs:
         return self.sweep(inputs, lambda rows, _: self.infer(rows), first_row)

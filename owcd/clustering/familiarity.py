@@ -15,6 +15,7 @@ from owcd.clustering.geometry import Geometry
 from owcd.clustering.pieces import in_turn
 from owcd.clustering.space import Space
 from owcd.ops.kmeans import class_sums
+from owcd.ops.row_buffer import RowBuffer
 
 MOST_REFERENCE_ROWS = 5000
 SAMPLE_ROWS = 1500  # that set the scale of the score
@@ -33,7 +34,7 @@ class Landscape(NamedTuple):
     def remoteness(self, features: Tensor) -> Tensor:
         """Return the log of rows' distances to their nearest two, in each view: ``[N, 2]``."""
         own = F.normalize(self.features.to(features.dtype), dim=1)
-        own_directions, results = self.space(own), []
+        own_directions, results = self.space(own), RowBuffer(len(features))
         for chunk in features.split(CHUNK_ROWS):
             plain, learned = 1 - chunk @ own.T, 1 - self.space(chunk) @ own_directions.T
             # A fitted row is judged by the others, as a later row would be.
@@ -43,7 +44,7 @@ class Landscape(NamedTuple):
                 for distances, scales in zip((plain, learned), self.scales, strict=True)
             ]
             results.append(torch.stack(nearest, dim=1).mean(dim=2))
-        return torch.cat(results).clamp_min(1e-9).log()
+        return results.joined().clamp_min(1e-9).log()
 
 
 class Reference(NamedTuple):
@@ -99,8 +100,10 @@ class Familiarity(NamedTuple):
 
 def _crowding(unit: Tensor) -> Tensor:
     count = min(6, len(unit))  # with the row itself
-    nearest = [(chunk @ unit.T).topk(count).values[:, 1:] for chunk in unit.split(CHUNK_ROWS)]
-    return (1 - torch.cat(nearest).mean(dim=1)).clamp_min(SAME_ROW) ** CROWDING_POWER
+    nearest = RowBuffer(len(unit))
+    for chunk in unit.split(CHUNK_ROWS):
+        nearest.append((chunk @ unit.T).topk(count).values[:, 1:])
+    return (1 - nearest.joined().mean(dim=1)).clamp_min(SAME_ROW) ** CROWDING_POWER
 
 
 def _signs(remoteness: Tensor, cosines: Tensor) -> Tensor:

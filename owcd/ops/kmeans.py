@@ -8,6 +8,7 @@ from torch.nn.functional import normalize
 
 from owcd.errors import OwcdError
 from owcd.ops import pooling
+from owcd.ops.row_buffer import RowBuffer
 
 TOLERANCE = 1e-4
 CHUNK_ELEMENTS = 2**22
@@ -38,12 +39,13 @@ def class_sums(features: Tensor, labels: Tensor, num_classes: int) -> tuple[Tens
 def nearest_centre(features: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """Return each row's squared distance to its nearest centre ``[N]``, and which it is ``[N]``."""
     lengths = centres.square().sum(dim=1)
-    parts = [
-        torch.addmm(lengths, chunk, centres.T, alpha=-2).min(dim=1)
-        for chunk in features.split(max(1, CHUNK_ELEMENTS // len(centres)))
-    ]
-    distances = torch.cat([part.values for part in parts]) + features.norm(dim=1).square()
-    return distances.clamp_min(0), torch.cat([part.indices for part in parts])
+    least, nearest = RowBuffer(len(features)), RowBuffer(len(features))
+    for chunk in features.split(max(1, CHUNK_ELEMENTS // len(centres))):
+        values, indices = torch.addmm(lengths, chunk, centres.T, alpha=-2).min(dim=1)
+        least.append(values)
+        nearest.append(indices)
+    distances = least.joined() + features.norm(dim=1).square()
+    return distances.clamp_min(0), nearest.joined()
 
 
 @torch.no_grad()
