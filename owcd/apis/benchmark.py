@@ -205,11 +205,13 @@ def _shares(runner: OpenWorldRunner, batches: Iterator[Batch], times: int) -> di
         return watched
 
     refiner, assigner = (getattr(algorithm, name, None) for name in ("refiner", "assigner"))
+    # A teacher's pass is a backbone's too.
+    networks = [each for each in algorithm.modules() if isinstance(each, Network)]
     parts = [
         ("augmentation", algorithm.augmenter, "weak"),
         ("augmentation", algorithm.augmenter, "strong"),
-        ("backbone forward", algorithm.network, "pool"),
-        ("backbone forward", algorithm.network, "pool_with_prompts"),
+        *(("backbone forward", network, "pool") for network in networks),
+        *(("backbone forward", network, "pool_with_prompts") for network in networks),
         ("look-ahead step", algorithm, "look_ahead"),
         ("assigner", assigner, "forward"),
         ("refiner", refiner, "loss"),

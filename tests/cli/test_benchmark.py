@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -5,6 +6,9 @@ import pytest
 from owcd.apis import benchmark
 from owcd.apis.bare_network import record_passes
 from owcd.cli.main import main
+from owcd.engine import Reporter
+from owcd.models import Network
+from tests.algorithms.child_runs import variant_config
 from tests.algorithms.test_devices import algorithm_and_batch, take_step
 
 
@@ -30,3 +34,19 @@ def test_the_bare_network_repeats_the_steps_own_passes():
     passes = record_passes(lambda: take_step(algorithm, batch, 2, "cpu"))
     # Both views of 50 rows, and VPU's mix of the 35 unlabelled ones.
     assert [(len(each.inputs), each.with_gradient) for each in passes] == [(100, True), (35, False)]
+
+
+def test_a_teachers_pass_counts_as_the_backbones(monkeypatch, tmp_path):
+    """On a clock that hardly moves outside a backbone, nothing is left for the heads."""
+    ticks, passes, run_backbone = itertools.count(), [], Network._run_backbone
+
+    def counted(network, *arguments, **options):
+        passes.append(network)
+        return run_backbone(network, *arguments, **options)
+
+    monkeypatch.setattr(Network, "_run_backbone", counted)
+    monkeypatch.setattr(benchmark, "_now", lambda device: next(ticks) + 1e9 * len(passes))
+    cfg = variant_config("PromptCAL", tmp_path)
+    found = benchmark.benchmark(cfg, Reporter(), repeats=1, full_batch=True)
+    assert len(set(passes[-2:])) == 2
+    assert found["shares_percent"]["backbone forward"] == pytest.approx(100)
