@@ -17,23 +17,32 @@ CPU_BUILDS = "https://download.pytorch.org/whl/cpu"
 OLDEST_PYTHON = (3, 11)
 
 
-def pip(*words: str, is_quiet: bool = False) -> bool:
+def pip(*words: str, is_quiet: bool = False, variables: dict[str, str] | None = None) -> bool:
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", *words]
-    return not subprocess.run(command, cwd=ROOT, capture_output=is_quiet).returncode
+    environment = {**os.environ, **(variables or {})}
+    finished = subprocess.run(command, cwd=ROOT, capture_output=is_quiet, env=environment)
+    return not finished.returncode
 
 
 def has_torch() -> bool:
     return any(ENVIRONMENT.glob("lib/*/site-packages/torch-*.dist-info"))
 
 
+def try_cpu_build(index: str) -> None:
+    # pip takes the newest version of all the sources in the user's settings, which may be the large
+    # build. A space empties such a list, where an empty variable would count as unset.
+    no_other_sources = {"PIP_EXTRA_INDEX_URL": " ", "PIP_FIND_LINKS": " "}
+    words = ["--no-deps", "--retries", "1", "--timeout", "15", "--index-url", index]
+    if not pip(*words, "torch", "torchvision", is_quiet=True, variables=no_other_sources):
+        message = f"PyTorch's CPU build cannot be reached at {index}. Taking the larger one."
+        print(message, file=sys.stderr)
+
+
 def install_packages(extra: str) -> bool:
     """On Linux, PyPI's PyTorch brings 4 GB of CUDA libraries. Elsewhere it is a CPU build."""
     index = os.environ.get("OWCD_TORCH_INDEX", CPU_BUILDS)
     if index and sys.platform == "linux" and not shutil.which("nvidia-smi") and not has_torch():
-        words = ["--no-deps", "--retries", "1", "--timeout", "15", "--index-url", index]
-        if not pip(*words, "torch", "torchvision", is_quiet=True):
-            message = f"PyTorch's CPU build cannot be reached at {index}. Taking the larger one."
-            print(message, file=sys.stderr)
+        try_cpu_build(index)
     return pip("--editable", f".[{extra}]" if extra else ".")
 
 

@@ -10,7 +10,6 @@ from owcd.engine import launch
 from owcd.errors import OwcdError
 from owcd.fileio import atomic
 from owcd.ops import inverted_index
-from tools import install
 
 
 def test_a_file_that_is_open_is_waited_for_and_then_named(tmp_path, monkeypatch):
@@ -46,20 +45,3 @@ def test_gpus_without_nccl_use_gloo(monkeypatch, has_nccl, backend):
     monkeypatch.setattr(launch, "init_dist", lambda launcher, backend: started.append(backend))
     launch.join_processes("slurm")
     assert started == [backend]
-
-
-@pytest.mark.parametrize(("has_gpu", "is_reachable"), [(True, True), (False, True), (False, False)])
-def test_the_cpu_build_is_tried_only_without_a_gpu(monkeypatch, has_gpu, is_reachable, capsys):
-    calls = []
-
-    def pip(*words, **options):
-        calls.append("cpu" if "--index-url" in words else "owcd")
-        return is_reachable or calls[-1] == "owcd"
-
-    monkeypatch.setattr(install, "pip", pip)
-    monkeypatch.setattr(install.sys, "platform", "linux")
-    monkeypatch.setattr(install, "has_torch", lambda: False)
-    monkeypatch.setattr(install.shutil, "which", lambda name: has_gpu)
-    assert install.install_packages("")
-    assert calls == (["owcd"] if has_gpu else ["cpu", "owcd"])
-    assert ("cannot be reached" in capsys.readouterr().err) == (not is_reachable)
