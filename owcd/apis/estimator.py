@@ -23,6 +23,7 @@ from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.errors import OwcdError, OwcdWarning
+from owcd.fileio.problems import count_of
 
 METHODS = tuple(method_names())
 FORMAT_VERSION = FORMAT.version
@@ -253,8 +254,9 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             raise OwcdError(f"n_classes is {count}, which is more than max_classes, {most}.")
         if count and count > num_known + unlabelled:
             raise OwcdError(
-                f"There are too few rows for {count} classes: {num_known} classes have labels, "
-                f"and only {unlabelled} rows have none."
+                f"There are too few rows for {count} classes: the labels name "
+                f"{count_of(num_known, 'class', 'classes')}, and a label is missing on only "
+                f"{count_of(unlabelled, 'row')}."
             )
         return Wanted(exactly=count and int(count), at_most=most and int(most))
 

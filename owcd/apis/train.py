@@ -33,6 +33,7 @@ from owcd.engine.reporter import SilentReporter
 from owcd.engine.results import finish_run
 from owcd.engine.scoring import Scorer
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
@@ -184,7 +185,8 @@ def _start_algorithm(
     estimate = torch.tensor(counter(features, labels, cfg["randomness"]["seed"])[:3])
     count, low, high = all_gather(estimate[None].to(pick_device()))[0].tolist()
     nothing_new = ": no new class" if count == split.data.num_known else ""
-    reporter.say(f"Estimated {count} classes (plausibly {low} to {high}){nothing_new}.")
+    classes = count_of(count, "class", "classes")
+    reporter.say(f"Estimated {classes} (plausibly {low} to {high}){nothing_new}.")
     counted = build_algorithm(cfg, Task.of(split.data, count), pick_device())
     _warn_if_batch_is_small(cfg, counted, split, reporter)
     if cfg["load_from"] is not None:

@@ -15,6 +15,7 @@ from owcd.datasets.class_folders import SmallImages
 from owcd.datasets.split_files import ListedSplit, read_split
 from owcd.errors import OwcdError, suggest
 from owcd.fileio import runs
+from owcd.fileio.problems import count_of
 from owcd.structures import UNLABELLED, AnswerKey, Corpus, Inputs, Samples, TrainingData
 
 FORMAT_VERSION = runs.FORMAT.version
@@ -223,7 +224,8 @@ class SplitRule:
         count = expected if expected is None or isinstance(expected, int) else len(expected)
         if listed.known_classes is None and count not in (None, len(known)):
             raise OwcdError(
-                f"The labelled rows of {self.file} cover {len(known)} classes, but "
+                f"The labelled rows of {self.file} cover "
+                f"{count_of(len(known), 'class', 'classes')}, but "
                 f"split.known_classes has {count}. Change that, or check that the file's row "
                 "numbers belong to this copy of the data."
             )

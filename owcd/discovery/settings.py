@@ -9,6 +9,7 @@ from owcd.discovery.check import MAX_CLASSES, require_usable
 from owcd.encoders.names import DEFAULT_ENCODER, PRESETS
 from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.photos.labels import PhotoSet
 from owcd.photos.name_lists import tidy_names
 
@@ -46,8 +47,9 @@ def check_settings(settings: Settings, photos: PhotoSet) -> None:
     low, high = max(known, 1), min(known + len(photos.paths) - len(photos.labels), MAX_CLASSES)
     if settings.classes is not None and not low <= settings.classes <= high:
         raise OwcdError(
-            f"--classes counts known and new classes together. With {known} known classes and "
-            f"these photos it must be from {low} to {high}, not {settings.classes}."
+            "--classes counts known and new classes together. With "
+            f"{count_of(known, 'known class', 'known classes')} and these photos it must be from "
+            f"{low} to {high}, not {settings.classes}."
         )
     least = max(low, settings.classes or 0)
     if settings.max_classes is not None and settings.max_classes < least:

@@ -81,7 +81,7 @@ class Trap:
         ("a.txt", b"3\n40\n", "row 40, but the rows go from 0 to 39"),
         ("a.txt", b"3\n3\n", "row 3 more than once"),
         ("a.txt", b"nothing.jpg", "names 0 of the images"),
-        ("a.txt", b"3\n", "cover 1 classes, but split.known_classes has 2"),
+        ("a.txt", b"3\n", "cover 1 class, but split.known_classes has 2"),
         ("a.json", b'{"labelled": [1, 11], "unlabelled": [11]}', "row 11 more than once"),
         ("a.json", b'{"labelled": [1, 11], "known_classes": ["a"]}', "rows of 'b' as labelled"),
         ("a.json", b"[true, false]", "whole numbers"),

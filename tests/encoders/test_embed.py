@@ -207,6 +207,16 @@ def test_the_command_labels_by_folder_and_names_what_it_left_out(
     assert "Left out fox/b.png: the file is empty." in capsys.readouterr().err
 
 
+def test_the_command_counts_one_image_in_the_singular(encoder, photos, tmp_path, capsys):
+    for path in photos[1:]:
+        path.unlink()
+    options = ["--encoder", encoder, "--image-size", str(SIZE), "-o", str(tmp_path / "out.npz")]
+    assert main(["embed", str(tmp_path / "photos"), *options]) == 0
+    assert ": 1 image, 8 features each, 1 class." in capsys.readouterr().out
+    assert main(["embed", str(photos[0].parent), *options]) == 0
+    assert ": 1 image, 8 features each." in capsys.readouterr().out
+
+
 def test_the_command_embeds_a_dataset_by_name(encoder, tmp_path, monkeypatch):
     monkeypatch.setattr(network.Network, "batch_size", 256)
     options = ["--encoder", encoder, "--image-size", "8", "-o", str(tmp_path / "out.npz")]

@@ -11,6 +11,7 @@ from pathlib import Path
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
 from owcd.encoders.names import AUTO, DEFAULT_ENCODER, ENCODERS, PRESETS, fitting_size
+from owcd.fileio.problems import count_of
 
 _MOST_PROBLEMS_SHOWN = 20
 
@@ -83,8 +84,9 @@ def run(arguments: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     count, width = embeddings.features.shape
-    classes = f", {len(collection.classes):,} classes" if collection.classes else ""
+    classes = count_of(len(collection.classes or ()), "class", "classes")
     print(
-        f"Wrote {arguments.output}: {count - len(unreadable):,} images, {width} features each"
-        f"{classes}. Newly embedded: {embeddings.num_embedded:,}."
+        f"Wrote {arguments.output}: {count_of(count - len(unreadable), 'image')}, "
+        f"{width} features each{', ' + classes if collection.classes else ''}. "
+        f"Newly embedded: {embeddings.num_embedded:,}."
     )
