@@ -84,9 +84,10 @@ def run(arguments: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     count, width = embeddings.features.shape
-    classes = count_of(len(collection.classes or ()), "class", "classes")
+    contents = [count_of(count - len(unreadable), "image"), f"{width} features each"]
+    if collection.classes:
+        contents.append(count_of(len(collection.classes), "class", "classes"))
     print(
-        f"Wrote {arguments.output}: {count_of(count - len(unreadable), 'image')}, "
-        f"{width} features each{', ' + classes if collection.classes else ''}. "
+        f"Wrote {arguments.output}: {', '.join(contents)}. "
         f"Newly embedded: {embeddings.num_embedded:,}."
     )
