@@ -225,8 +225,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         bad = np.flatnonzero(~np.isfinite(features).all(axis=1))
         if len(bad):
             raise OwcdError(
-                f"The features hold NaN or inf in {len(bad)} of {len(features)} rows, "
-                f"first in row {bad[0]}."
+                f"The features hold NaN or inf in {len(bad):,} of "
+                f"{count_of(len(features), 'row')}, first in row {bad[0]}."
             )
         return features
 
@@ -245,8 +245,9 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             if value is not None and not _is_whole_number(value, least=1):
                 raise OwcdError(f"{name} is a whole number from 1 up, or None, not {value!r}.")
             if value is not None and value < num_known:
+                asked = count_of(value, "class was", "classes were")
                 raise OwcdError(
-                    f"{'At most ' if name == 'max_classes' else ''}{value} classes were asked for, "
+                    f"{'At most ' if name == 'max_classes' else ''}{asked} asked for, "
                     f"but the labels already name {num_known}. "
                     "The count covers known and new classes together."
                 )

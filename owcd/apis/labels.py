@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import column_or_1d
 
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 
 
 def _is_missing(label: Any) -> bool:
@@ -25,7 +26,9 @@ def encode_labels(y: Any, num_rows: int) -> tuple[np.ndarray, np.ndarray]:
         return np.empty(0, dtype=np.int64), indices
     labels = column_or_1d(np.asarray(y, dtype=object), warn=True).tolist()
     if len(labels) != num_rows:
-        raise OwcdError(f"X has {num_rows} rows but y has {len(labels)}. Use -1 for no label.")
+        raise OwcdError(
+            f"X has {count_of(num_rows, 'row')} but y has {len(labels):,}. Use -1 for no label."
+        )
     rows = [row for row, label in enumerate(labels) if not _is_missing(label)]
     given = [labels[row] for row in rows]
     if given and all(isinstance(label, str) for label in given):
@@ -57,7 +60,7 @@ def encode_groups(groups: Any, num_rows: int) -> np.ndarray:
     values = np.asarray(groups, dtype=object)
     if values.shape not in ((num_rows,), (num_rows, 1)):
         raise OwcdError(
-            f"X has {num_rows} rows, but groups has the shape {values.shape}. "
+            f"X has {count_of(num_rows, 'row')}, but groups has the shape {values.shape}. "
             "It takes one value for each row, and -1 or None for a row on its own."
         )
     first_rows: dict[Any, int] = {}

@@ -147,11 +147,13 @@ def _load_data(cfg: Config, reporter: Reporter) -> tuple[Split, Scorer]:
         + (f" in {world_size()} processes" if world_size() > 1 else "")
         + (" (SMOKE RUN: a few steps on a sample)" if cfg["smoke"] else "")
     )
+    novel = "any number of novel classes"
+    if split.classes_complete:
+        novel = count_of(sizes["novel_classes"], "novel class", "novel classes")
     reporter.say(
-        f"Split {split.fingerprint}: {sizes['known_classes']} known and "
-        f"{sizes['novel_classes'] if split.classes_complete else 'any number of'} novel classes; "
+        f"Split {split.fingerprint}: {sizes['known_classes']} known and {novel}; "
         f"{sizes['labelled']:,} labelled, {sizes['unlabelled']:,} unlabelled and "
-        f"{sizes['test']:,} test rows"
+        f"{count_of(sizes['test'], 'test row')}"
     )
     return split, Scorer(split, evaluator)
 
@@ -244,9 +246,9 @@ def _warn_if_batch_is_small(
     rows = loader.batch_size - min(loader.labelled_size, len(split.data.labels))
     if rows < classes:
         reporter.warn(
-            f"A batch has {rows} unlabelled rows, too few for Sinkhorn to fill {classes} classes, "
-            "so its targets will be poor. Raise train_dataloader.batch_size; micro_batch_size "
-            "keeps the memory down."
+            f"A batch has {count_of(rows, 'unlabelled row')}, too few for Sinkhorn to fill "
+            f"{classes} classes, so its targets will be poor. Raise train_dataloader.batch_size; "
+            "micro_batch_size keeps the memory down."
         )
 
 

@@ -14,6 +14,7 @@ from owcd.datasets.base import Dataset
 from owcd.datasets.class_folders import read_class_folders
 from owcd.datasets.download import download
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.registry import DATASETS
 from owcd.structures import Corpus, Samples
 
@@ -51,8 +52,8 @@ class CIFAR10(Dataset):
         corpus = self._read()
         if len(corpus.class_names) != self.num_classes:
             raise OwcdError(
-                f"Found {len(corpus.class_names)} classes in {self.data_root}, "
-                f"not {self.num_classes}. {self.layout}"
+                f"Found {count_of(len(corpus.class_names), 'class', 'classes')} "
+                f"in {self.data_root}, not {self.num_classes}. {self.layout}"
             )
         self.check_size("training", corpus.train, 50_000)
         self.check_size("test", corpus.test, 10_000)

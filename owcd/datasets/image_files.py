@@ -13,6 +13,7 @@ from torch import Tensor
 from owcd.datasets.base import Dataset
 from owcd.datasets.class_folders import list_class_folders
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.photos.images import read_image, resize_and_crop
 from owcd.structures import Corpus, Inputs, Samples
 
@@ -75,7 +76,8 @@ def _require_files(folder: Path, paths: Sequence[str]) -> None:
 
     if absent := [path for path in paths if not has_content(path)]:
         raise OwcdError(
-            f"Of {len(paths):,} images listed for {folder}, {len(absent):,} are missing or empty: "
+            f"Of {count_of(len(paths), 'image')} listed for {folder}, "
+            f"{count_of(len(absent), 'is', 'are')} missing or empty: "
             f"{', '.join(absent[:3])}{', ...' if len(absent) > 3 else ''}. Unpack them again."
         )
 
@@ -144,7 +146,8 @@ class Benchmark(FileDataset):
         """Splits name classes by id, so one class too few would shift all those after it."""
         ids = set(range(self.num_classes))
         if len(listing.class_names) != self.num_classes:
-            fault = f"has {len(listing.class_names)} classes, not {self.num_classes}"
+            found = count_of(len(listing.class_names), "class", "classes")
+            fault = f"has {found}, not {self.num_classes}"
         elif not {label for _, label in listing.train + listing.test} <= ids:
             fault = f"has class numbers outside its {self.num_classes} classes"
         elif empty := sorted(ids - {label for _, label in listing.train}):

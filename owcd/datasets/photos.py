@@ -9,6 +9,7 @@ from pathlib import Path
 from owcd.datasets.class_folders import list_class_folders
 from owcd.datasets.image_files import FileDataset, Listing, list_train_and_test
 from owcd.errors import OwcdError, OwcdWarning
+from owcd.fileio.problems import count_of
 from owcd.photos.class_folders import UNLABELLED_FOLDERS
 from owcd.photos.class_names import name_key
 from owcd.photos.images import probe_image, read_image
@@ -134,9 +135,12 @@ class ClassFolders(FileDataset):
             ]
         if not copies:
             return
+        identical = count_of(
+            len(copies), "is identical to a training photo", "are identical to training photos"
+        )
         fault = (
-            f"Of the test photos in {self.data_root}, {len(copies):,} are identical to training "
-            f"photos, which inflates the score: {'; '.join(copies[:3])}"
+            f"Of the test photos in {self.data_root}, {identical}, "
+            f"which inflates the score: {'; '.join(copies[:3])}"
             f"{'; ...' if len(copies) > 3 else ''}."
         )
         if not self.allow_test_copies:

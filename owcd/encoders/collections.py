@@ -92,7 +92,8 @@ def write_collection(
     rows = np.setdiff1d(np.arange(count), np.array(list(embeddings.problems), int))
     if not len(rows):
         name, reason = next(iter(unreadable.items()))
-        raise OwcdError(f"None of the {count:,} images is readable. {name}: {reason}.")
+        fault = f"None of the {count:,} images is" if count > 1 else "The only image is not"
+        raise OwcdError(f"{fault} readable. {name}: {reason}.")
     boxes = [split_box(names[row])[1] for row in rows]
     labels, classes = collection.labels, collection.classes
     write_features(

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from owcd.encoders.cards import Card
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.models.backbones.weights import read_weights_file, state_in
 
 
@@ -52,7 +53,8 @@ def load_part(kind: Any, config: dict[str, Any], path: Path) -> nn.Module:
             output_loading_info=True,
         )
     if missing := sorted(report["missing_keys"]):
-        raise OwcdError(f"The weights {path} lack {len(missing)} tensors, such as {missing[0]}.")
+        lacking = count_of(len(missing), "tensor")
+        raise OwcdError(f"The weights {path} lack {lacking}, such as {missing[0]}.")
     return model.eval()
 
 

@@ -14,6 +14,7 @@ from owcd.datasets import Split, SplitRule
 from owcd.datasets.loader import BatchLoader
 from owcd.engine import smoke
 from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
 from owcd.registry import DATASETS, MODELS, check_keys, construct, parameters_of, resolve
 from owcd.structures import Config, Task, TrainingData
 
@@ -48,9 +49,8 @@ def build_loader(cfg: Config, data: TrainingData) -> BatchLoader:
 def build_algorithm(cfg: Config, task: Task, device: torch.device | None = None) -> Algorithm:
     """Build ``cfg["model"]``. Its random weights depend on the seed alone."""
     if task.num_classes < max(task.num_known, 1):
-        raise OwcdError(
-            f"num_classes is {task.num_classes}, but {task.num_known} classes are known already."
-        )
+        known = count_of(task.num_known, "class is", "classes are")
+        raise OwcdError(f"num_classes is {task.num_classes}, but {known} known already.")
     settings = {key: value for key, value in cfg["model"].items() if key not in COUNT_KEYS}
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(cfg["randomness"]["seed"])

@@ -162,7 +162,7 @@ def test_every_row_labelled_and_one_wrongly():
         ({}, np.eye(3), [0, "fox", -1], "all text or all whole numbers"),
         ({}, np.eye(3), [0.5, 1, -1], "holds 0.5"),
         (dict(n_classes=4), np.eye(3), None, "too few rows for 4 classes"),
-        (dict(n_classes=1), np.eye(3), [0, 1, -1], "already name 2"),
+        (dict(n_classes=1), np.eye(3), [0, 1, -1], "1 class was asked for.*already name 2"),
         (dict(n_classes=2.5), np.eye(3), None, "whole number"),
         (dict(method="trailor"), np.eye(3), None, "Did you mean 'trailer'"),
     ],

@@ -136,6 +136,8 @@ def test_missing_and_empty_images_are_found_on_loading(tmp_path):
     miniatures.pets(tmp_path)
     paths = load("OxfordPets", tmp_path).train.paths
     (tmp_path / "oxford-iiit-pet" / paths[3]).unlink()
+    with pytest.raises(OwcdError, match=f"1 is missing or empty: {paths[3]}"):
+        load("OxfordPets", tmp_path)
     (tmp_path / "oxford-iiit-pet" / paths[9]).write_bytes(b"")
     with pytest.raises(OwcdError, match=f"2 are missing or empty: {paths[3]}, {paths[9]}"):
         load("OxfordPets", tmp_path)

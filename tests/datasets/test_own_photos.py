@@ -159,7 +159,7 @@ def test_a_test_photo_that_is_a_training_photo_is_refused(tmp_path):
     assert len(ClassFolders(tmp_path).load().test.labels) == 2
     # Other bytes, the same picture, and under another class at that.
     Image.open(tmp_path / "train/fox/a.png").save(tmp_path / "test/owl/b.bmp")
-    with pytest.raises(OwcdError, match="1 are identical.*test/owl/b.bmp is train/fox/a.png"):
+    with pytest.raises(OwcdError, match="1 is identical.*test/owl/b.bmp is train/fox/a.png"):
         ClassFolders(tmp_path).load()
     with pytest.warns(OwcdWarning, match="inflates the score"):
         ClassFolders(tmp_path, allow_test_copies=True).load()

@@ -215,6 +215,9 @@ def test_the_command_counts_one_image_in_the_singular(encoder, photos, tmp_path,
     assert ": 1 image, 8 features each, 1 class." in capsys.readouterr().out
     assert main(["embed", str(photos[0].parent), *options]) == 0
     assert ": 1 image, 8 features each." in capsys.readouterr().out
+    photos[0].write_bytes(b"")
+    assert main(["embed", str(tmp_path / "photos"), *options]) != 0
+    assert "The only image is not readable." in capsys.readouterr().err
 
 
 def test_the_command_embeds_a_dataset_by_name(encoder, tmp_path, monkeypatch):

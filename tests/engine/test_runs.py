@@ -45,6 +45,12 @@ def history(folder):
     return json.loads((folder / "history.json").read_text())["epochs"]
 
 
+def test_one_novel_class_is_counted_in_the_singular(tmp_path):
+    options = {"train_dataloader.dataset.type": "Digits", "split.known_classes": 9}
+    _, heard = run(tmp_path, options, method="KMeans")
+    assert "9 known and 1 novel class; " in heard
+
+
 def test_run_folder(tmp_path):
     loggers = set(MMLogger._instance_dict), set(MessageHub._instance_dict)
     metrics, heard = run(tmp_path, {"randomness.seed": 4})

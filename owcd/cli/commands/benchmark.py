@@ -4,6 +4,7 @@ import argparse
 import json
 
 from owcd.cli.run_options import add_config_arguments, config_options
+from owcd.fileio.problems import count_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
         return
     print(
         f"{found['config']}, batch {found['batch_size']}, {found['unlabelled_rows']:,} unlabelled "
-        f"rows, on {found['device']} with {found['threads']} threads\n"
+        f"rows, on {found['device']} with {count_of(found['threads'], 'thread')}\n"
         f"step          {found['step_seconds']:.4f} s ({found['overhead_percent']:+.1f}%)\n"
         f"bare network  {found['bare_network_seconds']:.4f} s ({found['bare_network_layout']})\n"
         f"peak memory   {found['peak_memory_mb']:,.0f} MB"

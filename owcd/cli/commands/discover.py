@@ -170,7 +170,8 @@ def _describe_bursts(found: dict[str, Any]) -> str:
         if count
     ]
     return (
-        f"{found['photos']:,} photos form {count_of(found['bursts'], 'burst')} "
+        f"{count_of(found['photos'], 'photo forms', 'photos form')} "
+        f"{count_of(found['bursts'], 'burst')} "
         f"({', '.join(sources)}). Each burst counts once, which leaves "
         f"{count_of(found['observations'], 'observation')}."
     )

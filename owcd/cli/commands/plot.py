@@ -6,6 +6,8 @@ first seed: confusion, cluster_sizes, pseudo_labels, pu_scores, tsne, affinity, 
 
 import argparse
 
+from owcd.fileio.problems import count_of
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a run's folder, or one above it")
@@ -32,4 +34,5 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.images,
         lambda message: print(message, flush=True),
     )
-    print(f"{len(written)} figures are in {arguments.output}, each as PNG, PDF and CSV.")
+    figures = count_of(len(written), "figure is", "figures are")
+    print(f"{figures} in {arguments.output}, as PNG, PDF and CSV.")

@@ -60,7 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
     shared.say(f"Labelled {count_of(len(photos), 'photo')} in {arguments.output}")
     shared.print_counts(dict(Counter(row.label or "(discarded)" for row in rows).most_common()))
     misfits = sum(row.fits_no_class for row in rows)
-    shared.say(f"Unsure: {sum(row.unsure for row in rows):,}, of which {misfits:,} fit no class.")
+    unsure = sum(row.unsure for row in rows)
+    shared.say(f"Unsure: {unsure:,}, of which {count_of(misfits, 'fits', 'fit')} no class.")
     if misfits >= max(5, len(rows) / 20):
         shared.say(
             "There may be a new class. Add these photos to the others and run discover again."

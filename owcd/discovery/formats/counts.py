@@ -65,7 +65,8 @@ def write(labelled: Labelled, path: Path, options: ExportOptions) -> Written:
         header += ["note"]
     write_csv(path, header, rows)
 
-    rule = f"one burst, or one site with pauses of up to {gap:g} minutes" if gap else "one burst"
+    pause = "1 minute" if gap == 1 else f"{gap:g} minutes"
+    rule = f"one burst, or one site with pauses of up to {pause}" if gap else "one burst"
     message = (
         f"Wrote {path}: {count_of(len({item.file for item in items}), 'photo')} in "
         f"{count_of(len(firsts), 'event')}. An event is a class's photos from {rule}."
