@@ -55,7 +55,12 @@ class ImageAugmenter(Augmenter):
         small: Sequence[Config] | None = None,
     ) -> None:
         super().__init__()
-        if len(task.input_shape) != 3 or len(mean) not in (1, task.input_shape[0]):
+        if len(task.input_shape) != 3:
+            raise OwcdError(
+                f"ImageAugmenter needs images, but a row has the shape {task.input_shape}. "
+                "EmbeddingAugmenter makes views of features."
+            )
+        if len(mean) not in (1, task.input_shape[0]):
             raise OwcdError(
                 f"ImageAugmenter is set up for images with {len(mean)} channels, but a row of "
                 f"this dataset has the shape {task.input_shape}."

@@ -5,9 +5,10 @@ from PIL import Image, ImageOps
 from torch.testing import assert_close
 from torchvision.transforms.v2 import functional as reference
 
-from owcd.augment import EmbeddingAugmenter, colour, geometry
+from owcd.augment import EmbeddingAugmenter, ImageAugmenter, colour, geometry
 from owcd.augment.draws import one_of
 from owcd.augment.policies import FIXMATCH_POOL
+from owcd.errors import OwcdError
 from owcd.registry import TRANSFORMS
 from owcd.structures import Task, TrainingData
 
@@ -111,3 +112,16 @@ def test_embedding_views_are_cached_views_or_neighbours():
     assert_close(weak.abs(), features[ids])
     assert_close(strong.abs(), features[ids ^ 1])
     assert (weak < 0).any() and (weak > 0).any()
+
+
+@pytest.mark.parametrize(
+    ("augmenter", "shape", "settings", "cause"),
+    [
+        (ImageAugmenter, (64,), {}, r"needs images, but a row has the shape \(64,\)"),
+        (ImageAugmenter, (1, 8, 8), dict(mean=[0.5] * 3), "set up for images with 3 channels"),
+        (EmbeddingAugmenter, (1, 8, 8), {}, "needs features"),
+    ],
+)
+def test_rows_of_the_wrong_kind_are_refused_with_the_cause(augmenter, shape, settings, cause):
+    with pytest.raises(OwcdError, match=cause):
+        augmenter(Task(2, (), 4, shape), **settings)
