@@ -46,6 +46,10 @@ class _PlainLines:
         line = f"{self.description}: {done:,} of {total:,}"
         if self.last is not None:
             seconds, steps = now - self.last[0], done - self.last[1]
+            if self.last[1] == 0 and 0 < done < total:
+                # The first step includes loading the network, so the clock starts after it.
+                self.last = now, done
+                return
             if steps <= 0 or (done < total and seconds < _SECONDS_BETWEEN_LINES):
                 return
             if done < total:
