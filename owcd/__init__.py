@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from owcd import moved
+from owcd.privacy import turn_off_telemetry
 
 if TYPE_CHECKING:
     from owcd.apis.estimator import CategoryDiscovery
@@ -11,6 +12,8 @@ __version__ = "0.1.0"
 __all__ = ["CategoryDiscovery", "__version__"]
 
 moved.install()
+# Here, since this runs before any module of owcd can import one of those libraries.
+turn_off_telemetry()
 
 
 def __getattr__(name: str) -> Any:

@@ -155,6 +155,8 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.work_dir / str(arguments.photos)
     os.environ["OWCD_CACHE"] = str(folder / "cache")
+    # Without a driver on the path, Selenium would download one and report its use.
+    os.environ.update(SE_OFFLINE="true", SE_AVOID_STATS="true")
     if not (folder / "start" / "report.html").exists():
         build(folder, arguments.photos)
     shutil.rmtree(folder / "review", ignore_errors=True)

@@ -19,7 +19,8 @@ OLDEST_PYTHON = (3, 11)
 
 def pip(*words: str, is_quiet: bool = False, variables: dict[str, str] | None = None) -> bool:
     command = [str(PYTHON), "-m", "pip", "install", "--quiet", *words]
-    environment = {**os.environ, **(variables or {})}
+    # pip would also ask its index whether there is a newer pip.
+    environment = {**os.environ, "PIP_DISABLE_PIP_VERSION_CHECK": "1", **(variables or {})}
     finished = subprocess.run(command, cwd=ROOT, capture_output=is_quiet, env=environment)
     return not finished.returncode
 

@@ -11,6 +11,9 @@ from owcd.encoders.interface import require_finite
 
 INPUT = "pixels"
 
+# The builds that log to Windows's own event tracing ignore the switch that `owcd.privacy` sets.
+onnxruntime.disable_telemetry_events()
+
 
 def thread_count() -> int:
     """Return as many threads as PyTorch would take."""
