@@ -7,10 +7,11 @@ from typing import Any
 
 from owcd.discovery.groups_file import COLUMNS, GROUPS_FILE, needs_keeping
 from owcd.discovery.memory import Memory
-from owcd.discovery.predictions import aside_rows, unreadable_rows, write_predictions
+from owcd.discovery.predictions import Prediction, aside_rows, encode_predictions, unreadable_rows
 from owcd.discovery.report import write_report
 from owcd.discovery.results import Results, group_rows
-from owcd.fileio.atomic import atomic_write, write_json
+from owcd.discovery.written_tables import Cells, Version, note_in_place, note_version
+from owcd.fileio.atomic import atomic_write, write_bytes, write_json
 from owcd.fileio.tables import write_csv
 
 
@@ -28,8 +29,22 @@ def write_groups(
 
 
 def write_table(folder: Path, results: Results, memory: Memory) -> None:
-    rows = results.predictions + unreadable_rows(memory.unreadable) + aside_rows(memory.aside)
-    write_predictions(folder / "predictions.csv", rows)
+    content = encode_predictions(_all_rows(results, memory))
+    record = note_version(folder, content, version_of(results, memory))
+    write_bytes(folder / "predictions.csv", content)
+    note_in_place(record)
+
+
+def version_of(results: Results, memory: Memory) -> Version:
+    ids = dict(memory.photo_keys)
+    return {
+        row.path: Cells(ids.get(row.path, ""), row.label, row.confidence, row.note)
+        for row in _all_rows(results, memory)
+    }
+
+
+def _all_rows(results: Results, memory: Memory) -> list[Prediction]:
+    return results.predictions + unreadable_rows(memory.unreadable) + aside_rows(memory.aside)
 
 
 def write_results(

@@ -8,8 +8,9 @@ import numpy as np
 
 from owcd.discovery.decisions import Outcome
 from owcd.errors import OwcdError
+from owcd.fileio.atomic import write_bytes
 from owcd.fileio.sheets import header_words, read_sheets
-from owcd.fileio.tables import write_csv
+from owcd.fileio.tables import encode_csv
 from owcd.photos.boxes import ASIDE_KINDS, Aside
 from owcd.photos.label_columns import looks_like_photo
 from owcd.photos.regions import split_box
@@ -106,6 +107,10 @@ def aside_rows(aside: Mapping[str, Aside]) -> list[Prediction]:
 
 
 def write_predictions(path: Path, rows: Iterable[Prediction]) -> None:
+    write_bytes(path, encode_predictions(rows))
+
+
+def encode_predictions(rows: Iterable[Prediction]) -> bytes:
     """Only a table of boxes has the column ``box``."""
     table, has_boxes = [], False
     for row in sorted(rows):
@@ -113,7 +118,7 @@ def write_predictions(path: Path, rows: Iterable[Prediction]) -> None:
         table.append((file, *row[1:4], str(row.unsure).lower(), *row[5:], str(box or "")))
         has_boxes |= bool(box) or row.kind in ASIDE_KINDS
     header = _COLUMNS if has_boxes else Prediction._fields
-    write_csv(path, header, (cells[: len(header)] for cells in table))
+    return encode_csv(header, (cells[: len(header)] for cells in table))
 
 
 def read_predictions(

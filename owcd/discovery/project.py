@@ -12,14 +12,16 @@ from owcd.apis.methods import admit_method, stored_method
 from owcd.discovery import browsing, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
 from owcd.discovery.editor import Editor, PathLike
-from owcd.discovery.edits import ExtendAudit, Identify
+from owcd.discovery.edits import CHOSEN, ExtendAudit, Given, Identify, label_edits
 from owcd.discovery.folders import OUTPUT_FILES, claim_folder
 from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, own_file
 from owcd.discovery.jobs import Computed, Job, Task
+from owcd.discovery.predictions_file import read_typed
 from owcd.discovery.rows import Rows, is_outdated
 from owcd.discovery.settings import Settings, check_settings
 from owcd.discovery.sheet_edits import describe_labels, sheet_edits
 from owcd.discovery.standing import Standing
+from owcd.discovery.written_tables import Version
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import require_closed
 from owcd.fileio.problems import Problem
@@ -64,6 +66,8 @@ class Project(Editor):
                 raise storage.not_finished(project.folder)
             project._bench.images = Path(images) if images else None
             project._bench.encoder = encoder
+            for problem in project._read_typed():
+                say(f"Warning: {problem.message}")
             project._read_groups()
         except BaseException:
             project.close(publish=False)
@@ -79,7 +83,8 @@ class Project(Editor):
         memory.encoding = photos.encoding
         claim_folder(self.folder, photos.root, "discover")
         require_closed(self.folder / name for name in OUTPUT_FILES)
-        notes = self._read_groups(settings.groups_file, more_names=photos.classes)
+        notes = self._read_typed()
+        notes += self._read_groups(settings.groups_file, more_names=photos.classes)
         was_finished = self._is_finished
         self._begin_change()
         try:
@@ -215,6 +220,8 @@ class Project(Editor):
         self._begin_change()
         self._bench.check(self._served_rows())
         self._say("Writing the report")
+        for problem in self._read_typed():
+            self._say(f"Warning: {problem.message}")
         try:
             self._read_groups()
         except OwcdError as error:
@@ -283,6 +290,27 @@ class Project(Editor):
         self._record_decisions(decisions)
         self._groups_as_read = content
         return notes
+
+    def _read_typed(self) -> list[Problem]:
+        """Log the labels that have been typed into predictions.csv."""
+        memory = self._memory
+        typed = read_typed(self.folder, memory.encoding, memory.keep_case, self._published)
+        if typed is None:
+            return []
+        labels = {
+            key: (self._parse(text) if text else Given())._replace(basis=CHOSEN)
+            for key, text in typed.labels.items()
+        }
+        self._record(label_edits(labels, memory.members))
+        typed.note_as_taken(self.folder)
+        return typed.problems
+
+    def _published(self) -> Version:
+        from owcd.discovery.outputs import version_of
+
+        if not (self._is_finished and self._bench.has_model()):
+            return {}
+        return version_of(self._bench.results(self._bench.rows()), self._memory)
 
     def _groups_content(self) -> bytes | None:
         return next((path.read_bytes() for path in own_file(self.folder)), None)
