@@ -20,11 +20,10 @@ from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from owcd.discovery.check import MAX_PHOTOS
 from owcd.encoders import embed_files, network
 from owcd.encoders.cache import open_cache
 from owcd.encoders.names import DEFAULT_ENCODER, FRAMES, PRECISIONS, encoder_file
-from owcd.encoders.rates import has_vnni
+from owcd.encoders.processor import has_vnni
 from owcd.encoders.recipe import make_recipe
 from owcd.encoders.runtimes import open_encoder
 from owcd.photos.scan import find_images
@@ -111,7 +110,7 @@ def main() -> None:
         with open_cache(cache) as opened:
             recipe = make_recipe(name, size, arguments.precision, arguments.frame, opened)
         start = time.perf_counter()
-        runtime = type(open_encoder(recipe, cache, count=MAX_PHOTOS)).__name__
+        runtime = type(open_encoder(recipe, cache)).__name__
         export_seconds = time.perf_counter() - start
 
         folders = {

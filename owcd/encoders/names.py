@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from owcd.encoders.cards import AS_DINO, CONFIG, Card, files_needed, read_card
+from owcd.encoders.processor import has_vnni
 from owcd.errors import OwcdError
 from owcd.fileio.checkpoints import list_checkpoints
 from owcd.fileio.hub import (
@@ -55,6 +56,9 @@ FRAMES = ("whole", "centre")
 #: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
 PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036
+_DECODED_MEGABYTES_PER_SECOND = 160
+# Of int8 over float32, with and without instructions for 8-bit dot products.
+_GAIN_WITH_VNNI, _GAIN_WITHOUT = 3.0, 1.2
 
 
 def images_per_second(
@@ -63,10 +67,12 @@ def images_per_second(
     megabytes: float = 0.0,
     precision: str = "float32",
 ) -> float:
-    """Return a rough rate on this computer for files of that mean size, for a time estimate."""
-    from owcd.encoders.rates import seconds_per_image
-
-    return 1 / seconds_per_image(encoder, image_size, precision, megabytes)
+    """Return a rough rate on two cores for files of that mean size, for a time estimate."""
+    facts = facts_of(encoder) or ENCODERS[DEFAULT_ENCODER]
+    seconds = (image_size / 224) ** 2 / facts.images_per_second
+    if precision == "int8":
+        seconds /= _GAIN_WITH_VNNI if has_vnni() else _GAIN_WITHOUT
+    return 1 / (seconds + megabytes / _DECODED_MEGABYTES_PER_SECOND)
 
 
 def weights_at_hand(encoder: str = DEFAULT_ENCODER) -> bool:

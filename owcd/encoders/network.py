@@ -39,10 +39,6 @@ class Network:
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         return self.device.type != "cpu" or torch.get_num_threads() < cores
 
-    @property
-    def can_be_exported(self) -> bool:
-        return isinstance(self.embed, nn.Module)
-
     def on_cpu(self) -> "Network":
         """Move the weights of a network that can be exported."""
         if not isinstance(self.embed, nn.Module):

@@ -1,9 +1,7 @@
-"""Turn a PyTorch network into an ONNX model, and check that the two agree."""
+"""Turn a PyTorch network into an ONNX model in int8, and check that the two agree."""
 
 import tempfile
 import warnings
-from collections.abc import Iterator
-from itertools import starmap
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +19,7 @@ from owcd.errors import OwcdError, first_line
 from owcd.photos.images import resize_and_crop
 
 #: To the exact features of the sample photos. Users' photos lie up to five times as far off.
-LEAST_COSINE = {"float32": 0.99999, "int8": 0.996}
+LEAST_COSINE = 0.996
 # The errors that a product may have with one scale for the image, and with one for each token.
 # Each pair is tried in turn, and the last leaves everything in float32.
 _ERROR_LIMITS = ((0.04, 0.08), (0.02, 0.04), (0.01, 0.02), (0.0, 0.01), (0.0, 0.0))
@@ -37,24 +35,20 @@ class _FromPixels(nn.Module):
         return self.model(pixels.float().permute(0, 3, 1, 2))
 
 
-def export(network: Network, precision: str) -> bytes:
-    """Return a model for `OnnxEncoder`, in "float32" or "int8". The network must be on the CPU."""
+def export_int8(network: Network) -> bytes:
+    """Return a model for `OnnxEncoder`. The network must be on the CPU."""
     if not isinstance(network.embed, nn.Module):
         raise OwcdError("only pre-trained encoders can be exported, and no owcd checkpoint")
     samples = _sample_photos(network.size)
     exact = network(samples)
     # A narrow network passes on the samples with looser limits, and then fails on dim, flat crops.
     limits = _ERROR_LIMITS[2:] if exact.shape[1] < _WIDE else _ERROR_LIMITS
-    trials: Iterator[bytes]
     try:
         with warnings.catch_warnings(action="ignore"), muted_logging():
-            model = _trace(network.embed, samples[:1])
-            if precision == "int8":
-                trials = starmap(Quantiser(model, samples), limits)
-            else:
-                trials = iter([model.SerializeToString()])
-            for content in trials:
-                if _least_cosine(OnnxEncoder(content)(samples), exact) >= LEAST_COSINE[precision]:
+            quantise = Quantiser(_trace(network.embed, samples[:1]), samples)
+            for image_limit, token_limit in limits:
+                content = quantise(image_limit, token_limit)
+                if _least_cosine(OnnxEncoder(content)(samples), exact) >= LEAST_COSINE:
                     return content
     except Exception as error:  # The exporter and the runtime raise all kinds of errors.
         raise OwcdError(first_line(error)) from error

@@ -1,6 +1,5 @@
 """Hash each image, look it up in the cache, and embed what is missing."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -13,7 +12,6 @@ import numpy as np
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.interface import Encoder
 from owcd.encoders.names import DEFAULT_ENCODER
-from owcd.encoders.rates import note_seconds
 from owcd.encoders.recipe import PREPROCESSING_VERSION, Recipe, check_options, make_recipe
 from owcd.encoders.runtimes import open_encoder
 from owcd.encoders.sharing import gather, own_rows
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
 __all__ = ["PREPROCESSING_VERSION", "Embeddings", "embed_files", "embed_pixels"]
 
 MAX_VIEWS = 32
-_SECONDS_WORTH_NOTING = 10
 
 Progress = Callable[[int, int], None]
 
@@ -186,8 +183,7 @@ class _Job:
 
     @cached_property
     def network(self) -> Encoder:
-        crops_left = (len(self.share.rows) - self.done) * (1 + self.views)
-        return open_encoder(self.recipe, self.cache_dir, crops_left)
+        return open_encoder(self.recipe, self.cache_dir)
 
     def run(self, items: Iterable[Item]) -> None:
         self._advance(0)
@@ -233,11 +229,9 @@ class _Job:
         return item.row not in self.share.problems
 
     def _embed(self, missing: Iterable[tuple[Item, list[int]]]) -> None:
-        crops, seconds, count = self._crops(missing), 0.0, 0
+        crops = self._crops(missing)
         while batch := list(islice(crops, self.network.batch_size)):
-            started = time.perf_counter()
             vectors = self.network(np.stack([crop.pixels for crop, _ in batch]))
-            seconds, count = seconds + time.perf_counter() - started, count + len(batch)
             rows = []
             for (crop, _), vector in zip(batch, vectors, strict=True):
                 self._keep(crop.item.row, crop.view, vector)
@@ -245,9 +239,6 @@ class _Job:
                 rows.append((crop.item.content, crop.view, vector))
             self.cache.add_features(self.encoder_id, rows)
             self._advance(sum(is_last for _, is_last in batch))
-        if seconds >= _SECONDS_WORTH_NOTING:
-            name, size, precision = self.recipe.name, self.recipe.image_size, self.recipe.precision
-            note_seconds(self.cache_dir, name, size, precision, seconds / count)
 
     def _crops(self, missing: Iterable[tuple[Item, list[int]]]) -> Iterator[tuple[_Crop, bool]]:
         """Yield each crop, and whether it is its image's last."""

@@ -9,10 +9,10 @@ from PIL import Image, ImageOps
 from safetensors.torch import save_file
 
 from owcd.cli.main import main
-from owcd.encoders import embed_files, names, network, onnx_export, rates, runtimes
+from owcd.encoders import embed_files, names, network, onnx_export
 from owcd.encoders.quantisation import round_weights
 from owcd.encoders.views import Framing
-from owcd.errors import OwcdError, OwcdWarning
+from owcd.errors import OwcdError
 from owcd.models.backbones.vit import ViT
 
 SIZE = 32
@@ -73,7 +73,7 @@ def test_int8_is_close_is_exported_once_and_is_exported_again_if_damaged(
     [export] = (tmp_path / "cache").glob("onnx-*/*.onnx")
     content, calls = export.read_bytes(), []
     assert b"DynamicQuantizeMatMul" in content
-    monkeypatch.setattr(onnx_export, "export", lambda *call: calls.append(call) or content)
+    monkeypatch.setattr(onnx_export, "export_int8", lambda *call: calls.append(call) or content)
 
     # A photo's features do not depend on the others in its batch.
     alone = embed_files(real_photos[2:], weights, SIZE, precision="int8", frame="whole")
@@ -83,31 +83,14 @@ def test_int8_is_close_is_exported_once_and_is_exported_again_if_damaged(
     assert len(calls) == 1 and export.read_bytes() == content
 
 
-@pytest.mark.parametrize("winner", ["Network", "OnnxEncoder"])
-def test_float32_takes_the_faster_runtime_with_the_same_features(
-    winner, weights, real_photos, tmp_path, monkeypatch
-):
-    exact = embed_files(real_photos, weights, SIZE, cache_dir=tmp_path / "other")
-    monkeypatch.setattr(runtimes, "WORTH_AN_EXPORT", 0)
-    monkeypatch.setattr(
-        runtimes, "_seconds", lambda each: 1 if type(each).__name__ == winner else 2
-    )
-    result = embed_files(real_photos, weights, SIZE)
-    assert result.encoder_id == exact.encoder_id
-    np.testing.assert_allclose(result.features, exact.features, atol=1e-4)
-    assert bool(list((tmp_path / "cache").glob("onnx-*/*.onnx"))) == (winner == "OnnxEncoder")
-
-
 def test_a_failed_export_stops_int8_and_not_float32(weights, real_photos, monkeypatch):
     def fail(*arguments, **options):
         raise RuntimeError("no such operator\nand a long trace")
 
     monkeypatch.setattr(torch.onnx, "export", fail)
-    monkeypatch.setattr(runtimes, "WORTH_AN_EXPORT", 0)
     with pytest.raises(OwcdError, match=r"in int8: no such operator\. Use --precision float32"):
         embed_files(real_photos, weights, SIZE, precision="int8")
-    with pytest.warns(OwcdWarning, match="PyTorch runs the encoder"):
-        assert embed_files(real_photos, weights, SIZE).num_embedded == 3
+    assert embed_files(real_photos, weights, SIZE).num_embedded == 3
 
 
 @given(st.integers(1, 9), st.integers(0, 10**6))
@@ -135,12 +118,10 @@ def test_half_precision_on_a_gpu_is_close(weights, real_photos):
     assert cosines(exact.features, half.features).min() > 0.999
 
 
-def test_the_estimate_follows_the_precision_the_processor_and_the_last_run(tmp_path, monkeypatch):
-    monkeypatch.setenv("OWCD_CACHE", str(tmp_path))
-    monkeypatch.setattr(rates, "has_vnni", lambda: False)
+def test_the_estimate_follows_the_size_the_precision_and_the_processor(monkeypatch):
+    monkeypatch.setattr(names, "has_vnni", lambda: False)
     plain, without = names.images_per_second(), names.images_per_second(precision="int8")
-    monkeypatch.setattr(rates, "has_vnni", lambda: True)
+    monkeypatch.setattr(names, "has_vnni", lambda: True)
     assert plain < without < names.images_per_second(precision="int8")
-    rates.note_seconds(tmp_path, "facebook/dinov2-small", 224, "int8", 0.01)
-    assert names.images_per_second(precision="int8") == pytest.approx(100)
-    assert names.images_per_second() == plain
+    assert names.images_per_second(image_size=112) == pytest.approx(4 * plain)
+    assert names.images_per_second(megabytes=5) < plain

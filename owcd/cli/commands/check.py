@@ -18,11 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
     from owcd.encoders.names import PRESETS, fitting_size, weights_at_hand
-    from owcd.encoders.rates import last_usual_precision
 
     encoder, image_size = shared.choose_encoder(arguments)
     image_size = image_size or PRESETS["default"]
-    precision = arguments.precision or last_usual_precision()
+    precision = arguments.precision or "float32"  # the estimate is for a CPU
     at_hand = weights_at_hand(encoder)
     photos = shared.read_photos(arguments)
     seconds = estimate_seconds(photos, encoder, image_size, precision)

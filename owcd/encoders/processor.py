@@ -1,0 +1,11 @@
+"""What this computer's hardware offers an encoder, as far as that can be told without torch."""
+
+_DOT_PRODUCTS = ("AVX512VNNI", "ASIMDDP")
+
+
+def has_vnni() -> bool:
+    """Tell whether the processor multiplies and adds 8-bit integers in one instruction."""
+    # NumPy asks the processor at its start, on every system, but has no public name for the answer.
+    from numpy._core._multiarray_umath import __cpu_features__ as features
+
+    return any(map(features.get, _DOT_PRODUCTS))
