@@ -41,7 +41,7 @@ def choose_encoder(
     labels: Sequence[str],
     groups: Sequence[str] | None = None,
     image_size: int | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     frame: str | None = None,
     cache_dir: Path | None = None,
     on_progress: Callable[[int, int], None] | None = None,

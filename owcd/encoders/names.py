@@ -53,6 +53,8 @@ CANDIDATES = (DEFAULT_ENCODER, SIGLIP)
 MOST_TRIED = 400  # labelled photos that each candidate gets to see
 PRECISIONS = ("float32", "float16", "int8")
 FRAMES = ("whole", "centre")
+#: For photos, in every command. The central square would cut off a subject at the edge.
+DEFAULT_FRAME = "whole"
 #: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
 PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036

@@ -11,9 +11,9 @@ import numpy as np
 
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.interface import Encoder
-from owcd.encoders.names import DEFAULT_ENCODER
+from owcd.encoders.names import DEFAULT_ENCODER, DEFAULT_FRAME
 from owcd.encoders.recipe import PREPROCESSING_VERSION, Recipe, check_options, make_recipe
-from owcd.encoders.runtimes import open_encoder
+from owcd.encoders.runtimes import open_encoder, usual_precision
 from owcd.encoders.sharing import gather, own_rows
 from owcd.encoders.sources import Item, file_items, in_threads, pixel_items
 from owcd.encoders.views import make_view
@@ -49,14 +49,16 @@ class Embeddings:
 def embed_files(
     paths: Sequence[Path],
     encoder: str = DEFAULT_ENCODER,
-    image_size: int | None = 224,
+    image_size: int | None = None,
     views: int = 0,
     cache_dir: Path | None = None,
     on_progress: Progress | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     frame: str | None = None,
 ) -> Embeddings:
     """Embed image files, one row for each. Under torchrun, every process gets all rows.
+
+    With no options, the features are those that a new discovery folder gets.
 
     Args:
         paths: The files. An unreadable one is named in ``problems`` and keeps its row.
@@ -67,10 +69,16 @@ def embed_files(
         views: How many augmented views of each image to embed as well.
         cache_dir: By default ``OWCD_CACHE``, or else the user's cache folder.
         on_progress: Called with (done, total), which under torchrun count this process's share.
-        precision: "float32", "float16" (faster on a GPU) or "int8" (faster on a CPU).
-        frame: The "whole" photo, its "centre", or None for what the model's makers do.
+        precision: "float32", "float16" (faster on a GPU) or "int8" (faster on a CPU). By default
+            it is "float16" on a GPU, and otherwise "float32".
+        frame: The "whole" photo, which is the default, or its "centre".
     """
-    options = _Options(str(encoder), image_size, precision, frame)
+    options = _Options(
+        encoder=str(encoder),
+        image_size=image_size,
+        precision=precision or usual_precision(),
+        frame=frame or DEFAULT_FRAME,
+    )
     return _embed(partial(file_items, paths), len(paths), options, views, cache_dir, on_progress)
 
 
@@ -81,11 +89,17 @@ def embed_pixels(
     views: int = 0,
     cache_dir: Path | None = None,
     on_progress: Progress | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     frame: str | None = None,
 ) -> Embeddings:
-    """Embed a dataset's uint8 images [N,C,H,W], as `embed_files` does files."""
-    options = _Options(str(encoder), image_size, precision, frame)
+    """Embed a dataset's uint8 images [N,C,H,W], as `embed_files` does files.
+
+    The defaults are those of the papers' protocols: float32 on any device, and the frame that the
+    model's makers prescribe.
+    """
+    options = _Options(
+        encoder=str(encoder), image_size=image_size, precision=precision or "float32", frame=frame
+    )
     return _embed(partial(pixel_items, inputs), len(inputs), options, views, cache_dir, on_progress)
 
 

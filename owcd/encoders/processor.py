@@ -1,5 +1,8 @@
 """What this computer's hardware offers an encoder, as far as that can be told without torch."""
 
+import platform
+import shutil
+
 _DOT_PRODUCTS = ("AVX512VNNI", "ASIMDDP")
 
 
@@ -9,3 +12,9 @@ def has_vnni() -> bool:
     from numpy._core._multiarray_umath import __cpu_features__ as features
 
     return any(map(features.get, _DOT_PRODUCTS))
+
+
+def may_have_gpu() -> bool:
+    """Tell whether this is a Mac with Apple's chip, or has NVIDIA's or AMD's driver."""
+    is_apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
+    return is_apple or any(map(shutil.which, ("nvidia-smi", "amd-smi", "rocm-smi")))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from owcd.encoders.interface import Encoder
+from owcd.encoders.processor import may_have_gpu
 from owcd.encoders.recipe import Recipe
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
@@ -29,6 +30,9 @@ def open_encoder(recipe: Recipe, cache_dir: Path) -> Encoder:
 
 def usual_precision() -> str:
     """Return the precision that suits this computer, and changes no feature to speak of."""
+    if not may_have_gpu():  # which spares a rerun from the cache the seconds that torch takes
+        return "float32"
+
     from owcd.encoders.network import best_device
 
     return "float32" if best_device().type == "cpu" else "float16"

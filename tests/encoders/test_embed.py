@@ -95,7 +95,10 @@ def test_no_readable_file_still_gives_the_right_width(encoder, tmp_path):
     assert embed_files([], encoder, SIZE).features.shape == (0, 8)
 
 
-def test_a_cached_rerun_imports_no_torch_even_with_a_damaged_file(encoder, photos, tmp_path):
+def test_a_cached_rerun_imports_no_torch_even_with_a_damaged_file(
+    encoder, photos, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PATH", "")  # so that no GPU's driver is found
     photos[0].write_bytes(b"damaged")
     first = embed_files(photos, encoder, SIZE)
     script = (

@@ -10,7 +10,8 @@ import transformers
 from PIL import Image
 from safetensors.torch import save_file
 
-from owcd.encoders import embed_files, names
+from owcd.cli.main import main
+from owcd.encoders import embed_files, embed_pixels, names
 from owcd.errors import OwcdError
 
 TINY = dict(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, patch_size=8, image_size=32)
@@ -45,17 +46,42 @@ def save_registers(folder):
     return model.eval(), processor
 
 
-@pytest.mark.parametrize("save", [save_siglip, save_registers])
-def test_features_are_those_of_transformers(save, real_photos, tmp_path):
+@pytest.mark.parametrize(("save", "frame"), [(save_siglip, "whole"), (save_registers, "centre")])
+def test_features_are_those_of_transformers(save, frame, real_photos, tmp_path):
     model, processor = save(tmp_path / "model")
     inputs = processor([Image.open(path) for path in real_photos], return_tensors="pt")
     expected = model(inputs["pixel_values"]).pooler_output.detach().numpy()
-    result = embed_files(real_photos, tmp_path / "model", None)
+    result = embed_files(real_photos, tmp_path / "model", frame=frame)
     assert result.image_size == 32
     np.testing.assert_allclose(result.features, expected, atol=5e-3)
     assert embed_files(real_photos, tmp_path / "model", 16).features.shape == expected.shape
     with pytest.raises(OwcdError, match="a multiple of 8"):
         embed_files(real_photos, tmp_path / "model", 20)
+
+
+def test_a_dataset_is_framed_as_the_makers_prescribe(real_photos, tmp_path):
+    model, processor = save_registers(tmp_path / "model")
+    image = Image.open(real_photos[2])
+    expected = model(processor([image], return_tensors="pt")["pixel_values"]).pooler_output
+    pixels = torch.from_numpy(np.array(image)).permute(2, 0, 1)[None]
+    result = embed_pixels(pixels, tmp_path / "model", None)
+    np.testing.assert_allclose(result.features, expected.detach().numpy(), atol=5e-3)
+
+
+def test_embed_and_a_new_discovery_folder_share_their_features(tmp_path, monkeypatch):
+    monkeypatch.setenv("OWCD_CACHE", str(tmp_path / "cache"))
+    save_registers(tmp_path / "model")  # its size is not the usual one
+    paths = [tmp_path / "photos" / f"{number}.png" for number in range(20)]
+    paths[0].parent.mkdir()
+    for seed, path in enumerate(paths):
+        Image.fromarray(np.random.default_rng(seed).integers(0, 256, (9, 20, 3), np.uint8)).save(
+            path
+        )
+    words = [str(tmp_path / "photos"), "--encoder", str(tmp_path / "model"), "-o"]
+    assert main(["embed", *words, str(tmp_path / "out.npz")]) == 0
+    assert main(["discover", *words, str(tmp_path / "results"), "--classes", "2"]) == 0
+    assert json.loads((tmp_path / "results/summary.json").read_text())["embedded"] == 0
+    assert embed_files(paths, tmp_path / "model").num_embedded == 0
 
 
 def test_features_are_those_of_timm(real_photos, tmp_path):
@@ -72,7 +98,7 @@ def test_features_are_those_of_timm(real_photos, tmp_path):
     prepare = timm.data.create_transform(**timm.data.resolve_data_config(pretrained_cfg=steps))
     images = torch.stack([prepare(Image.open(path)) for path in real_photos])
     expected = model.forward_head(model.forward_features(images), pre_logits=True).detach().numpy()
-    found = embed_files(real_photos, tmp_path / "model.safetensors", None).features
+    found = embed_files(real_photos, tmp_path / "model.safetensors", frame="centre").features
     assert np.abs(found - expected).max() < 2e-3 * np.abs(expected).max()
 
 

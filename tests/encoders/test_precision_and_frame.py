@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 from safetensors.torch import save_file
 
 from owcd.cli.main import main
-from owcd.encoders import embed_files, names, network, onnx_export
+from owcd.encoders import embed_files, embed_pixels, names, network, onnx_export, runtimes
 from owcd.encoders.quantisation import round_weights
 from owcd.encoders.views import Framing
 from owcd.errors import OwcdError
@@ -44,7 +44,7 @@ def test_the_whole_frame_keeps_what_is_at_the_edge():
     assert padded.apply(Image.new("RGB", (5000, 1)), (8, 8)).shape == (8, 8, 3)
 
 
-def test_the_plain_command_has_the_first_releases_id_and_each_option_another(
+def test_the_centre_has_the_first_releases_id_and_each_option_another(
     weights, real_photos, tmp_path
 ):
     def run(*options):
@@ -54,13 +54,23 @@ def test_the_plain_command_has_the_first_releases_id_and_each_option_another(
             return str(file["encoder_id"]), file["features"]
 
     words = f"{hashlib.sha256(weights.read_bytes()).hexdigest()} {SIZE} 1"
-    plain, whole = run(), run("--frame", "whole")
-    assert (
-        plain[0] == run("--frame", "center")[0] == hashlib.sha256(words.encode()).hexdigest()[:16]
-    )
-    assert len({plain[0], whole[0], run("--precision", "float16")[0]}) == 3
-    is_same = np.isclose(plain[1], whole[1], atol=1e-5).all(axis=1)
+    centre, whole = run("--frame", "center"), run()
+    assert centre[0] == hashlib.sha256(words.encode()).hexdigest()[:16]
+    assert whole[0] == run("--frame", "whole")[0]
+    assert len({centre[0], whole[0], run("--precision", "float16")[0]}) == 3
+    is_same = np.isclose(centre[1], whole[1], atol=1e-5).all(axis=1)
     assert is_same.tolist() == [True, False, False]  # square, tall, wide
+
+
+def test_on_a_gpu_photos_take_half_precision_and_datasets_do_not(weights, real_photos, monkeypatch):
+    on_cpu = network.load_network(weights, SIZE, str(weights))
+    monkeypatch.setattr(network, "load_network", lambda *_: on_cpu)
+    monkeypatch.setattr(runtimes, "may_have_gpu", lambda: True)
+    assert embed_files(real_photos, weights, SIZE).precision == "float32"  # only its driver
+    monkeypatch.setattr(network, "best_device", lambda: torch.device("cuda"))
+    assert embed_files(real_photos, weights, SIZE).precision == "float16"
+    pixels = torch.zeros(1, 3, SIZE, SIZE, dtype=torch.uint8)
+    assert embed_pixels(pixels, weights, SIZE).precision == "float32"
 
 
 def test_int8_is_close_is_exported_once_and_is_exported_again_if_damaged(
@@ -76,10 +86,10 @@ def test_int8_is_close_is_exported_once_and_is_exported_again_if_damaged(
     monkeypatch.setattr(onnx_export, "export_int8", lambda *call: calls.append(call) or content)
 
     # A photo's features do not depend on the others in its batch.
-    alone = embed_files(real_photos[2:], weights, SIZE, precision="int8", frame="whole")
+    alone = embed_files(real_photos[2:], weights, SIZE, precision="int8", frame="centre")
     assert np.array_equal(alone.features[0], quick.features[2]) and not calls
     export.write_bytes(content[:-50] + bytes(50))
-    embed_files(real_photos, weights, SIZE, precision="int8", frame="whole")
+    embed_files(real_photos, weights, SIZE, precision="int8", frame="centre")
     assert len(calls) == 1 and export.read_bytes() == content
 
 

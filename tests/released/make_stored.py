@@ -109,7 +109,8 @@ def make_features_and_cache():
         Path("sorted", folder).mkdir()
         for number in range(2):
             shutil.copy(f"photos/{kind}_{number}.png", Path("sorted", folder))
-    run("embed", "sorted", "-o", "features.npz", "--views", "1", "--cache-dir", "cache", *ENCODER)
+    options = "--frame", "centre", "--views", "1", "--cache-dir", "cache"
+    run("embed", "sorted", "-o", "features.npz", *options, *ENCODER)
     files = "sorted", "features.npz", ENCODER[1]
     pack("feature-file", np.load("features.npz")["format_version"], *files)
     with closing(sqlite3.connect("cache/embeddings.sqlite")) as database:

@@ -10,7 +10,14 @@ from pathlib import Path
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
-from owcd.encoders.names import AUTO, DEFAULT_ENCODER, ENCODERS, PRESETS, fitting_size
+from owcd.encoders.names import (
+    AUTO,
+    DEFAULT_ENCODER,
+    DEFAULT_FRAME,
+    ENCODERS,
+    PRESETS,
+    fitting_size,
+)
 from owcd.fileio.problems import count_of
 
 _MOST_PROBLEMS_SHOWN = 20
@@ -34,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=PRESETS,
         help=", ".join(f"{name}: {side} pixels" for name, side in PRESETS.items()),
     )
-    shared.add_view_arguments(parser, usual_frame="the encoder's own")
+    shared.add_view_arguments(parser, usual_frame=f"{DEFAULT_FRAME}; for a dataset, the encoder's")
     shared.add_box_arguments(parser, can_be_dropped=False)
     add("--views", type=int, default=0, metavar="N", help="also embed N augmented views of each")
     add("--cache-dir", type=Path, metavar="DIR", help="default: $OWCD_CACHE, or the user's cache")
@@ -60,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
         boxes=shared.box_options(arguments),
     )
     encoder, size = shared.choose_encoder(arguments)
-    options = {"precision": arguments.precision or "float32", "frame": arguments.frame}
+    options = {"precision": arguments.precision, "frame": arguments.frame}
     if encoder == AUTO:
         with progress_reporter("Trying the encoders") as report:
             selection = collection.choose_encoder(
