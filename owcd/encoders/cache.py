@@ -8,35 +8,26 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from statistics import median, median_high
 
 import numpy as np
 
+from owcd.encoders.cache_upgrade import drop_if_misread, from_version_1
 from owcd.errors import OwcdError
 from owcd.fileio.formats import Format
 from owcd.photos.regions import file_of
 
-# An upgrade gets the open database, and must set its user_version.
-FORMAT = Format("embedding cache")
-FORMAT_VERSION = FORMAT.version
+FORMAT = Format("embedding cache", upgrades=(from_version_1,))
 FILE_NAME = "embeddings.sqlite"
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS features (
-    encoder TEXT, content TEXT, view INTEGER, vector BLOB, UNIQUE (encoder, content, view)
-);
-CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT);
-PRAGMA user_version = {FORMAT_VERSION};
-"""
-# These tables are optional, so owcd 0.1.0 can go on sharing the file. Its rows lack them all.
-_FURTHER_TABLES = """
-CREATE TABLE IF NOT EXISTS checksums (
-    encoder TEXT, content TEXT, view INTEGER, checksum INTEGER, PRIMARY KEY (encoder, content, view)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS pixels (content TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS renewed (
-    encoder TEXT, content TEXT, PRIMARY KEY (encoder, content)
-) WITHOUT ROWID;
-"""
+_TABLES = (
+    """features (
+        encoder TEXT, content TEXT, view INTEGER, vector BLOB, checksum INTEGER,
+        UNIQUE (encoder, content, view)
+    )""",
+    "files (path BLOB PRIMARY KEY, stamp TEXT, content TEXT)",
+    "pixels (content TEXT PRIMARY KEY, digest TEXT) WITHOUT ROWID",
+    # Features that an upgrade can judge only once it is shown their file.
+    "suspects (content TEXT, encoder TEXT, PRIMARY KEY (content, encoder)) WITHOUT ROWID",
+)
 _DIGEST = re.compile(r"\d{1,4}:[0-9a-f]{16}")
 # FAT keeps times to two seconds: a file that young could change again and keep its stamp.
 _SETTLING_SECONDS = 3
@@ -60,22 +51,17 @@ class Cache:
         self.database = database
         self.new_hashes: list[tuple[bytes, str, str]] = []
         self.damaged: set[str] = set()  # the contents for which a damaged row was passed over
-        self._new_checksums: list[tuple[str, str, int, int]] = []
         self._new_pixels: list[tuple[str, str]] = []
-        self._usual_rows: dict[str, tuple[int, float]] = {}
 
     def features(self, encoder: str, content: str) -> dict[int, np.ndarray]:
         """Return the sound stored vectors by view, where view 0 is the plain image."""
         rows = self.database.execute(
-            "SELECT view, CAST(vector AS BLOB), checksum FROM features LEFT JOIN checksums "
-            "USING (encoder, content, view) WHERE encoder = ? AND content = ?",
+            "SELECT view, CAST(vector AS BLOB), checksum FROM features "
+            "WHERE encoder = ? AND content = ?",
             (encoder, content),
         )
         vectors = {}
         for view, vector, checksum in rows.fetchall():
-            if checksum is None and self._looks_sound(encoder, vector):
-                checksum = zlib.crc32(vector)
-                self._new_checksums.append((encoder, content, view, checksum))
             if vector and checksum == zlib.crc32(vector):
                 vectors[view] = np.frombuffer(vector, "<f4")
             else:
@@ -92,27 +78,21 @@ class Cache:
 
     def add_features(self, encoder: str, rows: Iterable[tuple[str, int, np.ndarray]]) -> None:
         """Store (content, view, vector) rows for good."""
-        values = [
-            (encoder, content, view, vector.astype("<f4").tobytes())
-            for content, view, vector in rows
-        ]
-        self._new_checksums += [(*row[:3], zlib.crc32(row[3])) for row in values]
+        values = []
+        for content, view, vector in rows:
+            stored = vector.astype("<f4").tobytes()
+            values.append((encoder, content, view, stored, zlib.crc32(stored)))
         with self.database:
             write = self.database.executemany
-            write("REPLACE INTO features VALUES (?, ?, ?, ?)", values)
-            write("REPLACE INTO checksums VALUES (?, ?, ?, ?)", self._new_checksums)
+            write("REPLACE INTO features VALUES (?, ?, ?, ?, ?)", values)
             write("REPLACE INTO files VALUES (?, ?, ?)", self.new_hashes)
             write("REPLACE INTO pixels VALUES (?, ?)", self._new_pixels)
-        for waiting in (self._new_checksums, self.new_hashes, self._new_pixels):
-            waiting.clear()
+        self.new_hashes.clear()
+        self._new_pixels.clear()
 
-    def renew_once(self, encoder: str, content: str) -> None:
-        """Drop an image's features, unless that was done before. They may be of a wrong reading."""
-        with self.database:
-            key, run = (encoder, content), self.database.execute
-            if run("INSERT OR IGNORE INTO renewed VALUES (?, ?)", key).rowcount:
-                run("DELETE FROM features WHERE encoder = ? AND content = ?", key)
-                run("DELETE FROM checksums WHERE encoder = ? AND content = ?", key)
+    def check_against_file(self, path: Path, content: str) -> None:
+        """Drop whatever features the file, whose hash is ``content``, shows to be in doubt."""
+        drop_if_misread(self.database, path, content)
 
     def pixels(self, content: str) -> str:
         """Return the `pixel_digest` of an image that was decoded before, or ""."""
@@ -122,15 +102,6 @@ class Cache:
 
     def add_pixels(self, content: str, digest: str) -> None:
         self._new_pixels.append((content, digest))
-
-    def _looks_sound(self, encoder: str, vector: bytes | None) -> bool:
-        """Judge a row that has no checksum: is it as long and about as large as the others?"""
-        if encoder not in self._usual_rows:
-            query = "SELECT CAST(vector AS BLOB) FROM features WHERE encoder = ? LIMIT 101"
-            sample = [each or b"" for (each,) in self.database.execute(query, (encoder,))]
-            self._usual_rows[encoder] = median_high(map(len, sample)), median(map(_norm, sample))
-        length, norm = self._usual_rows[encoder]
-        return bool(vector and len(vector) == length and norm / 5 < _norm(vector) < norm * 5)
 
     def known_hash(self, path: Path, stamp: str | None) -> str | None:
         """Return an unchanged file's hash, which spares a rerun from reading it."""
@@ -149,15 +120,29 @@ class Cache:
         self.add_features("", [])
 
 
-def _norm(vector: bytes) -> float:
-    """Return the length of the stored vector, which is infinite if it holds a NaN."""
-    with np.errstate(all="ignore"):
-        norm = np.linalg.norm(np.frombuffer(vector, "<f4", len(vector) // 4))
-    return float(norm) if np.isfinite(norm) else np.inf
-
-
 def _key(path: Path) -> bytes:
     return os.fsencode(os.path.abspath(path))
+
+
+def _version(database: sqlite3.Connection) -> int:
+    """Return the format's version, which is 0 in a new file."""
+    [(version,)] = database.execute("PRAGMA user_version")
+    return version
+
+
+def _prepare_tables(database: sqlite3.Connection, path: Path) -> None:
+    """Make or upgrade the tables in one transaction, so that a kill leaves the file as it was."""
+    if _version(database) == FORMAT.version:
+        return
+    with database:
+        database.execute("BEGIN IMMEDIATE")
+        # It is read again, since another process may have done the work while this one waited.
+        if version := _version(database):
+            FORMAT.upgrade(database, version, f"The cache {path}")
+        else:
+            for table in _TABLES:
+                database.execute(f"CREATE TABLE {table}")
+        database.execute(f"PRAGMA user_version = {FORMAT.version}")
 
 
 @contextmanager
@@ -171,11 +156,7 @@ def open_cache(folder: Path) -> Iterator[Cache]:
         raise OwcdError(f"Cannot make the cache {folder}: {error.strerror}. {advice}.") from error
     try:
         with closing(sqlite3.connect(path, timeout=120)) as database:
-            [(version,)] = database.execute("PRAGMA user_version")
-            FORMAT.upgrade(database, version or FORMAT.version, f"The cache {path}")
-            if not version:
-                database.executescript(_SCHEMA)
-            database.executescript(_FURTHER_TABLES)
+            _prepare_tables(database, path)
             cache = Cache(database)
             yield cache
             cache.flush()

@@ -222,8 +222,6 @@ class _Job:
                 self.copies.append((item.row, original))
                 self._advance()
                 continue
-            if item.was_misread:
-                self.cache.renew_once(self.encoder_id, item.content)
             cached = self.cache.features(self.encoder_id, item.content)
             for view, vector in cached.items():
                 if view <= self.views:

@@ -27,7 +27,7 @@ class Recipe(NamedTuple):
 
     @property
     def id(self) -> str:
-        """What owcd 0.1.0 did not have joins in only where it is used, so its features match."""
+        """An option joins in only where it is used, so adding one changes no stored id."""
         words = [self.weights_hash, str(self.image_size), str(PREPROCESSING_VERSION)]
         if self.card.library != OWN:
             words.append(json.dumps([self.card.config, self.card.mean, self.card.deviation]))

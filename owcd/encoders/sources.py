@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from PIL import Image
 
 from owcd.encoders.cache import Cache, file_stamp
-from owcd.photos.images import UnreadableImage, content_hash, is_unusual_tiff, read_image
+from owcd.photos.images import UnreadableImage, content_hash, read_image
 
 if TYPE_CHECKING:
     from owcd.structures import Inputs
@@ -27,7 +27,6 @@ class Item(NamedTuple):
     row: int
     content: str  # its hash, or "" if it has no bytes
     read: Callable[[int], Image.Image]  # least side -> image, or raises UnreadableImage
-    was_misread: bool = False  # perhaps, by owcd 0.1.0
 
 
 def in_threads(
@@ -66,6 +65,7 @@ def hash_files(paths: Iterable[Path], cache: Cache) -> Iterator[tuple[str, str |
     for path, stamp, content, is_new in in_threads(work, jobs):
         if is_new:
             cache.add_hash(path, stamp, content)
+        cache.check_against_file(path, content)
         yield content, stamp
 
 
@@ -73,7 +73,7 @@ def file_items(paths: Sequence[Path], rows: range, cache: Cache) -> Iterator[Ite
     hashes = hash_files((paths[row] for row in rows), cache)
     for row, (content, stamp) in zip(rows, hashes, strict=True):
         read = partial(_read_unchanged, paths[row], content, stamp)
-        yield Item(row, content, read, was_misread=is_unusual_tiff(paths[row]))
+        yield Item(row, content, read)
 
 
 def _read_unchanged(path: Path, content: str, stamp: str | None, min_side: int) -> Image.Image:

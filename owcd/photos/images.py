@@ -120,16 +120,6 @@ def inspect_image(path: str | Path) -> Findings:
         return Findings(error.reason)
 
 
-def is_unusual_tiff(path: str | Path) -> bool:
-    """Tell whether a file is named as a TIFF, and is of a kind that owcd 0.1.0 may have misread."""
-    if not file_of(path).lower().endswith((".tif", ".tiff")):
-        return False
-    with suppress(UnreadableImage), _open_file(path) as stream:
-        tiff = open_tiff(stream)
-        return bool(tiff and not tiff.is_ordinary)
-    return False
-
-
 def read_exif(path: str | Path) -> dict[int, object]:
     """Return what the camera noted about the exposure, by EXIF tag. It is empty if unreadable."""
     with suppress(UnreadableImage), _open_file(path) as stream, _open_image(path, stream) as image:

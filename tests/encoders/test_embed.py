@@ -171,7 +171,7 @@ def test_views_differ_repeat_and_are_added_to_the_cache(encoder, photos, tmp_pat
 
 def test_a_newer_or_damaged_cache_is_refused(encoder, photos, tmp_path):
     with closing(sqlite3.connect(tmp_path / cache.FILE_NAME)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute(f"PRAGMA user_version = {cache.FORMAT.version + 1}")
     with pytest.raises(OwcdError, match="newer owcd"):
         embed_files(photos, encoder, SIZE, cache_dir=tmp_path)
     (tmp_path / cache.FILE_NAME).write_bytes(b"nonsense" * 100)
@@ -316,7 +316,10 @@ def test_a_damaged_row_of_the_cache_is_made_again(encoder, photos, tmp_path, dam
         update = "UPDATE features SET vector = ? WHERE rowid = 1"
         database.execute(update, (DAMAGE[damage](vector),))
         if not has_checksums:  # as the first release left it
-            database.execute("DROP TABLE checksums")
+            database.executescript(
+                "ALTER TABLE features DROP COLUMN checksum; DROP TABLE pixels; "
+                "DROP TABLE suspects; PRAGMA user_version = 1"
+            )
     second = embed_files(photos, encoder, SIZE)
     np.testing.assert_allclose(second.features, first.features, atol=1e-5)
     assert second.num_embedded == 1 and "of 1 image," in second.cache_problems[0].message

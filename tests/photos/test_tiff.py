@@ -7,12 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from owcd.encoders import embed_files, sources
 from owcd.errors import OwcdError
 from owcd.photos import images
 from owcd.photos.images import UnreadableImage, probe_image, read_geometry, read_image
 from owcd.photos.labels import read_photo_set
-from tests.discovery.conftest import use_stand_in
 from tests.photos.test_images import GREY, PHOTO, PIXELS, X, error_of
 
 
@@ -118,16 +116,3 @@ def test_what_is_passed_over_is_named(tmp_path):
         "further_bands": ("bands.tif",),
     }
     assert error_of(tmp_path / "pyramid.tif", PIXELS) == 0
-
-
-def test_features_of_an_earlier_wrong_reading_are_replaced_once(tmp_path, monkeypatch):
-    use_stand_in(monkeypatch, tmp_path)
-    (encoder := tmp_path / "encoder.bin").write_text("stand-in")
-    files = [
-        save(tmp_path / "a.tif", X.astype(float)),
-        save(tmp_path / "b.tif", X.astype(np.uint8)),
-    ]
-    with monkeypatch.context() as as_released:
-        as_released.setattr(sources, "is_unusual_tiff", lambda path: False)
-        assert embed_files(files, encoder).num_embedded == 2
-    assert [embed_files(files, encoder).num_embedded for _ in range(2)] == [1, 0]

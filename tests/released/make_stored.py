@@ -17,6 +17,7 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 import numpy as np
+import tifffile
 import torch
 from PIL import Image
 from safetensors.torch import save_file
@@ -109,13 +110,29 @@ def make_features_and_cache():
         Path("sorted", folder).mkdir()
         for number in range(2):
             shutil.copy(f"photos/{kind}_{number}.png", Path("sorted", folder))
-    options = "--frame", "centre", "--views", "1", "--cache-dir", "cache"
-    run("embed", "sorted", "-o", "features.npz", *options, *ENCODER)
+    run("embed", "sorted", "-o", "features.npz", "--views", "1", "--cache-dir", "cache", *ENCODER)
     files = "sorted", "features.npz", ENCODER[1]
     pack("feature-file", np.load("features.npz")["format_version"], *files)
     with closing(sqlite3.connect("cache/embeddings.sqlite")) as database:
         [(version,)] = database.execute("PRAGMA user_version")
     pack("embedding-cache", version, "cache", *files)
+
+
+def make_cache_of_tiffs():
+    """Releases wrote version 1 of the cache with two sets of tables, and read TIFFs in two ways."""
+    Path("tiffs").mkdir()
+    pixels = np.random.default_rng(0).integers(0, 256, (8, 12), np.uint8)
+    Image.fromarray(pixels).save("tiffs/photo.png")
+    tifffile.imwrite("tiffs/ordinary.tif", pixels[::-1])
+    heights = np.where(pixels < 20, -9999, 500.0 + pixels).astype(np.float32)
+    tifffile.imwrite("tiffs/heights.tif", heights)
+    run("embed", "tiffs", "-o", "tiffs.npz", "--views", "1", "--cache-dir", "tiff-cache", *ENCODER)
+    with closing(sqlite3.connect("tiff-cache/embeddings.sqlite")) as database:
+        [(version,)] = database.execute("PRAGMA user_version")
+        has_checksums = ("checksums",) in database.execute("SELECT name FROM sqlite_master")
+    if version == 1:
+        name = "caches/with-checksums" if has_checksums else "caches/without-checksums"
+        pack(name, version, "tiff-cache", "tiffs", "tiffs.npz", ENCODER[1])
 
 
 def make_estimators():
@@ -166,5 +183,6 @@ if __name__ == "__main__":
         make_photos()
         make_discovery()
         make_features_and_cache()
+        make_cache_of_tiffs()
         make_estimators()
         make_runs()

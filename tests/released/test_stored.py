@@ -105,7 +105,8 @@ def test_a_new_run_writes_the_columns_and_keys_of_the_stored_one(sample):
 
 
 def embed_again(cache):
-    options = "--image-size", "8", "--frame", "centre", "--views", "1", "--cache-dir", cache
+    frame = str(np.load("features.npz").get("frame", "centre"))  # the first release had no other
+    options = "--image-size", "8", "--frame", frame, "--views", "1", "--cache-dir", cache
     run("embed", "sorted", "-o", "again.npz", *options, *ENCODER)
     return np.load("features.npz"), np.load("again.npz")
 
