@@ -1,9 +1,10 @@
 """Read CSV, TSV, delimited text and xlsx files as rows of text, with nothing converted."""
 
-import json
-import logging
+import codecs
 from collections.abc import Callable
 from pathlib import Path
+
+import chardet
 
 from owcd.errors import OwcdError
 from owcd.fileio.cells import SAVE_AGAIN, Row, Sheet, header_words, is_error_cell, name_key, tidy
@@ -14,9 +15,10 @@ __all__ = ["Row", "Sheet", "header_words", "is_error_cell", "name_key", "read_sh
 
 MAX_SHEET_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 100_000_000
-
-# It logs that characters were replaced, in files that are then refused or that are empty.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WITH_A_MARK = ("utf-8-sig", "utf-16", "utf-32")
+# A short sheet says too little to tell one legacy encoding from another, so there is only Excel's.
+_WITHOUT_A_MARK = ("ascii", "utf-8", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def read_sheets(
@@ -26,6 +28,7 @@ def read_sheets(
 
     ``is_key`` recognises the cells that the caller looks for, such as file names. The separator is
     the one that lays bare most of them, which a title or a comma in a name cannot mislead.
+    ``encoding`` is for files without a byte order mark, so it leaves owcd's own tables readable.
     """
     path = Path(path)
     if not path.is_file():
@@ -43,15 +46,25 @@ def read_sheets(
     return [Sheet("", split_text(text, path, is_key), encoding)]
 
 
-def _decode(content: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
-    from bs4.dammit import UnicodeDammit
-
-    allowed = [encoding] if encoding else [json.detect_encoding(content), "cp1252"]
-    decoded = UnicodeDammit(content, user_encodings=allowed)
-    has_guessed = len(decoded.tried_encodings) > len(allowed)
-    if has_guessed and decoded.unicode_markup:  # an empty file sets it guessing too
-        raise OwcdError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. {SAVE_AGAIN} "
-            "Or name its encoding with --encoding."
-        )
-    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+def _decode(content: bytes, path: Path, named: str | None) -> tuple[str, str]:
+    """Return the text and its encoding. No byte is ever replaced or dropped."""
+    encoding, has_mark = named, content.startswith(_MARKS)
+    if has_mark or not named:
+        encoding = chardet.detect(
+            content,
+            include_encodings=_WITH_A_MARK if has_mark else _WITHOUT_A_MARK,
+            no_match_encoding=None,
+            max_bytes=MAX_SHEET_BYTES,  # the only accent may be in the last row
+            compat_names=False,
+        )["encoding"]
+    try:
+        if encoding:
+            return content.decode(encoding), encoding
+    except LookupError as error:
+        raise OwcdError(f"'{named}' is no encoding. Name one such as cp1251 or gbk.") from error
+    except UnicodeError:
+        pass
+    raise OwcdError(
+        f"{path} is not text in {named or 'UTF-8, UTF-16 or Windows-1252'}. {SAVE_AGAIN} "
+        "Or name its encoding with --encoding."
+    )
