@@ -2,19 +2,23 @@
 
 import shutil
 import sys
+import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from http import HTTPStatus
 from pathlib import Path
 
 from filelock import FileLock
+from tqdm import tqdm
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
 from owcd.fileio.hub import cache_folder
 
 _allowed = ContextVar("downloads are allowed", default=True)
+_TRIES, _SECONDS_BETWEEN_TRIES, _TIMEOUT_SECONDS = 5, 1, 30
 
 
 @contextmanager
@@ -56,10 +60,39 @@ def download(url: str, target: Path, md5: str, layout: str) -> None:
 
 
 def _fetch(url: str, partial: Path) -> None:
-    from huggingface_hub.file_download import http_get  # it retries and resumes, from any host
-
     if url.startswith("file:"):  # a mirror on a shared disk
         urllib.request.urlretrieve(url, partial)
         return
-    with partial.open("ab") as stream:
-        http_get(url, stream, resume_size=stream.tell())
+    partial.touch()
+    failures = 0
+    while True:
+        size = partial.stat().st_size
+        try:
+            return _fetch_rest(url, partial)
+        except Exception:
+            # Only tries that gained nothing count, since a long download may be cut many times.
+            failures += partial.stat().st_size <= size
+            if failures == _TRIES:
+                raise
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def _fetch_rest(url: str, partial: Path) -> None:
+    # This client brings certificates and proxy settings that work on every system.
+    from huggingface_hub import get_session
+
+    size = partial.stat().st_size
+    headers = {"Range": f"bytes={size}-", "Accept-Encoding": "identity"}
+    with get_session().stream("GET", url, headers=headers, timeout=_TIMEOUT_SECONDS) as response:
+        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return  # there is no rest, and the checksum will judge what there is
+        response.raise_for_status()
+        # A server that knows no ranges sends the file from its start.
+        start = size if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
+        total = start + int(response.headers.get("Content-Length", 0))
+        with (
+            partial.open("ab" if start else "wb") as stream,
+            tqdm(total=total, initial=start, unit="B", unit_scale=True, disable=None) as bar,
+        ):
+            for chunk in response.iter_raw():
+                bar.update(stream.write(chunk))
