@@ -12,22 +12,10 @@ from owcd.fileio.checkpoints import list_checkpoints
 from owcd.fileio.hub import (
     HUB_NAMES,
     WEIGHTS_SUFFIXES,
-    download_advice,
     fetch_beside,
     fetch_weights,
     local_weights,
 )
-
-__all__ = [
-    "DEFAULT_ENCODER",
-    "ENCODERS",
-    "PRESETS",
-    "check_image_size",
-    "download_advice",
-    "encoder_file",
-    "images_per_second",
-    "weights_at_hand",
-]
 
 
 class EncoderFacts(NamedTuple):

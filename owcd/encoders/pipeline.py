@@ -12,7 +12,7 @@ import numpy as np
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.interface import Encoder
 from owcd.encoders.names import DEFAULT_ENCODER, DEFAULT_FRAME
-from owcd.encoders.recipe import PREPROCESSING_VERSION, Recipe, check_options, make_recipe
+from owcd.encoders.recipe import Recipe, check_options, make_recipe
 from owcd.encoders.runtimes import open_encoder, usual_precision
 from owcd.encoders.sharing import gather, own_rows
 from owcd.encoders.sources import Item, file_items, in_threads, pixel_items
@@ -24,8 +24,6 @@ from owcd.photos.images import UnreadableImage, pixel_digest
 
 if TYPE_CHECKING:
     from owcd.structures import Inputs
-
-__all__ = ["PREPROCESSING_VERSION", "Embeddings", "embed_files", "embed_pixels"]
 
 MAX_VIEWS = 32
 
@@ -40,10 +38,10 @@ class Embeddings:
     hashes: list[str]  # of each row's content, or "" if it has none
     num_embedded: int  # the images that were not in the cache
     encoder_id: str  # the fingerprint of the weights and the preprocessing
-    cache_problems: Sequence[Problem] = ()  # what was wrong in the cache, and has been mended
-    image_size: int = 0  # these three as they were used
-    precision: str = "float32"
-    frame: str = "centre"
+    cache_problems: Sequence[Problem]  # what was wrong in the cache, and has been mended
+    image_size: int  # these three as they were used
+    precision: str
+    frame: str
 
 
 def embed_files(

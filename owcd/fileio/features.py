@@ -13,7 +13,6 @@ from owcd.fileio.atomic import atomic_write
 from owcd.fileio.formats import Format
 
 FORMAT = Format("feature file")
-FORMAT_VERSION = FORMAT.version
 LAYOUT = (
     "Expected an .npz file with 'features' [N,D] and, optionally, 'labels' [N] (whole numbers, "
     "-1 for none), 'classes', 'paths', 'labelled' [N] and 'views' [N,V,D]. `owcd embed` makes one."
@@ -40,7 +39,7 @@ def write_features(
 ) -> None:
     """Write a feature file. ``notes`` are further arrays, such as the encoder's name."""
     arrays = dict(features=features, labels=labels, classes=classes, paths=paths, views=views)
-    content: dict[str, Any] = {**(notes or {}), **arrays, "format_version": FORMAT_VERSION}
+    content: dict[str, Any] = {**(notes or {}), **arrays, "format_version": FORMAT.version}
     with atomic_write(path) as stream:
         np.savez(stream, **{key: value for key, value in content.items() if value is not None})
 

@@ -67,7 +67,7 @@ def fetch_weights(source: str) -> Path:
     except Exception as error:  # The client's errors differ with its version and HTTP library.
         raise OwcdError(
             f"The weights '{source}' are not on this computer, and {_cause(error)}.\n"
-            f"{download_advice(source)}"
+            f"{_download_advice(source)}"
         ) from error
 
 
@@ -93,7 +93,7 @@ def fetch_beside(weights: Path, source: str, names: Sequence[str]) -> None:
         ) from error
 
 
-def download_advice(source: str) -> str:
+def _download_advice(source: str) -> str:
     """Say what to download for the hub name ``source``, and where to put it."""
     repository = _repository(source)
     name = _FILE_NAMES[repository == HUB_NAMES["dino-vitb16"]]
