@@ -13,8 +13,8 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from owcd.apis.compare_formats import markdown_table
 from owcd.apis.train import load_config, train
+from owcd.comparison.formats import markdown_table
 from owcd.engine.reporter import SilentReporter
 from owcd.errors import OwcdError
 from owcd.fileio.configs import DATA_ROOT

@@ -20,13 +20,13 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from owcd.algorithms.dccl import DCCL  # noqa: E402
-from owcd.apis.stages import stage_config  # noqa: E402
 from owcd.cli.run_options import parse_value  # noqa: E402
 from owcd.engine.build import build_algorithm  # noqa: E402
 from owcd.engine.config import as_json, load_config, shipped_names  # noqa: E402
 from owcd.fileio.atomic import write_json  # noqa: E402
 from owcd.registry import DATASETS  # noqa: E402
 from owcd.structures import Batch, Clock, Config, Task  # noqa: E402
+from owcd.training.stages import stage_config  # noqa: E402
 
 # CUDA itself, cuDNN's workspaces and the allocator's gaps take the rest of a 24 GiB card.
 USABLE_GIB = 19

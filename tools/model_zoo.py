@@ -13,8 +13,8 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from owcd.apis.methods import method_names  # noqa: E402
 from owcd.engine.config import shipped_names  # noqa: E402
+from owcd.estimator.methods import method_names  # noqa: E402
 from owcd.evaluation.published import published_rows, published_sweeps  # noqa: E402
 from owcd.fileio.atomic import write_text  # noqa: E402
 

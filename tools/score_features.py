@@ -16,11 +16,11 @@ from sklearn.datasets import load_digits
 
 from owcd import CategoryDiscovery
 from owcd.apis.compare import summarise
-from owcd.apis.compare_formats import spread_text
 from owcd.clustering import ClassCount, KMeansSearchCounter
 from owcd.clustering.merge_tree.recipe import discover_classes
 from owcd.clustering.merge_tree.settings import Settings
 from owcd.clustering.sphere import Sphere, content_order
+from owcd.comparison.formats import spread_text
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import read_features
 from owcd.ops.kmeans import semi_supervised_kmeans

@@ -17,9 +17,9 @@ from sklearn.preprocessing import normalize
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd import CategoryDiscovery
-from owcd.apis.methods import method_names
 from owcd.clustering.sphere import content_order
 from owcd.errors import OwcdError
+from owcd.estimator.methods import method_names
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import read_features
 

@@ -19,12 +19,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
 from owcd.apis.compare import summarise
-from owcd.apis.compare_formats import spread_text
-from owcd.apis.fitted import Fitted, fit_model
 from owcd.clustering.auto import Collection
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere
 from owcd.clustering.tuning import TUNING, Tuning
+from owcd.comparison.formats import spread_text
+from owcd.estimator.fitted import Fitted, fit_model
 
 ABLATION = {
     "the whole recipe": TUNING,

@@ -10,7 +10,7 @@ from typing import Any
 
 from scipy.special import stdtrit
 
-from owcd.apis.compare_published import applicable_row
+from owcd.comparison.published import applicable_row
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.configs import differing_keys
 from owcd.fileio.run_groups import RunGroup, bunch, group_runs

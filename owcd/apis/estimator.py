@@ -14,15 +14,15 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from owcd.apis.fitted import Fitted, arrays_of_first_pickle, fit_model
-from owcd.apis.fitted_format import FORMAT
-from owcd.apis.labels import add_new_classes, encode_groups, encode_labels
-from owcd.apis.methods import LABEL_PREFIX, admit_method, method_names
 from owcd.clustering.auto import Collection
 from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.errors import OwcdError, OwcdWarning
+from owcd.estimator.fitted import Fitted, arrays_of_first_pickle, fit_model
+from owcd.estimator.labels import add_new_classes, encode_groups, encode_labels
+from owcd.estimator.methods import LABEL_PREFIX, admit_method, method_names
+from owcd.estimator.stored import FORMAT
 from owcd.fileio.problems import count_of
 
 METHODS = tuple(method_names())
@@ -38,7 +38,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     ----------
     method : str
         ``"auto"``, or a published method that has a preset for features, such as ``"trailer"`` or
-        ``"uno"``; `owcd.apis.methods.method_names` lists them. Or the path of a config of your
+        ``"uno"``; `owcd.estimator.methods.method_names` lists them. Or the path of a config of your
         own, which ends in ``.py`` and builds on one of those presets.
     n_classes : int or None
         The number of classes, known and new together. None estimates it.

@@ -8,8 +8,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from owcd.apis.pretrain import starts_from_scratch
-from owcd.apis.second_stage import adopt_first_stage
 from owcd.apis.train import check_runner, train
 from owcd.datasets import Split
 from owcd.engine import Reporter, run_folder, smoke
@@ -22,6 +20,8 @@ from owcd.fileio.atomic import write_json
 from owcd.fileio.configs import differing_keys, essential_settings, is_within
 from owcd.fileio.runs import FORMAT_VERSION, SWEEP_FILE, Run
 from owcd.structures import Config, Task
+from owcd.training.pretrain import starts_from_scratch
+from owcd.training.second_stage import adopt_first_stage
 
 MAX_RUNS = 10_000
 MAX_NAME_LENGTH = 120

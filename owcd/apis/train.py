@@ -9,11 +9,6 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from owcd.algorithms import Algorithm
-from owcd.apis.as_trained import as_trained, joint_plugin_hash, report_changes
-from owcd.apis.benchmark import seconds_per_row
-from owcd.apis.pretrain import load_starting_weights, starts_from_scratch
-from owcd.apis.second_stage import adopt_first_stage, hand_over
-from owcd.apis.stages import has_begun, stage_config, train_earlier_stage
 from owcd.clustering import DEFAULT_COUNTER
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
@@ -38,6 +33,11 @@ from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import COUNTERS, EVALUATORS
 from owcd.structures import Config, Task, TrainingData
+from owcd.training.as_trained import as_trained, joint_plugin_hash, report_changes
+from owcd.training.benchmark import seconds_per_row
+from owcd.training.pretrain import load_starting_weights, starts_from_scratch
+from owcd.training.second_stage import adopt_first_stage, hand_over
+from owcd.training.stages import has_begun, stage_config, train_earlier_stage
 
 __all__ = ["evaluate", "load_config", "train"]
 

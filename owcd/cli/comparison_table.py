@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from owcd.apis.compare_formats import LEGEND, notes, tables
+from owcd.comparison.formats import LEGEND, notes, tables
 
 PIPED_WIDTH = 200
 

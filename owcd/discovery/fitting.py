@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from owcd.apis.estimator import CategoryDiscovery
-from owcd.apis.methods import stored_method
 from owcd.discovery.grouping import fit_again, fit_groups
 from owcd.discovery.layout import map_positions
 from owcd.discovery.memory import Memory
 from owcd.discovery.occasions import BurstFinder, find_sites
 from owcd.discovery.rows import Rows, find_anchors, is_outdated, taught_by
 from owcd.discovery.trust import check_trust
+from owcd.estimator.methods import stored_method
 
 # Part of every fingerprint. It is fixed, so that upgrading owcd moves no photo by itself.
 _FINGERPRINT_TAG = "0.1.0"

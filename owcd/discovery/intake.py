@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from owcd.apis.methods import admit_method
 from owcd.discovery.catalogue import EncoderChoice, Photo, Reporter, identify, recognise
 from owcd.discovery.memory import Memory, link_to
 from owcd.discovery.occasions import note_origins
@@ -18,6 +17,7 @@ from owcd.encoders.choice import choose_encoder
 from owcd.encoders.names import AUTO, fitting_size
 from owcd.encoders.runtimes import usual_precision
 from owcd.errors import OwcdError
+from owcd.estimator.methods import admit_method
 from owcd.fileio.problems import Problem
 from owcd.photos.labels import PhotoSet, describe_unreadable
 from owcd.photos.name_lists import tidy_names

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from owcd.apis.fitted_format import FORMAT as MODEL_FORMAT
 from owcd.discovery.catalogue import EncoderChoice, Photo
 from owcd.discovery.decisions import Decision, settled_groups
 from owcd.discovery.edits import PhotoKey
 from owcd.discovery.version_1 import upgrade_version_1
 from owcd.errors import OwcdError
+from owcd.estimator.stored import FORMAT as MODEL_FORMAT
 from owcd.fileio.formats import Format
 from owcd.photos.boxes import Aside, BoxOptions
 from owcd.photos.capture import seconds_of

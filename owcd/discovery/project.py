@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from owcd.apis.methods import admit_method, stored_method
 from owcd.discovery import browsing, storage
 from owcd.discovery.audit import AuditState, draw_audit, require_size
 from owcd.discovery.editor import Editor, PathLike
@@ -23,6 +22,7 @@ from owcd.discovery.sheet_edits import describe_labels, sheet_edits
 from owcd.discovery.standing import Standing
 from owcd.discovery.written_tables import Version
 from owcd.errors import OwcdError
+from owcd.estimator.methods import admit_method, stored_method
 from owcd.fileio.atomic import require_closed
 from owcd.fileio.problems import Problem
 from owcd.photos.labels import PhotoSet

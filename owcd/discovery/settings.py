@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from owcd.apis.methods import admit_method
 from owcd.discovery.check import MAX_CLASSES, require_usable
 from owcd.encoders.names import DEFAULT_ENCODER, PRESETS
 from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
+from owcd.estimator.methods import admit_method
 from owcd.fileio.problems import count_of
 from owcd.photos.labels import PhotoSet
 from owcd.photos.name_lists import tidy_names

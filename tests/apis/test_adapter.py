@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from owcd.apis import adapter
-from owcd.apis.methods import method_names
+from owcd.estimator import adapter
+from owcd.estimator.methods import method_names
 from owcd.evaluation import open_world_accuracy
 
 METHODS = method_names()[1:]

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from owcd import CategoryDiscovery
-from owcd.apis import methods
 from owcd.cli.main import main
 from owcd.discovery import Project
 from owcd.engine.inference import load_algorithm
 from owcd.errors import OwcdError
+from owcd.estimator import methods
 from owcd.evaluation import open_world_accuracy
 from owcd.registry import MODELS, REFINERS
 from tests.apis.test_adapter import blobs

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from owcd.apis import benchmark
-from owcd.apis.bare_network import record_passes
 from owcd.cli.main import main
 from owcd.engine import Reporter
 from owcd.models import Network
+from owcd.training import benchmark
+from owcd.training.bare_network import record_passes
 from tests.algorithms.child_runs import variant_config
 from tests.algorithms.test_devices import algorithm_and_batch, take_step
 

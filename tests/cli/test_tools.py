@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 from PIL import Image
 
-from owcd.apis.browse import sample_views
 from owcd.cli.main import main
 from owcd.engine.build import build_split
 from owcd.engine.config import as_json, load_config
 from owcd.fileio.features import FeatureFile, write_features
 from owcd.fileio.tables import write_csv
+from owcd.training.browse import sample_views
 from tests.tiny import ROOT
 from tools import (
     compare_features,

@@ -10,7 +10,6 @@ import torch
 from PIL import Image
 from torch import nn
 
-from owcd.apis.stages import stage_config
 from owcd.apis.train import train
 from owcd.datasets import SplitRule
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser
@@ -21,6 +20,7 @@ from owcd.models import Network
 from owcd.models.backbones.vit import ARCHITECTURES
 from owcd.registry import DATASETS, EVALUATORS
 from owcd.structures import Clock, Corpus, Samples, Task
+from owcd.training.stages import stage_config
 from tests.datasets import miniatures
 from tools import model_zoo
 

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 from owcd.apis.compare import compare, paired_difference
-from owcd.apis.compare_formats import as_latex, as_markdown, markdown_text, notes
 from owcd.cli.main import main
+from owcd.comparison.formats import as_latex, as_markdown, markdown_text, notes
 from owcd.engine.config import as_json, load_config
 from owcd.errors import OwcdError
 from owcd.evaluation.published import published_row, published_rows

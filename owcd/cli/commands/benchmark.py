@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.apis.benchmark import benchmark
     from owcd.cli.run_reporter import terminal_reporter
     from owcd.engine.config import load_config
+    from owcd.training.benchmark import benchmark
 
     cfg = load_config(arguments.config, config_options(arguments, amp=arguments.amp))
     with terminal_reporter(stderr=True) as reporter:

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.apis.browse import sample_views
     from owcd.engine.config import load_config
+    from owcd.training.browse import sample_views
     from owcd.visualization.views import draw_views
 
     if not 1 <= arguments.show_number <= MAX_IMAGES:

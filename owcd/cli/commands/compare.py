@@ -32,8 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.apis.compare import compare
-    from owcd.apis.compare_formats import as_latex, as_markdown
     from owcd.cli.comparison_table import print_comparison
+    from owcd.comparison.formats import as_latex, as_markdown
 
     comparison = compare(arguments.runs, arguments.baseline, dict(arguments.rename))
     if arguments.format is None:

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.apis.count import count_classes
+    from owcd.estimator.count import count_classes
 
     result = count_classes(arguments.features, arguments.counter, arguments.seed)
     print(json.dumps(result, indent=2) if arguments.json else describe(result))

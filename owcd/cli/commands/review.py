@@ -73,7 +73,7 @@ def _announce(address: str, opens_browser: bool) -> None:
 
 
 def _prepare_worker(arguments: argparse.Namespace) -> None:
-    from owcd.apis.methods import admit_method
+    from owcd.estimator.methods import admit_method
 
     import_plugins(arguments)
     if arguments.method:

@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from owcd.algorithms import Algorithm
-from owcd.apis.leaks import check_no_leak
 from owcd.datasets import Split
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter, smoke
@@ -26,6 +25,7 @@ from owcd.models.backbones.weights import load_weights, read_weights_file, state
 from owcd.ops.distributed import rank
 from owcd.registry import construct
 from owcd.structures import Config, Task, TrainingData
+from owcd.training.leaks import check_no_leak
 
 # How a run goes, which holds for its pre-training too.
 SHARED_KEYS = ("amp", "compile", "cuda_graph", "micro_batch_size", "global_batch")

@@ -11,8 +11,6 @@ from contextlib import closing, contextmanager
 import numpy as np
 import torch
 
-from owcd.apis.methods import config_of
-from owcd.apis.stages import train_earlier_stage
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
@@ -20,8 +18,10 @@ from owcd.engine.inference import restore_algorithm, without_plugins
 from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
+from owcd.estimator.methods import config_of
 from owcd.fileio.formats import Format
 from owcd.structures import Config, Task, TrainingData
+from owcd.training.stages import train_earlier_stage
 
 FORMAT = Format("adapter")
 FORMAT_VERSION = FORMAT.version

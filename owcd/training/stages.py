@@ -7,7 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 from owcd.algorithms import Algorithm
-from owcd.apis.pretrain import hash_recipe
 from owcd.engine import OpenWorldRunner, Reporter, smoke
 from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import list_checkpoints, read_checkpoint
@@ -15,6 +14,7 @@ from owcd.engine.config import DEFAULTS, resolve_config
 from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
 from owcd.structures import Config, TrainingData
+from owcd.training.pretrain import hash_recipe
 
 FOLDER_PREFIX = "stage_"
 # Every stage works on the run's own network, up to the features.

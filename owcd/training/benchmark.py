@@ -18,7 +18,6 @@ from torch.nn.functional import normalize
 
 from owcd.algorithms import Algorithm
 from owcd.algorithms.promptcal import PromptCAL
-from owcd.apis.bare_network import Pass, bare_step, record_passes
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader, build_split
@@ -28,6 +27,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.usage import peak_resident_bytes
 from owcd.models import Network
 from owcd.structures import Batch, Config, Task, TrainingData
+from owcd.training.bare_network import Pass, bare_step, record_passes
 
 __all__ = ["Pass", "benchmark", "seconds_per_row"]
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from owcd.apis.fitted_format import FORMAT
 from owcd.clustering.arrays import flatten, prefixed, restore, under
 from owcd.clustering.auto import Study
 from owcd.clustering.classifier import Classifier
@@ -16,6 +15,7 @@ from owcd.clustering.merge_tree.mixture import CosineClassifier
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere
 from owcd.clustering.typicality import Typicality
+from owcd.estimator.stored import FORMAT
 
 _PARTS = ("sphere", "classifier", "familiarity")
 
@@ -132,7 +132,7 @@ def arrays_of_first_pickle(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
 
 
 def _fit_published(method: str, study: Study, wanted: Wanted) -> tuple[ClassCount, Any]:
-    from owcd.apis.adapter import fit_adapter
+    from owcd.estimator.adapter import fit_adapter
 
     if wanted.exactly:
         count = ClassCount(wanted.exactly, wanted.exactly, wanted.exactly)
@@ -144,7 +144,7 @@ def _fit_published(method: str, study: Study, wanted: Wanted) -> tuple[ClassCoun
 
 def _classifier_type(kind: str) -> Any:
     if kind == "adapter":
-        from owcd.apis.adapter import FittedAdapter
+        from owcd.estimator.adapter import FittedAdapter
 
         return FittedAdapter
     return {"auto": Classifier, "merge tree": CosineClassifier}[kind]

@@ -1,0 +1,1 @@
+"""Tables over saved runs. Nothing here needs torch."""
