@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from owcd import moved
 from owcd.privacy import turn_off_telemetry
 
 if TYPE_CHECKING:
@@ -11,7 +10,6 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["CategoryDiscovery", "__version__"]
 
-moved.install()
 # Here, since this runs before any module of owcd can import one of those libraries.
 turn_off_telemetry()
 

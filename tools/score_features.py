@@ -17,8 +17,6 @@ from sklearn.datasets import load_digits
 from owcd import CategoryDiscovery
 from owcd.apis.compare import summarise
 from owcd.clustering import ClassCount, KMeansSearchCounter
-from owcd.clustering.merge_tree.recipe import discover_classes
-from owcd.clustering.merge_tree.settings import Settings
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.comparison.formats import spread_text
 from owcd.evaluation import open_world_accuracy
@@ -58,17 +56,6 @@ FURTHER = {
     "digits": Split("digits", 10, 5, 0.3),
     "fashion": Split("fashion", 10, 5, 0.2),
 }
-ABLATION = {
-    "the whole recipe": Settings(),
-    "no whitening": Settings(shrinkage=1),
-    "no second graph": Settings(second_graph=False),
-    "no smoothing": Settings(smoothing=0),
-    "level without labels": Settings(calibration=0),
-    "no novelty": Settings(novelty=0),
-    "labelled rows weigh 1": Settings(label_weight=1),
-    "no vote": Settings(vote=0),
-    "one final round": Settings(rounds=1),
-}
 Solver = Callable[[np.ndarray, np.ndarray, int | None, int], tuple[np.ndarray, ClassCount]]
 
 
@@ -101,15 +88,12 @@ def by_method(
     return model.labels_, ClassCount(model.n_classes_, *model.n_classes_range_)
 
 
-def by_parts(
-    settings: Settings | None, features: np.ndarray, given: np.ndarray, count: int | None, seed: int
+def by_search(
+    features: np.ndarray, given: np.ndarray, count: int | None, seed: int
 ) -> tuple[np.ndarray, ClassCount]:
-    """Run a variant of the merge-tree recipe or, with no settings, GCD's search and k-means."""
+    """Run GCD's search for the count, and then semi-supervised k-means."""
     unit = torch.from_numpy(Sphere.fit(features).project(features)).float()
     labels = torch.from_numpy(given)
-    if settings is not None:
-        found = discover_classes(unit, labels, count, seed, settings)
-        return found.membership.argmax(dim=1).numpy(), found.count
     total = ClassCount(count, count, count) if count else KMeansSearchCounter()(unit, labels, seed)
     return semi_supervised_kmeans(unit, labels, total.count, seed, restarts=3)[1].numpy(), total
 
@@ -135,23 +119,18 @@ def main() -> None:
     parser.add_argument("--given", action="store_true", help="give the true number of classes")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--method", default="auto")
-    which.add_argument("--ablation", action="store_true", help="of the merge-tree recipe")
     which.add_argument("--search", action="store_true", help="GCD's count search and k-means")
     arguments = parser.parse_args()
 
-    solvers: dict[str, Solver] = {arguments.method: partial(by_method, arguments.method)}
-    if arguments.ablation:
-        solvers = {name: partial(by_parts, settings) for name, settings in ABLATION.items()}
-    elif arguments.search:
-        solvers = {"k-means search": partial(by_parts, None)}
+    solver = "k-means search" if arguments.search else arguments.method
+    solve: Solver = by_search if arguments.search else partial(by_method, arguments.method)
     groups = {"main": list(MAIN), "further": list(FURTHER)}
     for case in (name for each in arguments.cases or ["main"] for name in groups.get(each, [each])):
         split = splits[case]
         if split.source != "digits" and not (arguments.folder / f"{split.source}.npz").is_file():
             print(f"| {case} | skipped: no {split.source}.npz in {arguments.folder} |")
             continue
-        for name, solve in solvers.items():
-            print(f"| {case} | {name} | {score(solve, split, arguments)} |", flush=True)
+        print(f"| {case} | {solver} | {score(solve, split, arguments)} |", flush=True)
 
 
 if __name__ == "__main__":

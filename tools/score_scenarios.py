@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -21,7 +20,6 @@ from sklearn.preprocessing import normalize
 from owcd.apis.compare import summarise
 from owcd.clustering.auto import Collection
 from owcd.clustering.solving import Wanted
-from owcd.clustering.sphere import Sphere
 from owcd.clustering.tuning import TUNING, Tuning
 from owcd.comparison.formats import spread_text
 from owcd.estimator.fitted import Fitted, fit_model
@@ -59,9 +57,9 @@ class Trial:
 
     def __init__(self, data: Data, seed: int, tuning: Tuning) -> None:
         self.data, self.seed = data, seed
-        self.sphere = Sphere.fit(data.features)
+        self.collection = Collection(data.features, seed, tuning)
+        self.sphere = self.collection.sphere
         self.unit = self.sphere.project(data.features)
-        self.collection = Collection(torch.from_numpy(self.unit).float(), seed, tuning)
 
     def fit(self, given: np.ndarray, groups: np.ndarray | None = None) -> Fitted:
         labels = np.where(given >= 0, np.searchsorted(np.unique(given[given >= 0]), given), -1)

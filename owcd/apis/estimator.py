@@ -9,24 +9,22 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from owcd.clustering.auto import Collection
-from owcd.clustering.merge_tree.recipe import MAX_COLUMNS
+from owcd.clustering.checks import require_few_columns, require_finite, require_varied
 from owcd.clustering.solving import Wanted
-from owcd.clustering.sphere import Sphere, content_order
+from owcd.clustering.sphere import content_order
 from owcd.errors import OwcdError, OwcdWarning
-from owcd.estimator.fitted import Fitted, arrays_of_first_pickle, fit_model
+from owcd.estimator.first_pickles import arrays_of_first_pickle
+from owcd.estimator.fitted import Fitted, fit_model
 from owcd.estimator.labels import add_new_classes, encode_groups, encode_labels
-from owcd.estimator.methods import LABEL_PREFIX, admit_method, method_names
+from owcd.estimator.methods import LABEL_PREFIX, admit_method
 from owcd.estimator.stored import FORMAT
 from owcd.fileio.problems import count_of
 
-METHODS = tuple(method_names())
-FORMAT_VERSION = FORMAT.version
 BATCH_ROWS = 8192
 SETTINGS = ("n_classes", "random_state", "max_classes")  # stored only where they are numbers
 
@@ -38,8 +36,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     ----------
     method : str
         ``"auto"``, or a published method that has a preset for features, such as ``"trailer"`` or
-        ``"uno"``; `owcd.estimator.methods.method_names` lists them. Or the path of a config of your
-        own, which ends in ``.py`` and builds on one of those presets.
+        ``"uno"``; an unknown name's error lists them. Or the path of a config of your own,
+        which ends in ``.py`` and builds on one of those presets.
     n_classes : int or None
         The number of classes, known and new together. None estimates it.
     random_state : int, RandomState or None
@@ -105,10 +103,12 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         elif self.method != "auto":  # the published methods take every row as it comes
             groups = np.arange(len(features))
         wanted = self._wanted(len(known), labels)
-        self._check_features(features)
+        require_varied(features)
+        if self.method == "auto" or self.n_classes is None:
+            require_few_columns(features)
 
         order = content_order(features, labels)
-        sphere, collection = self._collect(features[order])
+        collection = self._collect(features[order])
         study = collection.study(
             labels=labels[order],
             groups=None if groups is None else groups[order],
@@ -116,7 +116,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             say=self._say,
         )
         self._say("Sorting the rows into classes")
-        fitted = fit_model(method, sphere, study, labels[order], wanted)
+        fitted = fit_model(method, collection.sphere, study, labels[order], wanted)
         fitted = fitted.for_rows(np.argsort(order))
         self._publish(fitted, add_new_classes(known, fitted.membership.shape[1]), len(known))
         if doubt := self.count_warning():
@@ -222,22 +222,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             )
         except ValueError as error:
             raise OwcdError(str(error)) from error
-        bad = np.flatnonzero(~np.isfinite(features).all(axis=1))
-        if len(bad):
-            raise OwcdError(
-                f"The features hold NaN or inf in {len(bad):,} of "
-                f"{count_of(len(features), 'row')}, first in row {bad[0]}."
-            )
+        require_finite(features)
         return features
-
-    def _check_features(self, features: np.ndarray) -> None:
-        if (features == features[0]).all():
-            raise OwcdError("The features are constant: every row of X is the same.")
-        if features.shape[1] > MAX_COLUMNS and (self.method == "auto" or self.n_classes is None):
-            raise OwcdError(
-                f"The features have {features.shape[1]:,} columns, and the limit is "
-                f"{MAX_COLUMNS:,}. Reduce them first, with PCA for example."
-            )
 
     def _wanted(self, num_known: int, labels: np.ndarray) -> Wanted:
         count, most, unlabelled = self.n_classes, self.max_classes, int((labels < 0).sum())
@@ -261,22 +247,20 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             )
         return Wanted(exactly=count and int(count), at_most=most and int(most))
 
-    def _collect(self, features: np.ndarray) -> tuple[Sphere, Collection]:
+    def _collect(self, features: np.ndarray) -> Collection:
         """Return the rows as a collection. A warm start takes the last one, if it has them."""
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
         key = None
         if self.warm_start:
             key = hashlib.sha256(np.ascontiguousarray(features).data).digest(), features.shape, seed
-        last_key, *last = self.__dict__.pop("_warm", (None,))
+        last_key, collection = self.__dict__.pop("_warm", (None, None))
         if key is None or key != last_key:
             if seed is None:
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            sphere = Sphere.fit(features)
-            unit = torch.from_numpy(sphere.project(features).astype(np.float32, copy=False))
-            last = [sphere, Collection(unit, seed)]
+            collection = Collection(features, seed)
         if self.warm_start:
-            self._warm = key, *last
-        return last[0], last[1]
+            self._warm = key, collection
+        return collection
 
     def _say(self, step: str) -> None:
         if callable(self.verbose):

@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import adaptive_avg_pool2d
 
 from owcd.algorithms import Algorithm
-from owcd.clustering import DEFAULT_COUNTER
+from owcd.clustering.counters import build_counter
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_algorithm, build_loader, build_split
@@ -31,7 +31,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
-from owcd.registry import COUNTERS, EVALUATORS
+from owcd.registry import EVALUATORS
 from owcd.structures import Config, Task, TrainingData
 from owcd.training.as_trained import as_trained, joint_plugin_hash, report_changes
 from owcd.training.benchmark import seconds_per_row
@@ -167,7 +167,7 @@ def _start_algorithm(
         count = len(split.class_names) if split.classes_complete else "auto"
     if count != "auto" and not isinstance(count, int):
         raise OwcdError(f"model.num_classes is a whole number or 'auto', not {count!r}.")
-    counter = COUNTERS.build(cfg["model"].get("class_counter") or DEFAULT_COUNTER)
+    counter = build_counter(cfg["model"].get("class_counter"))
     provisional = split.data.num_known + 1 if count == "auto" else count
     algorithm = build_algorithm(cfg, Task.of(split.data, provisional), pick_device())
     if count == "auto" or not starts_from_scratch(cfg) or cfg.get("earlier_stage"):

@@ -15,6 +15,7 @@ from owcd.clustering.geometry import Geometry
 from owcd.clustering.kernel import KnownClasses, fit_known_classes
 from owcd.clustering.questions import order_questions
 from owcd.clustering.solving import Solution, Wanted, solve
+from owcd.clustering.sphere import Sphere
 from owcd.clustering.subjects import Subjects, frame_membership
 from owcd.clustering.tuning import TUNING, Tuning
 from owcd.ops.kmeans import class_sums
@@ -33,14 +34,15 @@ class Found(NamedTuple):
 
 
 class Collection:
-    """Unit ``features [N, D]``, and all that is known of them without labels.
+    """The rows ``features [N, D]`` on a sphere, and all that is known of them without labels.
 
     `study` builds the geometry when it is first needed, and again only if the subjects change.
     """
 
-    def __init__(self, features: Tensor, seed: int = 0, tuning: Tuning = TUNING) -> None:
-        self.features, self.seed, self.tuning = features, seed, tuning
-        self._bursts = Bursts(features)
+    def __init__(self, features: np.ndarray, seed: int = 0, tuning: Tuning = TUNING) -> None:
+        self.sphere, self.seed, self.tuning = Sphere.fit(features), seed, tuning
+        self.features = torch.from_numpy(self.sphere.project(features)).float()
+        self._bursts = Bursts(self.features)
         self._last: Study | None = None
 
     @torch.no_grad()

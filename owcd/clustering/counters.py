@@ -1,40 +1,52 @@
 """Estimate the number of classes: ``counter(features[N, D], labels[N], seed) -> ClassCount``."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import torch
-from scipy.optimize import linear_sum_assignment, minimize_scalar
-from sklearn.metrics.cluster import contingency_matrix
+from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from owcd.clustering.auto import Collection
+from owcd.clustering.checks import require_few_columns, require_finite, require_varied
 from owcd.clustering.count import ClassCount
-from owcd.clustering.merge_tree.recipe import discover_classes
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.errors import OwcdError
 from owcd.ops.kmeans import semi_supervised_kmeans
+from owcd.ops.matching import matched_hits
 from owcd.registry import COUNTERS
+from owcd.structures import Config
+
+DEFAULT_COUNTER = "AutoCounter"
 
 
-def _prepare(features: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """Return unit rows in content order, and their labels as -1 or 0 to K_o - 1 without gaps."""
+def build_counter(config: Config | None) -> Callable[[Tensor, Tensor, int], ClassCount]:
+    """Build the counter that ``config`` names, or else the default one."""
+    if isinstance(config, dict) and config.get("type") == "MergeTreeCounter":
+        raise OwcdError(
+            "MergeTreeCounter has been removed, since it took bursts for classes. Name no counter, "
+            f"and {DEFAULT_COUNTER} counts as the estimator does."
+        )
+    return COUNTERS.build(config or dict(type=DEFAULT_COUNTER))
+
+
+def _prepare(features: Tensor, labels: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows in content order, and their labels as -1 or 0 to K_o - 1 without gaps."""
     if features.ndim != 2 or labels.shape != features.shape[:1] or features.numel() == 0:
         raise OwcdError(
             "Counting classes needs features [N, D] and labels [N], "
             f"not {list(features.shape)} and {list(labels.shape)}."
         )
-    rows, given = features.detach().cpu().float().numpy(), labels.cpu().long().numpy()
-    if not np.isfinite(rows).all():
-        raise OwcdError("The features hold NaN or infinite values, so classes cannot be counted.")
-    if (rows == rows[0]).all():
-        raise OwcdError("The features are constant: every row is the same.")
-    order = content_order(rows, given)
-    rows, given = rows[order], given[order]
+    precision = torch.promote_types(features.dtype, torch.float32)  # as the estimator chooses it
+    rows = features.detach().to("cpu", precision).numpy()
+    require_finite(rows)
+    require_varied(rows)
+    given = labels.cpu().long().clamp_min(-1).numpy()
     given[given >= 0] = np.unique(given[given >= 0], return_inverse=True)[1]
-    unit = torch.from_numpy(Sphere.fit(rows).project(rows)).float()
-    return unit, torch.from_numpy(given).clamp_min(-1)
+    order = content_order(rows, given)
+    return rows[order], given[order]
 
 
 @COUNTERS.register_module()
@@ -42,16 +54,9 @@ class AutoCounter:
     """The count of ``method="auto"``, which allows for bursts and for labels that were chosen."""
 
     def __call__(self, features: Tensor, labels: Tensor, seed: int = 0) -> ClassCount:
-        features, labels = _prepare(features, labels)
-        return Collection(features, seed).study(labels.numpy()).find_classes(Wanted()).count
-
-
-@COUNTERS.register_module()
-class MergeTreeCounter:
-    """Merge small clusters as far as the known classes suggest. It takes labels to be random."""
-
-    def __call__(self, features: Tensor, labels: Tensor, seed: int = 0) -> ClassCount:
-        return discover_classes(*_prepare(features, labels), seed=seed).count
+        rows, given = _prepare(features, labels)
+        require_few_columns(rows)
+        return Collection(rows, seed).study(given).find_classes(Wanted()).count
 
 
 @COUNTERS.register_module()
@@ -66,8 +71,9 @@ class KMeansSearchCounter:
         self.restarts = restarts
 
     def __call__(self, features: Tensor, labels: Tensor, seed: int = 0) -> ClassCount:
-        features, labels = _prepare(features, labels)
-        labelled, num_known = labels >= 0, int(labels.max()) + 1
+        rows, given = _prepare(features, labels)
+        unit = torch.from_numpy(Sphere.fit(rows).project(rows)).float()
+        labelled, num_known = given >= 0, int(given.max()) + 1
         if num_known < 2:
             raise OwcdError("The k-means search needs labelled rows of at least two classes.")
         if self.max_classes < num_known:
@@ -79,10 +85,9 @@ class KMeansSearchCounter:
 
         @cache
         def accuracy(count: int) -> float:
-            blind = torch.full_like(labels, -1)
-            clusters = semi_supervised_kmeans(features, blind, count, seed, self.restarts)[1]
-            table = contingency_matrix(labels[labelled].numpy(), clusters[labelled].numpy())
-            tried[count] = table[linear_sum_assignment(table, maximize=True)].sum() / table.sum()
+            blind = torch.full((len(unit),), -1)
+            clusters = semi_supervised_kmeans(unit, blind, count, seed, self.restarts)[1].numpy()
+            tried[count] = matched_hits(given[labelled], clusters[labelled]).mean()
             return tried[count]
 
         minimize_scalar(

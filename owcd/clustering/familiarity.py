@@ -86,7 +86,7 @@ class Familiarity(NamedTuple):
         strangeness = (signs / spreads).sum(dim=1).sort().values
         return cls(reference.landscape, F.normalize(sums, dim=1), spreads, strangeness)
 
-    def score(self, features: np.ndarray) -> np.ndarray:
+    def score(self, features: np.ndarray, _classify: object) -> np.ndarray:
         """Return the share of fitted rows that look stranger than each row: ``[N, D] -> [N]``."""
         rows = torch.from_numpy(features)
         cosines = self.landscape.space(rows) @ self.means.to(rows.dtype).T

@@ -10,13 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from owcd.clustering.pieces import SAMPLE_ROWS, Pieces
+from owcd.clustering.pieces import Pieces
 from owcd.clustering.tree import ward_tree
 from owcd.ops.kmeans import class_sums, nearest_centre
 
 LEVELS = 30
 MOST_PIECES = 1500
 PIECE_COLUMNS = 64  # the leading directions, which are enough to place small pieces
+SAMPLE_ROWS = 30  # for each piece; more would not place the centres any better
 START_ROWS = 8  # for each piece, among which its first centre is drawn
 KMEANS_ROUNDS = 6
 SIZE_POWER = 0.75  # Ward's rule has 1, and leans more towards equal sizes than real classes do

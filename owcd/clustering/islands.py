@@ -16,11 +16,6 @@ CLEAR_SILHOUETTE = 0.7
 LABEL_AGREEMENT = 0.95
 
 
-def find_islands(features: Tensor, pieces: Pieces, labels: Tensor) -> Tensor | None:
-    """Return each row's island ``[N]``, known classes first, or None if there are no clear ones."""
-    return choose_islands(island_cuts(features, pieces), labels)
-
-
 def choose_islands(cuts: list[np.ndarray], labels: Tensor) -> Tensor | None:
     """Take the first of ``cuts`` that ``labels [N]`` agree with, and number its islands."""
     given = labels.numpy()

@@ -1,32 +1,18 @@
-"""How typical a row is of a class, measured against the rows that the classes were made from."""
+"""A plainer measure than `Familiarity`, for a stored model that holds none of its rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import torch
-
-from owcd.ops.kmeans import class_sums
-
-QUANTILES = 1001
+from torch import Tensor
 
 
 class Typicality(NamedTuple):
-    means: np.ndarray  # [K, D]
-    quantiles: np.ndarray  # [QUANTILES], of the training rows' distances to their class's mean
+    means: Tensor  # [K, D]
+    quantiles: Tensor  # [Q], of the fitted rows' distances to their class's mean
 
-    @classmethod
-    def fit(cls, features: np.ndarray, classes: np.ndarray, num_classes: int) -> "Typicality":
-        """Learn from unit ``features [N, D]`` and their ``classes [N]``."""
-        totals = class_sums(torch.from_numpy(features), torch.from_numpy(classes), num_classes)
-        sums, sizes = (total.numpy() for total in totals)
-        means = sums / np.maximum(sizes, 1).astype(sums.dtype)[:, None]
-        distances, size = np.linalg.norm(features - means[classes], axis=1), sizes[classes]
-        # Leave each row out of its own mean, or every later row would seem unusual beside them.
-        left_out = distances[size > 1] * size[size > 1] / (size[size > 1] - 1)
-        levels = np.linspace(0, 1, QUANTILES)
-        return cls(means, np.quantile(left_out if len(left_out) else distances, levels))
-
-    def score(self, features: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """Return the share of training rows that lie farther from their class: ``[N]``."""
-        distances = np.linalg.norm(features - self.means[classes], axis=1)
-        return np.interp(distances, self.quantiles, np.linspace(1, 0, len(self.quantiles)))
+    def score(self, features: np.ndarray, classify: Callable[..., np.ndarray]) -> np.ndarray:
+        """Return the share of fitted rows that lie farther from their class: ``[N, D] -> [N]``."""
+        means = self.means.numpy()[classify(features).argmax(axis=1)]
+        shares = np.linspace(1, 0, len(self.quantiles))
+        return np.interp(np.linalg.norm(features - means, axis=1), self.quantiles.numpy(), shares)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from owcd import registry
 from owcd.algorithms import Algorithm
-from owcd.engine.build import build_algorithm
+from owcd.engine.build import COUNT_KEYS, build_algorithm
 from owcd.engine.checkpoint import load_state, read_checkpoint, stored_task
 from owcd.errors import OwcdError
 from owcd.registry import registered
@@ -35,6 +35,8 @@ def load_algorithm(path: str | Path) -> Algorithm:
 
 def restore_algorithm(model: Config, task: Task, state: dict[str, Tensor]) -> Algorithm:
     """Build a stored ``model`` config, without running anything that it names, and load it."""
+    # The task holds the count, so the counter that found it need not exist any more.
+    model = {key: value for key, value in model.items() if key not in COUNT_KEYS}
     refuse_code(model)
     if missing := _unregistered(model):
         raise OwcdError(

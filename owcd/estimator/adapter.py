@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import torch
 
+from owcd.clustering.arrays import prefixed, under
 from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
@@ -19,19 +20,16 @@ from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
 from owcd.estimator.methods import config_of
-from owcd.fileio.formats import Format
 from owcd.structures import Config, Task, TrainingData
 from owcd.training.stages import train_earlier_stage
 
-FORMAT = Format("adapter")
-FORMAT_VERSION = FORMAT.version
 ROWS_PER_BATCH = 4096
 PASSES_AT_SCALE = 5
 
 
 @dataclasses.dataclass
 class FittedAdapter:
-    """A trained adapter and its head, as plain values that pickle and save."""
+    """A trained adapter and its head, as plain values."""
 
     model: Config
     task: Task
@@ -45,20 +43,13 @@ class FittedAdapter:
         return torch.cat([algorithm.predict(batch) for batch in batches]).numpy()
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        task = dataclasses.asdict(self.task)
-        header = json.dumps({"format_version": FORMAT_VERSION, "model": self.model, "task": task})
-        state = {f"state.{key}": value for key, value in self.state.items()}
-        return {"header": np.array(header), **state}
+        header = json.dumps({"model": self.model, "task": dataclasses.asdict(self.task)})
+        return {"header": np.array(header), **prefixed("state", self.state)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "FittedAdapter":
-        version = json.loads(str(arrays["header"]))["format_version"]
-        arrays = FORMAT.upgrade(arrays, version, "This model")
         header = json.loads(str(arrays["header"]))
-        state = {
-            key.removeprefix("state."): arrays[key] for key in arrays if key.startswith("state.")
-        }
-        return cls(header["model"], Task.from_record(header["task"]), state)
+        return cls(header["model"], Task.from_record(header["task"]), under("state", arrays))
 
 
 def fit_adapter(

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from owcd.clustering import DEFAULT_COUNTER
+from owcd.clustering.counters import DEFAULT_COUNTER, build_counter
 from owcd.fileio.features import read_features
-from owcd.registry import COUNTERS
 
 
 def count_classes(path: str | Path, counter: str | None = None, seed: int = 0) -> dict[str, Any]:
     """Run a registered counter, or the default one, and return its result with its grounds."""
-    config = DEFAULT_COUNTER if counter is None else dict(type=counter)
-    estimate = COUNTERS.build(config)
+    counter = counter or DEFAULT_COUNTER
+    estimate = build_counter(dict(type=counter))
     data = read_features(path)
     # Labels that a split keeps for scoring must not reach the count.
     labels = data.labels if data.labelled is None else np.where(data.labelled, data.labels, -1)
@@ -28,6 +27,6 @@ def count_classes(path: str | Path, counter: str | None = None, seed: int = 0) -
         new=count - known,
         rows=len(labels),
         labelled=int((labels >= 0).sum()),
-        counter=config["type"],
+        counter=counter,
         seed=seed,
     )

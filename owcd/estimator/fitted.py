@@ -11,20 +11,21 @@ from owcd.clustering.auto import Study
 from owcd.clustering.classifier import Classifier
 from owcd.clustering.count import ClassCount
 from owcd.clustering.familiarity import Familiarity
-from owcd.clustering.merge_tree.mixture import CosineClassifier
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere
 from owcd.clustering.typicality import Typicality
 from owcd.estimator.stored import FORMAT
 
 _PARTS = ("sphere", "classifier", "familiarity")
+_FAMILIARITIES: dict[str, Any] = {"landscape": Familiarity, "typicality": Typicality}
 
 
 class Fitted(NamedTuple):
     sphere: Sphere
     classifier: Any  # has `predict_proba` and `to_arrays`
-    familiarity: Familiarity | Typicality  # the second in a model of version 1
+    familiarity: Familiarity | Typicality
     classifier_kind: np.ndarray
+    familiarity_kind: np.ndarray
     columns: np.ndarray  # [K]: the classifier's column of each class
     n_classes_range: np.ndarray  # [2]
     most_classes_borne: np.ndarray
@@ -36,14 +37,11 @@ class Fitted(NamedTuple):
 
     def classify(self, unit: np.ndarray) -> np.ndarray:
         """``[N, D] -> [N, K]``."""
-        rows = unit.astype(np.float32) if self.classifier_kind == "adapter" else unit
-        return self.classifier.predict_proba(rows)[:, self.columns]
+        return self.classifier.predict_proba(unit)[:, self.columns]
 
     def score(self, unit: np.ndarray) -> np.ndarray:
         """``[N, D] -> [N]``."""
-        if isinstance(self.familiarity, Typicality):
-            return self.familiarity.score(unit, self.classify(unit).argmax(axis=1))
-        return self.familiarity.score(unit)
+        return self.familiarity.score(unit, self.classify)
 
     def for_rows(self, order: np.ndarray) -> "Fitted":
         """Return the model with its rows in another ``order [N]``."""
@@ -59,22 +57,17 @@ class Fitted(NamedTuple):
         arrays["version"] = np.array(FORMAT.version)
         arrays |= prefixed("sphere", self.sphere._asdict())
         arrays |= prefixed("classifier", self.classifier.to_arrays())
-        if isinstance(self.familiarity, Typicality):
-            return arrays | prefixed("typicality", self.familiarity._asdict())
         return arrays | prefixed("familiarity", flatten(self.familiarity))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Fitted":
         """Rebuild a model from arrays of today's version."""
-        if typicality := under("typicality", arrays):
-            familiarity: Familiarity | Typicality = Typicality(**typicality)
-        else:
-            familiarity = restore(Familiarity, under("familiarity", arrays))
+        familiarity_type = _FAMILIARITIES[str(arrays["familiarity_kind"])]
         classifier_type = _classifier_type(str(arrays["classifier_kind"]))
         return cls(
             sphere=Sphere(**under("sphere", arrays)),
             classifier=classifier_type.from_arrays(under("classifier", arrays)),
-            familiarity=familiarity,
+            familiarity=restore(familiarity_type, under("familiarity", arrays)),
             **{name: arrays[name] for name in cls._fields if name not in _PARTS},
         )
 
@@ -107,6 +100,7 @@ def fit_model(
         classifier=classifier,
         familiarity=study.familiarity(of_subjects),
         classifier_kind=np.array("auto" if method == "auto" else "adapter"),
+        familiarity_kind=np.array("landscape"),
         columns=columns,
         n_classes_range=np.array([count.low, count.high]),
         most_classes_borne=np.array(most_borne),
@@ -116,19 +110,6 @@ def fit_model(
         groups=study.subjects.of_row.numpy(),
         questions=np.concatenate([first, further]),
     )
-
-
-def arrays_of_first_pickle(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """Return what an estimator that owcd 0.1.0 pickled had learned, as arrays of version 1."""
-    return {
-        "version": np.array(1),
-        "n_classes_range": np.array(state["n_classes_range_"]),
-        "membership": state["membership_"],
-        "columns": state["_columns"],
-        **prefixed("sphere", state["_sphere"]._asdict()),
-        **prefixed("typicality", state["_typicality"]._asdict()),
-        **prefixed("classifier", state["_classifier"].to_arrays()),
-    }
 
 
 def _fit_published(method: str, study: Study, wanted: Wanted) -> tuple[ClassCount, Any]:
@@ -147,4 +128,4 @@ def _classifier_type(kind: str) -> Any:
         from owcd.estimator.adapter import FittedAdapter
 
         return FittedAdapter
-    return {"auto": Classifier, "merge tree": CosineClassifier}[kind]
+    return Classifier

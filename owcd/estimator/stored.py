@@ -14,6 +14,7 @@ def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
     order = np.argsort(confidence, kind="stable")
     return {
         **arrays,
+        "version": np.array(2),
         "classifier_kind": np.array("merge tree" if str(arrays["method"]) == "auto" else "adapter"),
         "most_classes_borne": arrays["n_classes_range"][1],
         "label_doubt": np.full(len(membership), np.nan),
@@ -23,5 +24,48 @@ def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
     }
 
 
+def _upgrade_version_2(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Version 2 carried the classifier and the scorer of a model of version 1 as they were."""
+    upgraded = {key.replace("typicality.", "familiarity."): arrays[key] for key in arrays}
+    kind = "typicality" if "typicality.means" in arrays else "landscape"
+    upgraded |= {"version": np.array(3), "familiarity_kind": np.array(kind)}
+    if arrays["classifier_kind"] == "merge tree":
+        parts = {f"classifier.{key}": value for key, value in _as_auto_classifier(arrays).items()}
+        upgraded |= {**parts, "classifier_kind": np.array("auto")}
+    return upgraded
+
+
+def _as_auto_classifier(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A softmax over whitened directions is `auto`'s classifier with all its other parts idle."""
+    columns = len(arrays["classifier.centre"])
+    width = columns + 1
+    whitening = np.eye(width, dtype=np.float32)
+    whitening[:-1, :-1] = arrays["classifier.matrix"]
+    return {
+        "space.centre": arrays["classifier.centre"],
+        "space.height": arrays["classifier.height"],
+        "space.matrix": whitening,
+        # The mixture takes the directions as they come.
+        "centre": np.zeros(width),
+        "matrix": np.eye(width, dtype=np.float32),
+        "height": np.zeros(()),
+        "weights": np.pad(arrays["classifier.weights"], ((0, 0), (0, 1))),
+        "known_biases": np.zeros(0),
+        # There are no landmarks, the one neighbour has no vote, and nothing is calibrated.
+        "kernel.features": np.zeros((0, columns)),
+        "kernel.directions": np.zeros((0, width)),
+        "kernel.centre": np.zeros(columns),
+        "kernel.variance": np.ones(()),
+        "kernel.coefficients": np.zeros((0, 0)),
+        "neighbours.directions": np.zeros((1, width)),
+        "neighbours.classes": np.zeros(1, np.int64),
+        "neighbours.new_hints": np.zeros(1),
+        "neighbours.vote": np.zeros(()),
+        "calibration.label_counts": np.zeros(0, np.int64),
+        "calibration.kernel_weight": np.ones(()),
+        "calibration.is_clear": np.array(True),
+    }
+
+
 # An upgrade gets the arrays of `CategoryDiscovery.to_arrays`, which a pickle holds too.
-FORMAT = Format("estimator", upgrades=(_upgrade_version_1,))
+FORMAT = Format("estimator", upgrades=(_upgrade_version_1, _upgrade_version_2))

@@ -5,20 +5,22 @@ import pytest
 import torch
 from sklearn.datasets import load_digits, make_blobs
 
+from owcd import CategoryDiscovery
+from owcd.apis.train import load_config, train
 from owcd.cli.main import main
-from owcd.clustering import DEFAULT_COUNTER, KMeansSearchCounter
+from owcd.clustering import KMeansSearchCounter
+from owcd.clustering.counters import build_counter
 from owcd.errors import OwcdError
-from owcd.registry import COUNTERS
 
-NAMES = ["MergeTreeCounter", "KMeansSearchCounter"]
+NAMES = ["AutoCounter", "KMeansSearchCounter"]
 
 
 def hide(truth, known, every=3):
     return np.where((truth < known) & (np.arange(len(truth)) % every == 0), truth, -1)
 
 
-def count(features, labels, config=DEFAULT_COUNTER):
-    return COUNTERS.build(config)(torch.tensor(features), torch.tensor(labels))
+def count(features, labels, config=None):
+    return build_counter(config)(torch.tensor(features), torch.tensor(labels), 0)
 
 
 def test_the_digits_are_counted_within_a_fifth():
@@ -77,3 +79,44 @@ def test_the_command_counts_without_the_hidden_labels(tmp_path, capsys):
 
     assert main(["count", path, "--counter", "KMeansSearch"]) == 1
     assert "Did you mean 'KMeansSearchCounter'?" in capsys.readouterr().err
+
+
+@pytest.fixture
+def bursts(tmp_path):
+    """Ten classes of twelve subjects, each in six frames. Labels come in whole bursts."""
+    random = np.random.default_rng(0)
+    classes = np.arange(120) % 10
+    subjects = random.normal(size=(10, 48))[classes] + 0.9 * random.normal(size=(120, 48))
+    features = (subjects.repeat(6, axis=0) + 0.1 * random.normal(size=(720, 48))).astype("float32")
+    truth, labelled = classes.repeat(6), ((classes < 5) & (np.arange(120) < 40)).repeat(6)
+    np.savez(tmp_path / "bursts.npz", features=features, labels=truth, labelled=labelled)
+    return str(tmp_path / "bursts.npz"), features, np.where(labelled, truth, -1)
+
+
+@pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
+@pytest.mark.parametrize("seed", [0, 3])
+def test_the_command_and_a_run_count_bursts_as_the_estimator_does(bursts, seed, tmp_path, capsys):
+    path, features, labels = bursts
+    model = CategoryDiscovery(random_state=seed).fit(features, labels)
+    expected = model.n_classes_, *model.n_classes_range_
+    assert model.n_classes_ == 10 and len(set(model.groups_)) == 120
+
+    assert main(["count", path, "--json", "--seed", str(seed)]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["count"], result["low"], result["high"]) == expected
+
+    options = {
+        "train_dataloader.dataset.data_root": path,
+        "train_dataloader.steps_per_epoch": 1,
+        "train_cfg.max_epochs": 1,
+        "model.num_classes": "auto",
+        "randomness.seed": seed,
+        "work_dir": str(tmp_path / "run"),
+    }
+    metrics = train(load_config("trailer/adapter_cifar100", options))
+    assert (metrics["num_classes"], *metrics["class_count_range"]) == expected
+
+
+def test_the_removed_counter_is_named_with_what_to_do(bursts, capsys):
+    assert main(["count", bursts[0], "--counter", "MergeTreeCounter"]) == 1
+    assert "MergeTreeCounter has been removed" in capsys.readouterr().err

@@ -8,13 +8,10 @@ import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
 from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn.metrics import adjusted_rand_score
 
-from owcd.clustering.merge_tree.graph import NeighbourGraph
-from owcd.clustering.merge_tree.level import modularity, pair_agreement
-from owcd.clustering.merge_tree.mixture import Whitening
+from owcd.clustering.grain import pair_agreement
 from owcd.clustering.refinement import cosines_without_self
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.clustering.tree import squared_distances, ward_tree
@@ -65,12 +62,6 @@ def test_pair_agreement_counts_pairs():
         assert precision[label] == pytest.approx(np.mean([np.mean(m == label) for m in mates]))
 
 
-def test_modularity_of_two_triangles_joined_by_an_edge():
-    links = np.kron(np.eye(2), 1 - np.eye(3))
-    links[2, 3] = links[3, 2] = 1
-    assert modularity(np.arange(6) // 3, sparse.coo_array(links)) == pytest.approx(6 / 7 - 1 / 2)
-
-
 def test_a_row_is_compared_with_its_class_without_itself():
     generator = torch.Generator().manual_seed(0)
     rows = torch.randn(30, 4, generator=generator)
@@ -79,21 +70,6 @@ def test_a_row_is_compared_with_its_class_without_itself():
     expected = F.cosine_similarity(rows[:, None], sums - shares[..., None] * rows[:, None], dim=2)
     found = cosines_without_self(rows, rows.norm(dim=1, keepdim=True), sums, shares)
     torch.testing.assert_close(found, expected)
-
-
-def test_whitening_makes_classes_round():
-    noise = torch.randn(20000, 3, generator=torch.Generator().manual_seed(0))
-    noise = noise @ torch.tensor([[2.0, 1, 0], [0, 1, 0], [0, 0, 0.7]])
-    rows = noise + torch.tensor([[5.0, 0, 0], [-5, 0, 0]]).repeat_interleave(10000, dim=0)
-    means = rows.view(2, -1, 3).mean(dim=1)
-    white = Whitening.fit(rows.T @ rows, means, torch.full((2,), 10000), 20000, 0)(rows)
-    torch.testing.assert_close(white[:10000, :3].T.cov(), torch.eye(3), atol=0.05, rtol=0)
-
-
-def test_smoothing_leaves_a_class_of_three_where_it_is():
-    noise = 0.01 * torch.randn(103, 20, generator=torch.Generator().manual_seed(0))
-    rows = F.normalize(torch.eye(20)[[0] * 100 + [1] * 3] + noise)
-    assert NeighbourGraph.build(rows).smooth(rows, 2)[100:, 1].min() > 0.99
 
 
 def test_a_narrow_table_keeps_its_distances():

@@ -13,7 +13,7 @@ import torch
 from mmengine.logging import MessageHub, MMLogger
 
 from owcd.apis.train import _features_to_count, evaluate, load_config, train
-from owcd.clustering import MergeTreeCounter
+from owcd.clustering import AutoCounter
 from owcd.compat import require_opencv
 from owcd.engine import Reporter
 from owcd.engine.build import build_algorithm, build_optimiser, build_split
@@ -231,7 +231,7 @@ def test_large_images_shrink_before_their_pixels_are_counted(tmp_path):
     algorithm = build_algorithm(cfg, Task.of(data, 2))
     assert _features_to_count(cfg, algorithm, data).shape == (3, 3 * 16 * 16)
     with pytest.raises(OwcdError, match="the limit is 8,192"):
-        MergeTreeCounter()(torch.rand(3, 9000), torch.zeros(3))
+        AutoCounter()(torch.rand(3, 9000), torch.zeros(3))
 
 
 def test_taxonomy_files(tmp_path):

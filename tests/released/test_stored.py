@@ -42,14 +42,13 @@ def test_every_version_of_every_format_has_a_sample():
     names = [name for name in modules if not name.startswith("owcd.configs")]
     things = [thing for name in names for thing in vars(importlib.import_module(name)).values()]
     formats = {thing for thing in things if isinstance(thing, Format)}
-    # An adapter is stored only inside an estimator, so that sample's version covers it.
     wanted = {
         f"{each.name.replace(' ', '-')}-{version}"
         for each in formats
-        if each.name != "adapter" or each.version > 1
         for version in range(1, each.version + 1)
     }
-    assert wanted == {path.stem for path in STORED.glob("*.zip")}
+    # A further sample of one version has a remark after a dot.
+    assert wanted == {path.name.partition(".")[0] for path in STORED.glob("*.zip")}
 
 
 def test_a_format_applies_the_upgrades_that_the_content_lacks():

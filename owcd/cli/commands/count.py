@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--counter",
         metavar="NAME",
-        help="MergeTreeCounter (the default), or KMeansSearchCounter (the search of the papers)",
+        help="AutoCounter (the default), or KMeansSearchCounter (the search of the papers)",
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
