@@ -26,7 +26,7 @@ from owcd.engine.config import as_json, load_config, shipped_names  # noqa: E402
 from owcd.fileio.atomic import write_json  # noqa: E402
 from owcd.registry import DATASETS  # noqa: E402
 from owcd.structures import Batch, Clock, Config, Task  # noqa: E402
-from owcd.training.stages import stage_config  # noqa: E402
+from owcd.training.prelude import prelude_config  # noqa: E402
 
 # CUDA itself, cuDNN's workspaces and the allocator's gaps take the rest of a 24 GiB card.
 USABLE_GIB = 19
@@ -60,8 +60,8 @@ class PeakBytes(TorchDispatchMode):
 
 
 def step_gib(cfg: Config) -> float:
-    """Return the peak of a step in float32, once every ramp has ended, in the largest stage."""
-    earlier = stage_config(cfg)
+    """Return the peak of a step in float32, once every ramp has ended, in the run or its prelude."""
+    earlier = prelude_config(cfg)
     return max(_own_step_gib(cfg), step_gib(earlier) if earlier else 0.0)
 
 

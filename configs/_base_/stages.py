@@ -1,4 +1,4 @@
-# Earlier stages, for a config's `earlier_stage`. Each takes the run's backbone, neck and views.
+# Preludes, for a config's `earlier_stage`. Each takes the run's backbone, neck and views.
 _supervised = dict(
     model=dict(
         type="Supervised",

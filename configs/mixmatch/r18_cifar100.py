@@ -1,4 +1,4 @@
-# With --cfg-options first_stage=RUN this is a second stage; without, it stands alone.
+# With --cfg-options first_stage=RUN this is a follow-up; without, it stands alone.
 _base_ = [
     "../_base_/datasets/cifar100.py",
     "../_base_/backbones/r18_cifar.py",

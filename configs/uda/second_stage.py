@@ -1,4 +1,4 @@
-# A short second stage for any finished run, whose data, backbone and views it takes over:
+# A short follow-up for any finished run, whose data, backbone and views it takes over:
 #   owcd train uda/second_stage --cfg-options first_stage=RUN
 _base_ = ["../_base_/methods/uda.py", "../_base_/schedules/small.py"]
 

@@ -1,5 +1,5 @@
 """OpenLDN: Learning to Discover Novel Classes for Open-World Semi-Supervised Learning (Rizve et
-al., ECCV 2022). This is its first stage; MixMatch, UDA or FixMatch is its second."""
+al., ECCV 2022). In the paper, MixMatch, UDA or FixMatch follows it up."""
 
 from torch import Tensor
 from torch.nn.functional import cross_entropy

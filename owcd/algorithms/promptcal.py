@@ -1,5 +1,5 @@
 """PromptCAL: Contrastive Affinity Learning via Auxiliary Prompts for Generalized Novel Category
-Discovery (Zhang et al., CVPR 2023). Both of its stages are here."""
+Discovery (Zhang et al., CVPR 2023). Its prelude is here too."""
 
 import copy
 
@@ -69,7 +69,7 @@ class PromptedAlgorithm(ClusteringAlgorithm):
 
 @MODELS.register_module()
 class PromptWarmUp(PromptedAlgorithm):
-    """The first stage: GCD's losses, while the prompts learn not to disturb the class token.
+    """The prelude: GCD's losses, while the prompts learn not to disturb the class token.
 
     Args:
         distillation_epochs: In which the class token is held to that of the backbone as it came,
@@ -129,7 +129,7 @@ class PromptWarmUp(PromptedAlgorithm):
 
 @MODELS.register_module()
 class PromptCAL(PromptedAlgorithm):
-    """The second stage: a teacher's graph over a queue of its features says which rows are alike.
+    """The run proper: a teacher's graph over a queue of its features says which rows are alike.
 
     Args:
         num_neighbours: Of each node in that graph.

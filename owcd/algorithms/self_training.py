@@ -1,4 +1,4 @@
-"""What the closed-world methods share when they serve as a second stage (as in OpenLDN)."""
+"""What the closed-world methods share when they follow up another run (as in OpenLDN)."""
 
 import torch
 from torch import Tensor
@@ -12,13 +12,13 @@ from owcd.structures import UNLABELLED, Config, Task, TrainingData
 
 
 class SelfTraining(AveragedAlgorithm):
-    """A first stage's most confident rows of each novel class stand in as labelled ones.
+    """A source run's most confident rows of each novel class stand in as labelled ones.
 
-    Without a first stage no novel class is ever trained, so it predicts by semi-supervised k-means.
+    Without a source run no novel class is ever trained, so it predicts by semi-supervised k-means.
 
     Args:
         reselect_epochs: How often the averaged network redoes that choice.
-        reject: Without a first stage, predict as ORCA's baseline does: the least confident rows
+        reject: Without a source run, predict as ORCA's baseline does: the least confident rows
             are rejected and clustered, and the others keep their known class.
     """
 

@@ -1,4 +1,4 @@
-"""SimCLR (Chen et al., ICML 2020): the pre-training stage, and with k-means a baseline."""
+"""SimCLR (Chen et al., ICML 2020): pre-training, and with k-means a baseline."""
 
 from owcd.algorithms.base import Terms
 from owcd.algorithms.kmeans import ClusteringAlgorithm

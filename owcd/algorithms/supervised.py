@@ -1,4 +1,4 @@
-"""Cross-entropy on the given labels alone: the first stage of UNO, RankStats and DTC."""
+"""Cross-entropy on the given labels alone: the prelude of UNO, RankStats and DTC."""
 
 import torch
 from torch import Tensor

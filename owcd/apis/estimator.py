@@ -36,7 +36,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     ----------
     method : str
         ``"auto"``, or a published method that has a preset for features, such as ``"trailer"`` or
-        ``"uno"``; an unknown name's error lists them. Or the path of a config of your own,
+        ``"uno"``; the page on embedding mode lists them. Or the path of a config of your own,
         which ends in ``.py`` and builds on one of those presets.
     n_classes : int or None
         The number of classes, known and new together. None estimates it.

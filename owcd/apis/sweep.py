@@ -20,8 +20,8 @@ from owcd.fileio.atomic import write_json
 from owcd.fileio.configs import differing_keys, essential_settings, is_within
 from owcd.fileio.runs import FORMAT_VERSION, SWEEP_FILE, Run
 from owcd.structures import Config, Task
-from owcd.training.pretrain import starts_from_scratch
-from owcd.training.second_stage import adopt_first_stage
+from owcd.training.follow_up import adopt_source_run
+from owcd.training.pretraining import starts_from_scratch
 
 MAX_RUNS = 10_000
 MAX_NAME_LENGTH = 120
@@ -112,7 +112,7 @@ def plan_sweep(
         own["work_dir"] = str(folder / name)
         if own["first_stage"]:
             own["first_stage"] = str(own["first_stage"]).replace("{seed}", str(seed))
-            own = adopt_first_stage(own)
+            own = adopt_source_run(own)
         jobs.append(Job(name, smoke.shrink(own) if own["smoke"] else own))
     return folder, jobs
 

@@ -33,11 +33,11 @@ from owcd.models import SinkhornAssigner
 from owcd.ops.distributed import all_gather, rank, world_size
 from owcd.registry import EVALUATORS
 from owcd.structures import Config, Task, TrainingData
-from owcd.training.as_trained import as_trained, joint_plugin_hash, report_changes
 from owcd.training.benchmark import seconds_per_row
-from owcd.training.pretrain import load_starting_weights, starts_from_scratch
-from owcd.training.second_stage import adopt_first_stage, hand_over
-from owcd.training.stages import has_begun, stage_config, train_earlier_stage
+from owcd.training.follow_up import adopt_source_run, hand_over
+from owcd.training.prelude import has_begun, prelude_config, train_prelude
+from owcd.training.pretraining import load_starting_weights, starts_from_scratch
+from owcd.training.resuming import as_trained, joint_plugin_hash, report_changes
 
 __all__ = ["evaluate", "load_config", "train"]
 
@@ -61,16 +61,18 @@ def _train(cfg: Config, reporter: Reporter) -> dict[str, Any]:
     source = folder if cfg["resume"] is True else Path(cfg["resume"] or "")
     if cfg["resume"] is True and not folder.is_dir():
         raise OwcdError(f"There is no checkpoint to resume from: {folder} does not exist.")
-    in_stage = source == folder and has_begun(folder) and not list_checkpoints(folder)
-    checkpoint = read_checkpoint(source, reporter.warn) if cfg["resume"] and not in_stage else None
+    in_prelude = source == folder and has_begun(folder) and not list_checkpoints(folder)
+    checkpoint = (
+        read_checkpoint(source, reporter.warn) if cfg["resume"] and not in_prelude else None
+    )
     run_folder.check_writable(folder)
     split, scorer = _load_data(cfg, reporter)
     if checkpoint is None:
         algorithm, notes = _start_algorithm(cfg, split, reporter)
         if cfg.get("earlier_stage") and cfg["load_from"] is not None:
-            reporter.say("load_from takes the place of the config's earlier_stage.")
+            reporter.say("load_from takes the place of the config's prelude (earlier_stage).")
         elif cfg.get("earlier_stage"):
-            seconds = train_earlier_stage(cfg, algorithm, split.data, reporter)
+            seconds = train_prelude(cfg, algorithm, split.data, reporter)
             notes["earlier_stage_seconds"] = seconds
         if cfg["first_stage"]:
             hand_over(cfg, algorithm, split)
@@ -131,7 +133,7 @@ def _open(cfg: Config, reporter: Reporter | None) -> tuple[Config, Reporter]:
     join_processes(cfg["launcher"], cfg["env_cfg"]["dist_cfg"].get("backend"))
     keep_freed_memory()
     allow_determinism(cfg["randomness"]["deterministic"])
-    cfg = adopt_first_stage(cfg) if cfg["first_stage"] else cfg
+    cfg = adopt_source_run(cfg) if cfg["first_stage"] else cfg
     cfg = smoke.shrink(cfg) if cfg["smoke"] else cfg
     cfg = {**cfg, "work_dir": str(cfg["work_dir"] or run_folder.default_folder(cfg))}
     return cfg, (reporter or Reporter()) if rank() == 0 else SilentReporter()
@@ -257,10 +259,10 @@ def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Rep
     loader = build_loader(cfg, split.data)
     if pick_device().type != "cpu" or cfg["smoke"] or len(algorithm.task.input_shape) == 1:
         return
-    rows, stage = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"], cfg
-    while len(split.data.labels) and (stage := stage_config(stage) or {}):
-        loader = build_loader(stage, split.data)
-        rows += loader.batch_size * len(loader) * stage["train_cfg"]["max_epochs"]
+    rows, part = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"], cfg
+    while len(split.data.labels) and (part := prelude_config(part) or {}):
+        loader = build_loader(part, split.data)
+        rows += loader.batch_size * len(loader) * part["train_cfg"]["max_epochs"]
     hours = rows * seconds_per_row(algorithm) / world_size() / 3600
     if hours > SLOW_RUN_HOURS:
         own = f"{str(cfg['name']).partition('/')[0]}/digits"

@@ -19,9 +19,9 @@ def applicable_row(group: RunGroup) -> tuple[dict[str, Any] | None, list[str]]:
         return None, []
     shipped = _shipped_settings(settings["name"])
     if "first_stage" in shipped:
-        # A second stage takes its problem from the run in work_dirs/<config>/seed_N.
-        first = _shipped_settings("/".join(shipped["first_stage"].split("/")[1:-1]))
-        shipped |= {key: value for key, value in first.items() if is_within(key, *PROBLEM)}
+        # A follow-up takes its problem from the run in work_dirs/<config>/seed_N.
+        source = _shipped_settings("/".join(shipped["first_stage"].split("/")[1:-1]))
+        shipped |= {key: value for key, value in source.items() if is_within(key, *PROBLEM)}
     # Unless a config says otherwise, the class count is the true one.
     count = {"model.num_classes": len(group.runs[0].class_names)}
     keys = [key for key in differing_keys(count | shipped, count | settings) if key != "split.seed"]

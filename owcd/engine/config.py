@@ -58,7 +58,7 @@ DEFAULTS: Config = dict(
 )
 # The sections that hold no settings beyond their defaults.
 CLOSED_SECTIONS = ("train_cfg", "default_hooks", "custom_imports", "randomness", "env_cfg")
-STAGE_KEYS = (
+PRELUDE_KEYS = (
     *("model", "train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler"),
     *("hands_on", "earlier_stage"),
 )
@@ -111,7 +111,7 @@ def resolve_config(
             raise OwcdError(f"Cannot set '{key}': the list is not that long.") from error
     drop_idle_settings(cfg)
     check_keys(cfg, DEFAULTS, "A config")
-    _check_stage(cfg["earlier_stage"])
+    _check_prelude(cfg["earlier_stage"])
     for section in (*CLOSED_SECTIONS, "model", "train_dataloader", "split", "visualizer"):
         if not isinstance(cfg[section], dict):
             raise OwcdError(f"The config needs '{section}' to be a dict, not {cfg[section]!r}.")
@@ -136,13 +136,13 @@ def resolve_config(
     return cfg
 
 
-def _check_stage(stage: Any) -> None:
-    if stage is None:
+def _check_prelude(prelude: Any) -> None:
+    if prelude is None:
         return
-    if not isinstance(stage, dict) or not isinstance(stage.get("model"), dict):
-        raise OwcdError(f"'earlier_stage' is None, or a dict with a 'model', not {stage!r}.")
-    check_keys(stage, dict.fromkeys(STAGE_KEYS), "'earlier_stage'")
-    _check_stage(stage.get("earlier_stage"))
+    if not isinstance(prelude, dict) or not isinstance(prelude.get("model"), dict):
+        raise OwcdError(f"'earlier_stage' is None, or a dict with a 'model', not {prelude!r}.")
+    check_keys(prelude, dict.fromkeys(PRELUDE_KEYS), "'earlier_stage'")
+    _check_prelude(prelude.get("earlier_stage"))
 
 
 def import_custom_modules(custom_imports: Config, folder: Path | None) -> None:

@@ -28,7 +28,7 @@ from owcd.engine.standard_parts import (
     check_backends,
     check_monitor,
     signals,
-    unheard_stages,
+    unheard_calls,
 )
 from owcd.engine.workarounds import MendedRunner
 from owcd.errors import OwcdError
@@ -50,7 +50,7 @@ class OpenWorldRunner(MendedRunner):
         notes: Plain values to keep in each checkpoint, such as the split's fingerprint.
     """
 
-    will_predict = True  # a stage that only hands on its network need not be made ready to
+    will_predict = True  # a prelude that only hands on its network need not be made ready to
 
     def __init__(
         self,
@@ -108,8 +108,8 @@ class OpenWorldRunner(MendedRunner):
         for part in (*self.hooks, *self.param_schedulers):
             check_monitor(part, has_validation)
         for hook in self.hooks:
-            if stages := unheard_stages(hook):
-                self.reporter.warn(f"owcd never calls {type(hook).__name__}'s {', '.join(stages)}.")
+            if calls := unheard_calls(hook):
+                self.reporter.warn(f"owcd never calls {type(hook).__name__}'s {', '.join(calls)}.")
 
     def register_default_hooks(self, hooks: Any = None) -> None:
         """mmengine's own read every loss back from the device at every step."""

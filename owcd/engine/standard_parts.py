@@ -58,12 +58,12 @@ def build_hook(cfg: Config) -> hooks.Hook:
         raise OwcdError(f"Cannot build the hook {cfg['type']}: {error}") from error
 
 
-def unheard_stages(hook: hooks.Hook) -> list[str]:
-    """Return the stages for which a user's hook has code that will never run."""
+def unheard_calls(hook: hooks.Hook) -> list[str]:
+    """Return the calls for which a user's hook has code that will never run."""
     if type(hook).__module__.startswith("mmengine."):
         return []
-    own = (stage for stage in NEVER_CALLED if hasattr(hook, stage))
-    return [stage for stage in own if getattr(type(hook), stage) is not getattr(hooks.Hook, stage)]
+    own = (call for call in NEVER_CALLED if hasattr(hook, call))
+    return [call for call in own if getattr(type(hook), call) is not getattr(hooks.Hook, call)]
 
 
 def check_monitor(part: object, has_validation: bool) -> None:

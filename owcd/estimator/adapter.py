@@ -21,7 +21,7 @@ from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
 from owcd.estimator.methods import config_of
 from owcd.structures import Config, Task, TrainingData
-from owcd.training.stages import train_earlier_stage
+from owcd.training.prelude import train_prelude
 
 ROWS_PER_BATCH = 4096
 PASSES_AT_SCALE = 5
@@ -77,7 +77,7 @@ def fit_adapter(
     task = Task.of(data, num_classes)
     with _own_random_state(), torch.enable_grad(), tempfile.TemporaryDirectory() as cfg["work_dir"]:
         algorithm = build_algorithm(cfg, task, pick_device())
-        train_earlier_stage(cfg, algorithm, data, SilentReporter())
+        train_prelude(cfg, algorithm, data, SilentReporter())
         with closing(OpenWorldRunner(cfg, algorithm, data, SilentReporter())) as runner:
             runner.train()
     model, state = as_json(cfg["model"]), algorithm.state_dict()

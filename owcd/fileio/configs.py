@@ -39,9 +39,9 @@ def essential_settings(config: dict[str, Any]) -> dict[str, Any]:
     for key in ("micro_batch_size", "allow_label_leak", "earlier_stage"):
         if not settings.get(key):
             settings.pop(key, None)
-    if first_stage := settings.pop("first_stage", None):
-        # Each seed may follow a first stage of its own, and then takes over that run's split.
-        settings["first_stage"] = re.sub(r"seed_\d+/?$", "seed_N", str(first_stage))
+    if source_run := settings.pop("first_stage", None):
+        # Each seed may follow a source run of its own, and then takes over that run's split.
+        settings["first_stage"] = re.sub(r"seed_\d+/?$", "seed_N", str(source_run))
         settings.pop("split.seed", None)
     return {key: value for key, value in settings.items() if not is_within(key, *INCIDENTAL)}
 

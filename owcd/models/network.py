@@ -129,7 +129,7 @@ class Network(nn.Module):
         """Copy ``parts`` of an ``earlier`` network. A smaller head fills the first classes."""
         for name in parts:
             if not (hasattr(self, name) and hasattr(earlier, name)):
-                raise OwcdError(f"A {name} can be handed on only if both stages have one.")
+                raise OwcdError(f"A {name} can be handed on only if prelude and run both have one.")
             own, given = (getattr(each, name).state_dict() for each in (self, earlier))
             if name == "head":
                 tables = [key for key in own if key in given and given[key].ndim]
@@ -137,7 +137,7 @@ class Network(nn.Module):
             shapes = [{key: each.shape for key, each in state.items()} for state in (own, given)]
             if shapes[0] != shapes[1]:
                 raise OwcdError(
-                    f"The earlier stage's {name} is not built like that of the run, so it cannot "
+                    f"The prelude's {name} is not built like that of the run, so it cannot "
                     "be handed on. Give both the same settings."
                 )
             for key, tensor in own.items():

@@ -19,7 +19,7 @@ from owcd.registry import HOOKS
 from owcd.structures import Batch, Clock, Task
 from tests.tiny import ALGORITHMS, FROZEN, tiny_config
 
-SUPERVISED_STAGE = dict(
+SUPERVISED_PRELUDE = dict(
     model=dict(
         type="Supervised",
         head=dict(type="LearnableHead"),
@@ -44,7 +44,7 @@ VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
     "TIDA-estimated-prior": ("TIDA", {"model.assigner.prior": "estimated"}),
     "UNO-after-a-stage": (
         "UNO",
-        {"model.novel_only": True, "model.small_views": 2, "earlier_stage": SUPERVISED_STAGE},
+        {"model.novel_only": True, "model.small_views": 2, "earlier_stage": SUPERVISED_PRELUDE},
     ),
     "RankStats-two-heads": ("RankStats", {"model.second_head": dict(type="LinearHead")}),
     "FixMatch-rejecting": ("FixMatch", {"model.reject": True}),

@@ -10,7 +10,7 @@ from owcd.datasets import Dataset, Digits
 from owcd.engine.build import build_algorithm, build_loader, build_split
 from owcd.registry import DATASETS, TRANSFORMS
 from owcd.structures import Clock, Corpus, Samples, Task
-from tests.algorithms.child_runs import SUPERVISED_STAGE
+from tests.algorithms.child_runs import SUPERVISED_PRELUDE
 from tests.tiny import ALGORITHMS, FROZEN, tiny_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
@@ -57,7 +57,7 @@ def learning_config(method, folder, learning_rate):
         warm_up = learning_config("PromptWarmUp", folder, learning_rate)["model"]
         options["earlier_stage"] = dict(model=warm_up, hands_on=["projector"])
     if method in ("DTC", "RankStats"):
-        options["earlier_stage"] = SUPERVISED_STAGE | dict(hands_on=[])
+        options["earlier_stage"] = SUPERVISED_PRELUDE | dict(hands_on=[])
     return tiny_config(method, folder, options)
 
 

@@ -20,7 +20,7 @@ from owcd.models import Network
 from owcd.models.backbones.vit import ARCHITECTURES
 from owcd.registry import DATASETS, EVALUATORS
 from owcd.structures import Clock, Corpus, Samples, Task
-from owcd.training.stages import stage_config
+from owcd.training.prelude import prelude_config
 from tests.datasets import miniatures
 from tools import model_zoo
 
@@ -85,7 +85,7 @@ def test_every_config_builds_and_takes_a_step(name):
             model["queue_size"] = 64
     algorithm = build_algorithm(cfg, Task.of(data, count))
     assert algorithm.predict(data.inputs[:2]).shape == (2, count)
-    if (earlier := stage_config(cfg)) is not None:
+    if (earlier := prelude_config(cfg)) is not None:
         learner = build_algorithm(earlier, algorithm.task)
         parts = ["backbone", "neck", *cfg["earlier_stage"].get("hands_on", ())]
         algorithm.network.take_over(learner.network, parts)

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work-dir", metavar="DIR", help="the folder that holds all the runs")
     for flag, text in (
         ("--amp", "run the backbone in bfloat16, if the hardware has it"),
-        ("--smoke", "run a few small steps of every stage and phase"),
+        ("--smoke", "run a few small steps of every phase, pre-training included"),
     ):
         parser.add_argument(flag, action="store_const", const=True, help=text)
 

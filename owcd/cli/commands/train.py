@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for flag, text in (
         ("--amp", "run the backbone in bfloat16, if the hardware has it"),
-        ("--smoke", "run a few small steps of every stage and phase"),
+        ("--smoke", "run a few small steps of every phase, pre-training included"),
         ("--tensorboard", "log for TensorBoard too"),
         ("--no-validate", "score the last epoch only"),
     ):

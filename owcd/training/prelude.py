@@ -1,4 +1,4 @@
-"""A config's ``earlier_stage``: training that comes first, on the same data and given labels."""
+"""A run's prelude, its ``earlier_stage``: another method that trains first, on the same labels."""
 
 import copy
 import hashlib
@@ -14,67 +14,67 @@ from owcd.engine.config import DEFAULTS, resolve_config
 from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
 from owcd.structures import Config, TrainingData
-from owcd.training.pretrain import hash_recipe
+from owcd.training.pretraining import hash_recipe
 
 FOLDER_PREFIX = "stage_"
-# Every stage works on the run's own network, up to the features.
+# A prelude works on the run's own network, up to the features.
 SHARED_PARTS = ("backbone", "neck")
 
 
-def stage_config(cfg: Config) -> Config | None:
-    """Return the whole config of the stage before ``cfg``, if it has one."""
+def prelude_config(cfg: Config) -> Config | None:
+    """Return the whole config of the prelude before ``cfg``, if it has one."""
     if not cfg.get("earlier_stage"):
         return None
     own = copy.deepcopy(cfg["earlier_stage"])
     own.pop("hands_on", None)
     shared = {key: cfg["model"].get(key) for key in ("augmenter", *SHARED_PARTS)}
-    stage = resolve_config(
+    prelude = resolve_config(
         {
             **cfg,
             "earlier_stage": None,
             "custom_hooks": [],
             "visualizer": DEFAULTS["visualizer"],
             **own,
-            "name": f"{cfg['name']} ({own['model'].get('type')} stage)",
+            "name": f"{cfg['name']} ({own['model'].get('type')} prelude)",
             "model": {key: part for key, part in shared.items() if part} | own["model"],
             "train_dataloader": cfg["train_dataloader"] | own.get("train_dataloader", {}),
             "train_cfg": {"max_epochs": cfg["train_cfg"]["max_epochs"]} | own.get("train_cfg", {}),
         }
     )
-    return smoke.shrink(stage) if cfg["smoke"] else stage
+    return smoke.shrink(prelude) if cfg["smoke"] else prelude
 
 
 def has_begun(folder: Path) -> bool:
-    """Say whether a stage of the run in ``folder`` has saved an epoch."""
+    """Say whether a prelude of the run in ``folder`` has saved an epoch."""
     return any(list_checkpoints(each) for each in folder.glob(f"{FOLDER_PREFIX}*/"))
 
 
-def train_earlier_stage(
+def train_prelude(
     cfg: Config, algorithm: Algorithm, data: TrainingData, reporter: Reporter
 ) -> float:
-    """Train the stage from ``algorithm``'s backbone, hand on its result, and return its seconds.
+    """Train the prelude from ``algorithm``'s backbone, hand on its result, and return its seconds.
 
     Its checkpoints lie in a sub-folder that is named after its recipe, data and starting weights.
-    So an interrupted stage goes on, and a finished one is not repeated.
+    So an interrupted prelude goes on, and a finished one is not repeated.
     """
-    stage = stage_config(cfg)
-    if stage is None:
+    prelude = prelude_config(cfg)
+    if prelude is None:
         return 0.0
-    if stage["train_dataloader"].get("rows") == "labelled" and not len(data.labels):
-        reporter.say(f"No row has a label, so {stage['name']} is left out.")
+    if prelude["train_dataloader"].get("rows") == "labelled" and not len(data.labels):
+        reporter.say(f"No row has a label, so {prelude['name']} is left out.")
         return 0.0
-    learner = build_algorithm(stage, algorithm.task, algorithm.pseudo_labels.device)
+    learner = build_algorithm(prelude, algorithm.task, algorithm.pseudo_labels.device)
     parts = (*SHARED_PARTS, *_handed_on(cfg))
-    # A part that does not fit must not wait for the stage's end to say so.
+    # A part that does not fit must not wait for the prelude's end to say so.
     copy.deepcopy(algorithm.network).take_over(learner.network, parts)
     learner.network.take_over(algorithm.network, SHARED_PARTS)
-    seconds = train_earlier_stage(stage, learner, data, reporter)
+    seconds = train_prelude(prelude, learner, data, reporter)
 
-    folder = Path(cfg["work_dir"], FOLDER_PREFIX + _fingerprint(stage, learner, data))
+    folder = Path(cfg["work_dir"], FOLDER_PREFIX + _fingerprint(prelude, learner, data))
     saved = read_checkpoint(folder, reporter.warn) if list_checkpoints(folder) else None
-    reporter.say(f"First comes {stage['name']}, in {folder}.")
-    stage["work_dir"] = str(folder)
-    with closing(OpenWorldRunner(stage, learner, data, reporter)) as runner:
+    reporter.say(f"First comes {prelude['name']}, in {folder}.")
+    prelude["work_dir"] = str(folder)
+    with closing(OpenWorldRunner(prelude, learner, data, reporter)) as runner:
         runner.will_predict = False
         runner.train(saved)
     algorithm.network.take_over(learner.network, parts)
@@ -89,10 +89,10 @@ def _handed_on(cfg: Config) -> tuple[str, ...]:
     return parts
 
 
-def _fingerprint(stage: Config, learner: Algorithm, data: TrainingData) -> str:
-    digest = hashlib.sha256(hash_recipe(stage, data, data.labels).encode())
-    switches = [stage[key] for key in ("amp", "global_batch", "train_cfg")]
-    digest.update(json.dumps([*switches, plugin_hash(stage)], sort_keys=True).encode())
+def _fingerprint(prelude: Config, learner: Algorithm, data: TrainingData) -> str:
+    digest = hashlib.sha256(hash_recipe(prelude, data, data.labels).encode())
+    switches = [prelude[key] for key in ("amp", "global_batch", "train_cfg")]
+    digest.update(json.dumps([*switches, plugin_hash(prelude)], sort_keys=True).encode())
     for tensor in learner.state_dict().values():
         digest.update(tensor.cpu().numpy().tobytes())
     return digest.hexdigest()[:8]

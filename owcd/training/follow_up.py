@@ -1,4 +1,7 @@
-"""Train a closed-world method on a finished run's pseudo-labels."""
+"""A follow-up: a closed-world method that trains on the pseudo-labels of a finished source run.
+
+The config's ``first_stage`` is the source run's folder.
+"""
 
 import zipfile
 from pathlib import Path
@@ -23,35 +26,35 @@ def _read(cfg: Config, name: str) -> Config:
         raise OwcdError(f"first_stage must be the folder of a finished run. {error}") from error
 
 
-def adopt_first_stage(cfg: Config) -> Config:
-    """Take the first stage's data, split and class count, and its network if ``cfg`` has none."""
-    metrics, first = _read(cfg, "metrics.json"), _read(cfg, "config.json")
+def adopt_source_run(cfg: Config) -> Config:
+    """Take the source run's data, split and class count, and its network if ``cfg`` has none."""
+    metrics, source = _read(cfg, "metrics.json"), _read(cfg, "config.json")
     if metrics["smoke"] and not cfg["smoke"]:
         raise OwcdError(f"{cfg['first_stage']} is a smoke run, which only a smoke run may follow.")
     own_dataset = cfg["train_dataloader"].get("dataset") or {}
-    dataset = first["train_dataloader"]["dataset"]
+    dataset = source["train_dataloader"]["dataset"]
     if "data_root" in own_dataset:
         dataset["data_root"] = own_dataset["data_root"]
     cfg = {
         **cfg,
         "train_dataloader": {**cfg["train_dataloader"], "dataset": dataset},
-        "split": {"seed": metrics["seed"], **first["split"]},
-        "val_evaluator": first["val_evaluator"],
+        "split": {"seed": metrics["seed"], **source["split"]},
+        "val_evaluator": source["val_evaluator"],
         "model": {**cfg["model"], "num_classes": metrics["num_classes"]},
     }
     if "backbone" not in cfg["model"]:
-        network = {key: first["model"][key] for key in ("backbone", "augmenter")}
+        network = {key: source["model"][key] for key in ("backbone", "augmenter")}
         refuse_code(network)
         cfg["model"] = {**network, **cfg["model"]}
-        if cfg["pretrained"] is None and first["pretrained"] is not None:
+        if cfg["pretrained"] is None and source["pretrained"] is not None:
             cfg["pretrained"] = {"weights": metrics["starting_weights"]}
     return cfg
 
 
 def hand_over(cfg: Config, algorithm: Algorithm, split: Split) -> None:
-    """Give ``algorithm`` the first stage's predictions. Its true labels are not opened."""
+    """Give ``algorithm`` the source run's predictions. Its true labels are not opened."""
     if not isinstance(algorithm, SelfTraining):
-        raise OwcdError("Only FixMatch, MixMatch and UDA can follow a first_stage.")
+        raise OwcdError("Only FixMatch, MixMatch and UDA can follow up the run in first_stage.")
     # A smoke run draws a sample of the split.
     if not cfg["smoke"] and _read(cfg, "metrics.json")["split_fingerprint"] != split.fingerprint:
         raise OwcdError(f"The data is not that on which {cfg['first_stage']} was trained.")

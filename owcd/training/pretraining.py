@@ -1,4 +1,4 @@
-"""Give a backbone its starting weights: named ones, or those of a pre-training stage."""
+"""Give a backbone its starting weights: named ones, or those that pre-training makes."""
 
 import dataclasses
 import hashlib
@@ -40,9 +40,9 @@ class Pretrained:
         released: The name of a published file to take, if it lies in ``folder``.
         stage: Otherwise, the config that pre-trains the backbone on the run's images.
         options: Overrides of that config.
-        folder: Where the stage's result is kept for later runs.
+        folder: Where the pre-trained weights are kept for later runs.
         usual_batch_size: The run's batch size in its recipe. A run that is given a smaller one
-            passes it on to the stage, whose learning rate falls in proportion.
+            passes it on to pre-training, whose learning rate falls in proportion.
     """
 
     weights: str | None = None
@@ -91,7 +91,7 @@ def load_starting_weights(
         return source
     if section.stage is None:
         raise OwcdError("'pretrained' names neither 'weights' nor a 'stage' that makes them.")
-    return _load_stage_result(cfg, section, algorithm, split, reporter)
+    return _pretrain_once(cfg, section, algorithm, split, reporter)
 
 
 def _load_network(cfg: Config, algorithm: Algorithm, split: Split, reporter: Reporter) -> None:
@@ -111,39 +111,39 @@ def _load_network(cfg: Config, algorithm: Algorithm, split: Split, reporter: Rep
         )
 
 
-def _fit_batch_size(stage: Config, cfg: Config, section: Pretrained) -> None:
-    wanted, own = (each["train_dataloader"]["batch_size"] for each in (cfg, stage))
+def _fit_batch_size(recipe: Config, cfg: Config, section: Pretrained) -> None:
+    wanted, own = (each["train_dataloader"]["batch_size"] for each in (cfg, recipe))
     is_chosen = "train_dataloader.batch_size" in flatten(section.options or {})
     if not is_chosen and wanted < min(section.usual_batch_size or 0, own):
-        stage["train_dataloader"]["batch_size"] = wanted
-        stage["optim_wrapper"]["optimizer"]["lr"] *= wanted / own
+        recipe["train_dataloader"]["batch_size"] = wanted
+        recipe["optim_wrapper"]["optimizer"]["lr"] *= wanted / own
 
 
-def _load_stage_result(
+def _pretrain_once(
     cfg: Config, section: Pretrained, algorithm: Algorithm, split: Split, reporter: Reporter
 ) -> str:
     assert section.stage is not None
-    stage = load_config(section.stage, flatten(section.options) if section.options else None)
+    recipe = load_config(section.stage, flatten(section.options) if section.options else None)
     # What the main run will freeze has to be trained here.
-    stage["model"]["backbone"] = {
+    recipe["model"]["backbone"] = {
         key: value
         for key, value in cfg["model"]["backbone"].items()
         if key not in ("frozen_stages", "trainable_blocks")
     }
-    if stage["model"]["augmenter"].get("mean") and cfg["model"]["augmenter"].get("mean"):
+    if recipe["model"]["augmenter"].get("mean") and cfg["model"]["augmenter"].get("mean"):
         for key in {"mean", "std"} & cfg["model"]["augmenter"].keys():
-            stage["model"]["augmenter"][key] = cfg["model"]["augmenter"][key]
-    stage["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
-    stage.update({key: cfg[key] for key in SHARED_KEYS if key in cfg})
-    _fit_batch_size(stage, cfg, section)
-    stage = smoke.shrink(stage) if cfg["smoke"] else stage
+            recipe["model"]["augmenter"][key] = cfg["model"]["augmenter"][key]
+    recipe["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
+    recipe.update({key: cfg[key] for key in SHARED_KEYS if key in cfg})
+    _fit_batch_size(recipe, cfg, section)
+    recipe = smoke.shrink(recipe) if cfg["smoke"] else recipe
     # The images in the dataset's order, which is the same for every seed, and without labels.
     indices = torch.cat([split.labelled_indices, split.answers["unlabelled"].indices])
     indices, order = indices.sort()
     data = TrainingData(take(split.data.inputs, order), torch.zeros(0).long(), 0)
     # Weights from a few steps must never be found by a real run.
     folder = Path(cfg["work_dir"] if cfg["smoke"] else section.folder)
-    name = f"{stage['name'].replace('/', '_')}_{hash_recipe(stage, data, indices)}"
+    name = f"{recipe['name'].replace('/', '_')}_{hash_recipe(recipe, data, indices)}"
     result = folder / f"{name}.pth"
     if result.is_file():
         load_weights(algorithm.network.backbone, str(result))
@@ -151,33 +151,33 @@ def _load_stage_result(
 
     hint = f", or put {section.released} in {section.folder}/" if section.released else ""
     reporter.say(
-        f"No pre-trained weights were found, so {stage['name']} runs first, in batches of "
-        f"{stage['train_dataloader']['batch_size']}, and its result is kept as {result}. To skip "
+        f"No pre-trained weights were found, so {recipe['name']} runs first, in batches of "
+        f"{recipe['train_dataloader']['batch_size']}, and its result is kept as {result}. To skip "
         f"this, set pretrained.weights=FILE{hint}."
     )
-    stage["work_dir"] = str(folder / name)
-    learner = build_algorithm(stage, Task.of(data, 1), algorithm.pseudo_labels.device)
+    recipe["work_dir"] = str(folder / name)
+    learner = build_algorithm(recipe, Task.of(data, 1), algorithm.pseudo_labels.device)
     interrupted = list_checkpoints(folder / name)
-    with closing(OpenWorldRunner(stage, learner, data, reporter)) as runner:
+    with closing(OpenWorldRunner(recipe, learner, data, reporter)) as runner:
         runner.train(read_checkpoint(folder / name, reporter.warn) if interrupted else None)
     weights = learner.network.backbone.state_dict()
     if rank() == 0:
         state = {f"network.backbone.{key}": value for key, value in weights.items()}
-        save_checkpoint(result, {"meta": {"config": as_json(stage)}, "state_dict": state})
+        save_checkpoint(result, {"meta": {"config": as_json(recipe)}, "state_dict": state})
     algorithm.network.backbone.load_state_dict(weights)
     return str(result)
 
 
-def hash_recipe(stage: Config, data: TrainingData, indices: Tensor) -> str:
+def hash_recipe(recipe: Config, data: TrainingData, indices: Tensor) -> str:
     """Hash the recipe, the images and their ``indices``: weights are reused only if all agree."""
-    recipe = {
-        key: stage[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
+    settings = {
+        key: recipe[key] for key in ("model", "optim_wrapper", "param_scheduler", "randomness")
     }
-    if stage["micro_batch_size"]:  # it changes what batch norm sees
-        recipe["micro_batch_size"] = stage["micro_batch_size"]
-    recipe["epochs"] = stage["train_cfg"]["max_epochs"]
-    recipe["batches"] = {**stage["train_dataloader"], "dataset": None, "num_workers": None}
-    digest = hashlib.sha256(json.dumps(as_json(recipe), sort_keys=True).encode())
+    if recipe["micro_batch_size"]:  # it changes what batch norm sees
+        settings["micro_batch_size"] = recipe["micro_batch_size"]
+    settings["epochs"] = recipe["train_cfg"]["max_epochs"]
+    settings["batches"] = {**recipe["train_dataloader"], "dataset": None, "num_workers": None}
+    digest = hashlib.sha256(json.dumps(as_json(settings), sort_keys=True).encode())
     # Images on disk are known by their places and by a sample of their pixels.
     on_disk = not isinstance(data.inputs, Tensor)
     rows = torch.arange(0, len(data.inputs), len(data.inputs) // 16 + 1 if on_disk else 1)
