@@ -60,7 +60,7 @@ class PeakBytes(TorchDispatchMode):
 
 
 def step_gib(cfg: Config) -> float:
-    """Return the peak of a step in float32, once every ramp has ended, in the run or its prelude."""
+    """Return the peak of a step in float32, once every ramp has ended, preludes included."""
     earlier = prelude_config(cfg)
     return max(_own_step_gib(cfg), step_gib(earlier) if earlier else 0.0)
 

@@ -21,6 +21,4 @@ def methods() -> dict[str, type[Algorithm]]:
     }
 
 
-globals().update(methods())
 __all__ = ["Algorithm", "methods"]
-__all__ += methods()

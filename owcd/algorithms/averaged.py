@@ -23,9 +23,8 @@ class AveragedAlgorithm(Algorithm):
         head: Config,
         projector: Config | None,
         ema_momentum: float,
-        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector, raw_projection)
+        super().__init__(task, augmenter, backbone, neck, head, projector)
         if not 0 <= ema_momentum < 1:
             raise OwcdError(f"ema_momentum must lie in [0, 1), not {ema_momentum}.")
         self.ema_momentum = ema_momentum

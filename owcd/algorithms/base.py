@@ -5,14 +5,13 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from owcd.algorithms.predictor import VALUES_PER_SWEEP_BATCH, Outputs
 from owcd.algorithms.routines import Routines
 from owcd.errors import OwcdError
 from owcd.models import Network
 from owcd.registry import TRANSFORMS, Registry
 from owcd.structures import UNLABELLED, Batch, Clock, Config, Task, TrainingData
 
-__all__ = ["VALUES_PER_SWEEP_BATCH", "Algorithm", "Outputs", "Terms", "for_known_classes"]
+RAW_PROJECTION = "raw_projection"
 
 # Keys that start with "loss_" are summed into the objective; other keys are only logged.
 Terms = dict[str, Tensor | float]
@@ -31,6 +30,7 @@ class Algorithm(Routines):
 
     Args:
         raw_projection: The projector takes the backbone's own output, not the unit feature.
+            For the shipped methods, the config's key arrives among the projector's settings.
 
     Attributes:
         clock: The epoch under way, for ramps.
@@ -41,6 +41,8 @@ class Algorithm(Routines):
     smoke_settings: ClassVar[dict[str, Any]] = {}
     # A method that gets its logits from `Head.classify` can take a head of any kind.
     needs_cosine_head: ClassVar[bool] = True
+    # A method whose projector always takes the backbone's output leaves configs no choice.
+    projects_backbone_output: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -57,6 +59,9 @@ class Algorithm(Routines):
         self.clock = Clock()
         self.global_batch = False
         self.augmenter = TRANSFORMS.build(augmenter, default_args=dict(task=task))
+        if isinstance(projector, dict):
+            projector = projector.copy()
+            raw_projection = projector.pop(RAW_PROJECTION, raw_projection)
         self.network = Network(
             example=self.augmenter.plain(torch.zeros(1, *task.input_shape)),
             num_classes=task.num_classes,
@@ -64,7 +69,7 @@ class Algorithm(Routines):
             neck=neck,
             head=head,
             projector=projector,
-            raw_projection=raw_projection,
+            raw_projection=raw_projection or self.projects_backbone_output,
         )
         if head is not None and self.needs_cosine_head and not self.network.head.is_cosine:
             raise OwcdError(

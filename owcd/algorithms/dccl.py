@@ -8,8 +8,9 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from owcd.algorithms.base import Outputs, Terms
+from owcd.algorithms.base import Terms
 from owcd.algorithms.gcd import GCD
+from owcd.algorithms.predictor import Outputs
 from owcd.models.centres import Clusters, move_centres
 from owcd.models.losses import build_loss
 from owcd.ops.distributed import world_size
@@ -50,7 +51,6 @@ class DCCL(GCD):
         projector: Config | None = None,
         restarts: int = 10,
         seed_neighbours: int = 1,
-        raw_projection: bool = False,
         num_neighbours: int = 14,
         least_cosine: float = 0.6,
         concepts_per_batch: int = 8,
@@ -70,7 +70,6 @@ class DCCL(GCD):
             projector=projector,
             restarts=restarts,
             seed_neighbours=seed_neighbours,
-            raw_projection=raw_projection,
         )
         self.grouper = self.build(GROUPERS, grouper)
         self.concept_loss = build_loss(concept_loss)

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from owcd.algorithms.base import Algorithm, Outputs, Terms, for_known_classes
+from owcd.algorithms.base import Algorithm, Terms, for_known_classes
+from owcd.algorithms.predictor import Outputs
 from owcd.errors import OwcdError, suggest
 from owcd.models.look_ahead import LookAhead
 from owcd.models.losses import build_loss

@@ -5,8 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from owcd.algorithms.base import Outputs, Terms
+from owcd.algorithms.base import Terms
 from owcd.algorithms.matched import MatchedAlgorithm
+from owcd.algorithms.predictor import Outputs
 from owcd.errors import OwcdError
 from owcd.models import StudentHead
 from owcd.models.losses import build_loss

@@ -26,7 +26,6 @@ class GCD(ClusteringAlgorithm):
         projector: Config | None = None,
         restarts: int = 10,
         seed_neighbours: int = 1,
-        raw_projection: bool = False,
     ) -> None:
         super().__init__(
             task,
@@ -37,7 +36,6 @@ class GCD(ClusteringAlgorithm):
             semi_supervised=True,
             restarts=restarts,
             seed_neighbours=seed_neighbours,
-            raw_projection=raw_projection,
         )
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)

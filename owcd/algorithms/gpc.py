@@ -48,7 +48,6 @@ class GPC(GCD):
         projector: Config | None = None,
         restarts: int = 10,
         seed_neighbours: int = 1,
-        raw_projection: bool = False,
         warmup_epochs: int = 1,
         estimate_count: bool = False,
         components: int | None = None,
@@ -65,7 +64,6 @@ class GPC(GCD):
             projector=projector,
             restarts=restarts,
             seed_neighbours=seed_neighbours,
-            raw_projection=raw_projection,
         )
         self.prototype_loss = build_loss(prototype_loss)
         self.warmup_epochs, self.estimate_count = warmup_epochs, estimate_count

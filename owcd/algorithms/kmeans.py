@@ -29,10 +29,9 @@ class ClusteringAlgorithm(Algorithm):
         semi_supervised: bool,
         restarts: int,
         seed_neighbours: int = 1,
-        raw_projection: bool = False,
         head: Config | None = None,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector, raw_projection)
+        super().__init__(task, augmenter, backbone, neck, head, projector)
         self.seed_neighbours = seed_neighbours
         self.semi_supervised, self.restarts = semi_supervised, restarts
         self.register_buffer("centres", torch.zeros(task.num_classes, self.network.width))

@@ -39,11 +39,8 @@ class OpenCon(Algorithm):
         ramp_epochs: int = 100,
         novelty_quantile: float = 0.3,
         prototype_momentum: float = 0.9,
-        raw_projection: bool = False,
     ) -> None:
-        super().__init__(
-            task, augmenter, backbone, neck, projector=projector, raw_projection=raw_projection
-        )
+        super().__init__(task, augmenter, backbone, neck, projector=projector)
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
         self.novel_contrastive_loss = build_loss(novel_contrastive_loss)

@@ -9,8 +9,9 @@ from scipy import sparse
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from owcd.algorithms.base import Algorithm, Outputs, Terms
+from owcd.algorithms.base import Algorithm, Terms
 from owcd.algorithms.orca import find_partners
+from owcd.algorithms.predictor import Outputs
 from owcd.errors import OwcdError
 from owcd.models.groupers import LouvainGrouper
 from owcd.models.losses import build_loss

@@ -27,6 +27,8 @@ class PromptedAlgorithm(ClusteringAlgorithm):
         prompt_weight: Of their losses, beside the class token's.
     """
 
+    projects_backbone_output = True
+
     def __init__(
         self,
         task: Task,
@@ -47,7 +49,6 @@ class PromptedAlgorithm(ClusteringAlgorithm):
             semi_supervised=True,
             restarts=restarts,
             seed_neighbours=seed_neighbours,
-            raw_projection=True,
         )
         if not 1 <= trained_prompts <= getattr(self.network.backbone, "num_prompts", 0):
             raise OwcdError(

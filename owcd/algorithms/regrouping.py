@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from owcd.algorithms.base import Algorithm, Outputs
+from owcd.algorithms.base import Algorithm
+from owcd.algorithms.predictor import Outputs
 from owcd.models.priors import BalancedPrior
 from owcd.ops.distributed import from_first_process
 from owcd.ops.kmeans import balanced_kmeans, draw_seed

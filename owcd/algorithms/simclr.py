@@ -11,6 +11,8 @@ from owcd.structures import Batch, Config, Task
 class SimCLR(ClusteringAlgorithm):
     """Training reads no label, so its weights serve any split of the same images."""
 
+    projects_backbone_output = True
+
     def __init__(
         self,
         task: Task,
@@ -28,7 +30,6 @@ class SimCLR(ClusteringAlgorithm):
             projector=projector,
             semi_supervised=False,
             restarts=restarts,
-            raw_projection=True,
         )
         self.self_contrastive_loss = build_loss(self_contrastive_loss)
 

@@ -28,9 +28,8 @@ class SimGCD(Algorithm):
         neck: Config | None = None,
         projector: Config | None = None,
         teacher_ramp_epochs: int = 30,
-        raw_projection: bool = False,
     ) -> None:
-        super().__init__(task, augmenter, backbone, neck, head, projector, raw_projection)
+        super().__init__(task, augmenter, backbone, neck, head, projector)
         self.supervised_loss = build_loss(supervised_loss)
         self.distillation_loss = build_loss(distillation_loss)
         self.entropy_loss = build_loss(entropy_loss)

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from owcd.algorithms.base import Outputs, Terms
+from owcd.algorithms.base import Terms
+from owcd.algorithms.predictor import Outputs
 from owcd.algorithms.trssl import TRSSL, make_hard
 from owcd.errors import OwcdError, check_choice
 from owcd.models import HierarchicalHead, Network
@@ -57,7 +58,6 @@ class TIDA(TRSSL):
         ema_momentum: float = 0.999,
         aligned_levels: str = "all",
         labelled_targets: str = "assigner",
-        raw_projection: bool = False,
     ) -> None:
         super().__init__(
             task,
@@ -74,7 +74,6 @@ class TIDA(TRSSL):
             hardening_threshold=hardening_threshold,
             mixup_alpha=mixup_alpha,
             ema_momentum=ema_momentum,
-            raw_projection=raw_projection,
         )
         check_choice("aligned_levels", aligned_levels, ("all", "coarse"))
         check_choice("labelled_targets", labelled_targets, ("assigner", "argmax"))

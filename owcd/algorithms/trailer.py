@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from owcd.algorithms.base import Algorithm, Outputs, Terms
+from owcd.algorithms.base import Algorithm, Terms
+from owcd.algorithms.predictor import Outputs
 from owcd.algorithms.regrouping import find_clusters
 from owcd.errors import check_choice
 from owcd.models.losses import build_loss
@@ -73,7 +74,6 @@ class TRAILER(Algorithm):
         refiner_margin: float = 0.0,
         refiner_view: str = "weak",
         regroup_epochs: Sequence[int] = (),
-        raw_projection: bool = False,
     ) -> None:
         super().__init__(
             task,
@@ -82,7 +82,6 @@ class TRAILER(Algorithm):
             neck=neck,
             head=head,
             projector=projector,
-            raw_projection=raw_projection,
         )
         self.assigner = self.build(ASSIGNERS, assigner)
         self.selector = self.build(SELECTORS, selector)

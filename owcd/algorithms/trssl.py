@@ -7,7 +7,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from owcd.algorithms.averaged import AveragedAlgorithm
-from owcd.algorithms.base import Outputs, Terms
+from owcd.algorithms.base import Terms
+from owcd.algorithms.predictor import Outputs
 from owcd.models.losses import build_loss
 from owcd.ops.mixup import draw_mixing_weight, mix
 from owcd.registry import ASSIGNERS, MODELS
@@ -63,7 +64,6 @@ class TRSSL(AveragedAlgorithm):
         mixup_alpha: float = 0.75,
         ema_momentum: float = 0.999,
         weight_shrink: float = 0.0,
-        raw_projection: bool = False,
     ) -> None:
         super().__init__(
             task,
@@ -73,7 +73,6 @@ class TRSSL(AveragedAlgorithm):
             head=head,
             projector=projector,
             ema_momentum=ema_momentum,
-            raw_projection=raw_projection,
         )
         self.assigner = self.build(ASSIGNERS, assigner)
         self.discovery_loss = build_loss(discovery_loss)

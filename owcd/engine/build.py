@@ -13,13 +13,12 @@ from owcd.compat import muted_logging
 from owcd.datasets import Split, SplitRule
 from owcd.datasets.loader import BatchLoader
 from owcd.engine import smoke
+from owcd.engine.model_keys import constructor_settings
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.registry import DATASETS, MODELS, check_keys, construct, parameters_of, resolve
 from owcd.structures import Config, Task, TrainingData
 
-# Keys of `model` that decide the task, and so do not reach the algorithm's constructor.
-COUNT_KEYS = ("num_classes", "class_counter")
 WRAPPER_KEYS = ("type", "optimizer", "paramwise_cfg", "clip_grad", "accumulative_counts")
 
 
@@ -51,7 +50,7 @@ def build_algorithm(cfg: Config, task: Task, device: torch.device | None = None)
     if task.num_classes < max(task.num_known, 1):
         known = count_of(task.num_known, "class is", "classes are")
         raise OwcdError(f"num_classes is {task.num_classes}, but {known} known already.")
-    settings = {key: value for key, value in cfg["model"].items() if key not in COUNT_KEYS}
+    settings = constructor_settings(cfg["model"])
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(cfg["randomness"]["seed"])
         algorithm = MODELS.build(settings, default_args=dict(task=task))

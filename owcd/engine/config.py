@@ -13,6 +13,7 @@ from mmengine.registry import OPTIMIZERS
 
 from owcd import registry
 from owcd.engine.foreign_configs import drop_idle_settings
+from owcd.engine.model_keys import further_keys
 from owcd.engine.provenance import plugin_hashes
 from owcd.engine.workarounds import INHERITED, merge, read_config_file
 from owcd.errors import OwcdError, suggest
@@ -168,7 +169,7 @@ def _drop_stale_settings(part: Any) -> None:
             constructor = registered(kind, name.startswith("mmpretrain.")).get(name)
             if constructor is not None:
                 taken = parameters_of(constructor) or ()
-                for key in set(inherited) - {*taken, "num_classes", "class_counter"}:
+                for key in set(inherited) - {*taken, *further_keys(constructor)}:
                     part.pop(key, None)
                 break
     if isinstance(part, dict | list | tuple):

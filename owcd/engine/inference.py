@@ -9,8 +9,9 @@ from torch import Tensor
 
 from owcd import registry
 from owcd.algorithms import Algorithm
-from owcd.engine.build import COUNT_KEYS, build_algorithm
+from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import load_state, read_checkpoint, stored_task
+from owcd.engine.model_keys import COUNT_KEYS
 from owcd.errors import OwcdError
 from owcd.registry import registered
 from owcd.structures import Config, Task

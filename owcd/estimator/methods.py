@@ -72,7 +72,7 @@ def _admit_config(path: Path) -> str:
 def _check_names(part: Any) -> None:
     """Find a misspelt type or setting now, and not once all the photos have been embedded."""
     from owcd import registry
-    from owcd.engine.build import COUNT_KEYS
+    from owcd.engine.model_keys import check_part_keys
 
     if not isinstance(part, dict) or not isinstance(name := part.get("type"), str):
         return
@@ -83,7 +83,6 @@ def _check_names(part: Any) -> None:
     }
     if (constructor := known.get(name.removeprefix("owcd."))) is None:
         raise OwcdError(f"Nothing is registered as '{name}'. {suggest(name, known)}")
-    if (parameters := registry.parameters_of(constructor)) is not None:
-        registry.check_keys(part, {**parameters, **dict.fromkeys(("type", *COUNT_KEYS))}, name)
+    check_part_keys(part, constructor)
     for child in part.values():
         _check_names(child)

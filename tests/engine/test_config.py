@@ -3,6 +3,7 @@ import copy
 import pytest
 
 from owcd import models
+from owcd.algorithms import Algorithm
 from owcd.cli.run_options import parse_value
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import load_config, resolve_config
@@ -115,3 +116,54 @@ def test_registries_are_children_of_mmengines():
 )
 def test_command_line_values(text, value):
     assert parse_value(text) == value
+
+
+class Projecting(Algorithm):
+    def __init__(self, task, augmenter, backbone, neck, projector):
+        super().__init__(task, augmenter, backbone, neck=neck, projector=projector)
+
+
+class PassingItOn(Algorithm):
+    def __init__(self, task, augmenter, backbone, neck, projector, raw_projection: bool = False):
+        super().__init__(task, augmenter, backbone, neck, None, projector, raw_projection)
+
+
+def projector_inputs(model):
+    """Return the width that the projector takes: 6 from the backbone, or 4 from the neck."""
+    parts = dict(
+        augmenter=dict(type="EmbeddingAugmenter"),
+        backbone=dict(type="RawInputs"),
+        neck=dict(type="MLP", widths=[4]),
+        projector=dict(type="MLP", widths=[3]),
+    )
+    cfg = {"model": parts | model, "randomness": {"seed": 0}}
+    algorithm = build_algorithm(cfg, Task(3, (2,), 5, (6,)))
+    return next(algorithm.network.projector.parameters()).shape[1]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        dict(type=PassingItOn),
+        dict(type="GCD", self_contrastive_loss=None, supervised_contrastive_loss=None),
+    ],
+)
+def test_raw_projection_reaches_the_projector(model):
+    assert projector_inputs(model) == projector_inputs(model | dict(raw_projection=False)) == 4
+    assert projector_inputs(model | dict(raw_projection=True)) == 6
+    with pytest.raises(OwcdError, match="must be True or False"):
+        projector_inputs(model | dict(raw_projection="no"))
+    with pytest.raises(OwcdError, match="Did you mean 'raw_projection'"):
+        projector_inputs(model | dict(raw_projektion=True))
+
+
+def test_a_users_method_gets_no_key_that_it_does_not_name():
+    assert projector_inputs(dict(type=Projecting)) == 4
+    with pytest.raises(OwcdError, match="has no setting 'raw_projection'"):
+        projector_inputs(dict(type=Projecting, raw_projection=True))
+
+
+def test_raw_projection_outlasts_a_swap_only_where_it_is_a_choice():
+    assert load_config("gcd/digits", {"model.type": "GPC"})["model"]["raw_projection"]
+    for method in ("ORCA", "SimCLR"):
+        assert "raw_projection" not in load_config("gcd/digits", {"model.type": method})["model"]

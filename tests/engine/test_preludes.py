@@ -5,7 +5,8 @@ import json
 import pytest
 import torch
 
-from owcd.algorithms import UNO, Supervised
+from owcd.algorithms.supervised import Supervised
+from owcd.algorithms.uno import UNO
 from owcd.apis.train import train
 from owcd.engine.build import build_loader, build_split
 from owcd.engine.checkpoint import read_checkpoint
