@@ -14,8 +14,8 @@ sys.path.insert(0, str(ROOT))
 
 from results_page import fill  # noqa: E402
 
-from owcd.apis.compare import paired_difference, summarise  # noqa: E402
 from owcd.comparison.formats import PARTS, gain_text, markdown_table, spread_text  # noqa: E402
+from owcd.comparison.spread import paired_difference, summarise  # noqa: E402
 from owcd.errors import OwcdError  # noqa: E402
 from owcd.fileio.atomic import write_json, write_text  # noqa: E402
 from owcd.fileio.configs import DATA_ROOT  # noqa: E402

@@ -11,8 +11,8 @@ import numpy as np
 from results_experiments import CLAIMS, EXPERIMENTS, SEEDS, SWEEPS, WITH_CURVES
 from sklearn.metrics import normalized_mutual_info_score
 
-from owcd.apis.compare import paired_difference, summarise
 from owcd.comparison.formats import PARTS, gain_text, interval_text, markdown_table, spread_text
+from owcd.comparison.spread import paired_difference, summarise
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_text
 from owcd.fileio.runs import Run, read_record

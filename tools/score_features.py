@@ -15,10 +15,10 @@ import torch
 from sklearn.datasets import load_digits
 
 from owcd import CategoryDiscovery
-from owcd.apis.compare import summarise
 from owcd.clustering import ClassCount, KMeansSearchCounter
 from owcd.clustering.sphere import Sphere, content_order
 from owcd.comparison.formats import spread_text
+from owcd.comparison.spread import summarise
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import read_features
 from owcd.ops.kmeans import semi_supervised_kmeans

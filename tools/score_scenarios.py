@@ -17,11 +17,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from owcd.apis.compare import summarise
 from owcd.clustering.auto import Collection
 from owcd.clustering.solving import Wanted
 from owcd.clustering.tuning import TUNING, Tuning
 from owcd.comparison.formats import spread_text
+from owcd.comparison.spread import summarise
 from owcd.estimator.fitted import Fitted, fit_model
 
 ABLATION = {

@@ -1,1 +1,1 @@
-"""What the command line calls, for use from Python. Import each from its own module."""
+"""The entry points that the manual shows. Import each from its own module."""

@@ -59,12 +59,12 @@ def interval_text(difference: Mapping[str, Any] | None) -> str:
 
 
 def _name(group: Mapping[str, Any]) -> str:
-    return str(group.get("display_name") or group["label"])
+    return str(group["display_name"] or group["label"])
 
 
 def _gain_cells(group: Mapping[str, Any]) -> list[str]:
     if group["against_first"] is None:
-        return ["baseline" if group.get("is_baseline", True) else "-", ""]
+        return ["baseline" if group["is_baseline"] else "-", ""]
     return [gain_text(group["against_first"]["all"]), interval_text(group["against_first"]["all"])]
 
 
@@ -93,7 +93,7 @@ def tables(comparison: Mapping[str, Any], by_dataset: bool = False) -> list[Tabl
 
 def _benchmark_text(group: Mapping[str, Any], dataset: str | None = None) -> str:
     smoke = "SMOKE RUNS, not results. " if group["smoke"] else ""
-    dataset = dataset or group.get("dataset_display_name", group["dataset"])
+    dataset = dataset or group["dataset_display_name"]
     return (
         f"{smoke}{dataset}: {group['classes']}; {group['rows']} rows. "
         f"Protocol {group['protocol']}, scored on the {group['scored_on']} rows."
@@ -104,12 +104,12 @@ def _scoring_text(groups: Sequence[Mapping[str, Any]]) -> str:
     """Say which epoch was scored, and what made the predictions."""
     sentences = []
     for key, words in (("epoch_rule", "Epoch"), ("predicted_by", "Predicted by")):
-        kinds = bunch((each for each in groups if key in each), itemgetter(key))
+        kinds = bunch(groups, itemgetter(key))
         parts = [
             alike[0][key] + (f" for {', '.join(map(_name, alike))}" if len(kinds) > 1 else "")
             for alike in kinds
         ]
-        sentences += [f"{words}: {'; '.join(parts)}."] if parts else []
+        sentences.append(f"{words}: {'; '.join(parts)}.")
     return " ".join(sentences)
 
 

@@ -13,8 +13,8 @@ from owcd.fileio.problems import count_of
 from owcd.photos.class_folders import UNLABELLED_FOLDERS
 from owcd.photos.class_names import name_key
 from owcd.photos.images import probe_image, read_image
-from owcd.photos.label_columns import SheetOptions
 from owcd.photos.labels import read_photo_set
+from owcd.photos.photo_table import SheetOptions
 from owcd.registry import DATASETS
 from owcd.structures import UNLABELLED, Corpus
 

@@ -18,8 +18,6 @@ from owcd.fileio import runs
 from owcd.fileio.problems import count_of
 from owcd.structures import UNLABELLED, AnswerKey, Corpus, Inputs, Samples, TrainingData
 
-FORMAT_VERSION = runs.FORMAT.version
-
 
 class Rows:
     """Some rows of inputs that stream from disk."""
@@ -68,7 +66,7 @@ class Split:
         """Return the content of ``split.json``."""
         unseen = {part: key for part, key in self.answers.items() if part != "test"}
         return {
-            "format_version": FORMAT_VERSION,
+            "format_version": runs.FORMAT.version,
             "fingerprint": self.fingerprint,
             "sizes": self.sizes(),
             "known_classes": self.class_names[: self.data.num_known],

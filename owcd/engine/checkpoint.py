@@ -14,7 +14,6 @@ from owcd.fileio.atomic import atomic_write
 from owcd.fileio.checkpoints import FORMAT, is_checkpoint, list_checkpoints
 from owcd.structures import Task
 
-FORMAT_VERSION = FORMAT.version
 Checkpoint = dict[str, Any]
 
 
@@ -25,7 +24,7 @@ class DamagedCheckpoint(OwcdError):
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     # Through memory, because torch's writer reports a full disk as an obscure RuntimeError.
     content = io.BytesIO()
-    torch.save({"format_version": FORMAT_VERSION, **checkpoint}, content)
+    torch.save({"format_version": FORMAT.version, **checkpoint}, content)
     with atomic_write(path) as stream:
         stream.write(content.getbuffer())
 

@@ -15,8 +15,6 @@ from owcd.registry import HOOKS
 if TYPE_CHECKING:
     from owcd.engine.runner import OpenWorldRunner
 
-HISTORY_FORMAT_VERSION = runs.FORMAT.version
-
 
 @HOOKS.register_module()
 class LoggerHook(Hook):
@@ -44,7 +42,7 @@ class LoggerHook(Hook):
         runner.logger.info("  ".join(f"{name} {value:.5g}" for name, value in scalars.items()))
         runner.visualizer.add_scalars(scalars, step=record["epoch"])
         if rank() == 0:
-            history = {"format_version": HISTORY_FORMAT_VERSION, "epochs": runner.history}
+            history = {"format_version": runs.FORMAT.version, "epochs": runner.history}
             write_json(Path(runner.work_dir) / "history.json", history)
         runner.reporter.end_epoch(record)
 

@@ -16,8 +16,6 @@ from owcd.models import HierarchicalHead
 from owcd.ops.distributed import rank, world_size
 from owcd.ops.matching import match_clusters
 
-FORMAT_VERSION = runs.FORMAT.version
-
 
 def finish_run(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, Any]:
     """Write and report the results of the last scoring, and return ``metrics.json``'s content."""
@@ -45,7 +43,7 @@ def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, A
     collapse = describe_collapse(predicted, task.num_classes, task.num_known)
     return without_nan(
         {
-            "format_version": FORMAT_VERSION,
+            "format_version": runs.FORMAT.version,
             **scorer.evaluator.headline(scorer.scores),
             "epoch": epoch,
             "seed": runner.seed,
@@ -109,7 +107,7 @@ def _write_outputs(path: Path, runner: OpenWorldRunner, scorer: Scorer) -> None:
     }
     prototypes = runner.algorithm.prototypes.detach().cpu().numpy()
     with atomic_write(path) as stream:
-        np.savez(stream, format_version=FORMAT_VERSION, prototypes=prototypes, **arrays)
+        np.savez(stream, format_version=runs.FORMAT.version, prototypes=prototypes, **arrays)
 
 
 def _write_taxonomy(

@@ -7,8 +7,6 @@ import numpy as np
 
 from owcd.fileio import runs
 
-FORMAT_VERSION = runs.FORMAT.version
-
 
 def level_names(num_levels: int, target_level: int) -> list[str]:
     """Name the levels: ``coarse``, ``target``, ``fine``, with numbers further from the target."""
@@ -64,7 +62,7 @@ def build_taxonomy(
 
     others = [level for level in range(len(sizes)) if level != target_level]
     return {
-        "format_version": FORMAT_VERSION,
+        "format_version": runs.FORMAT.version,
         "levels": dict(zip(names, sizes, strict=True)),
         "cluster_names": list(cluster_names),
         "tree": children(0, 0),

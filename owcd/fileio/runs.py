@@ -17,7 +17,6 @@ from owcd.fileio.formats import Format
 
 # An upgrade gets one of the folder's files at a time, as {file name: content}.
 FORMAT = Format("run folder")
-FORMAT_VERSION = FORMAT.version
 SWEEP_FILE = "sweep.json"
 # What a run folder keeps of outdated results, and of later scorings of its own checkpoints.
 SIDE_FOLDERS = ("earlier_", "test_epoch_")

@@ -27,9 +27,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.usage import peak_resident_bytes
 from owcd.models import Network
 from owcd.structures import Batch, Config, Task, TrainingData
-from owcd.training.bare_network import Pass, bare_step, record_passes
-
-__all__ = ["Pass", "benchmark", "seconds_per_row"]
+from owcd.training.bare_network import bare_step, record_passes
 
 LONGEST_CPU_STEP_SECONDS = 4.0
 LAYOUTS = {"channels_last": torch.channels_last, "contiguous": torch.contiguous_format}

@@ -3,43 +3,57 @@
 import copy
 from typing import Any
 
+from owcd.algorithms import Algorithm
+from owcd.datasets import Split
 from owcd.engine import Reporter
-from owcd.engine.checkpoint import Checkpoint
+from owcd.engine.build import build_algorithm
+from owcd.engine.checkpoint import Checkpoint, load_state, stored_task
 from owcd.engine.config import as_json, load_config, shipped_names
 from owcd.engine.inference import refuse_code
+from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
 from owcd.fileio.configs import flatten
-from owcd.structures import Config
+from owcd.structures import Config, Task
 
 SECTIONS = ("model", "train_dataloader", "optim_wrapper", "param_scheduler", "train_cfg")
-# What the shipped configs have changed since version 0.1.0. The first group reaches a user's own
-# config through its bases, and changes what a checkpoint's weights mean or how they go on.
-REVISED_IN_BASES = (
-    *("model.augmenter.mean", "model.augmenter.std", "model.projector", "model.raw_projection"),
-    *("model.aligned_levels", "model.labelled_targets", "model.weight_shrink"),
-    *("model.regroup_epochs", "model.refiner_margin", "model.refiner_view", "global_batch"),
-)
-REVISED = (
-    *REVISED_IN_BASES,
-    *("model.augmenter.weak", "model.teacher_ramp_epochs"),
-    *("param_scheduler", "optim_wrapper.paramwise_cfg"),
+NOTE_KEYS = (
+    *("split_fingerprint", "starting_weights", "class_count_range", "plugin_hash"),
+    *("earlier_stage_seconds", "pinned_keys"),
 )
 UNSET = object()
 
 
-def as_trained(cfg: Config, checkpoint: Checkpoint, reporter: Reporter) -> Config:
-    """Undo, for a checkpoint of version 0.1.0, the later changes to the shipped recipes."""
+def restore_run(
+    cfg: Config, split: Split, checkpoint: Checkpoint
+) -> tuple[Algorithm, dict[str, Any]]:
+    """Build the algorithm of a ``checkpoint``, and return it with the notes that it keeps."""
+    task, meta = stored_task(checkpoint), checkpoint["meta"]
+    if meta.get("split_fingerprint") != split.fingerprint:
+        trained = meta["config"]
+        raise OwcdError(
+            f"The checkpoint was trained on another split ({meta.get('split_fingerprint')}, not "
+            f"{split.fingerprint}). It needs the same data, seed {trained['randomness']['seed']} "
+            f"and split={trained['split']}{', in a smoke run' if trained['smoke'] else ''}."
+        )
+    count = cfg["model"].get("num_classes")
+    task = Task.of(split.data, count if isinstance(count, int) else task.num_classes)
+    algorithm = build_algorithm(cfg, task, pick_device())
+    load_state(algorithm, checkpoint["state_dict"])
+    return algorithm, {key: meta[key] for key in NOTE_KEYS if key in meta}
+
+
+def with_pinned_settings(cfg: Config, checkpoint: Checkpoint, reporter: Reporter) -> Config:
+    """Return ``cfg`` with the checkpoint's own values for the keys that it pins."""
     trained, plain = checkpoint["meta"]["config"], as_json(cfg)
-    if "global_batch" in trained or trained["model"]["type"] != plain["model"]["type"]:
-        return cfg  # every later version stores that key
-    trained = {**trained, "global_batch": False}
-    keys = [key for key in REVISED if _get(plain, key) != _get(trained, key)]
+    pinned = checkpoint["meta"].get("pinned_keys")
+    if not pinned or trained["model"]["type"] != plain["model"]["type"]:
+        return cfg
+    keys = pinned["own_config"]
     if cfg["name"] in shipped_names():  # then what differs from the shipped file is meant
         shipped = as_json(load_config(cfg["name"]))
-        keys = [key for key in keys if _get(plain, key) == _get(shipped, key)]
-    else:
-        keys = [key for key in keys if key in REVISED_IN_BASES]
+        keys = [key for key in pinned["shipped_config"] if _get(plain, key) == _get(shipped, key)]
+    keys = [key for key in keys if _get(plain, key) != _get(trained, key)]
     cfg = copy.deepcopy(cfg)
     for key in keys:
         _set(cfg, key, _get(trained, key))

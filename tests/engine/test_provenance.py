@@ -133,7 +133,7 @@ def test_a_checkpoint_of_the_first_release_keeps_its_recipe(tmp_path):
     for section in (checkpoint["meta"]["config"]["model"], checkpoint["meta"]["config"]):
         for key in ("global_batch", "regroup_epochs"):
             section.pop(key, None)
-    save_checkpoint(tmp_path / "epoch_1.pth", checkpoint)
+    save_checkpoint(tmp_path / "epoch_1.pth", {**checkpoint, "format_version": 1})
     assert evaluate(load_config("trailer/digits"), tmp_path)["all"] == before["all"]
 
     longer = {**quick, "train_cfg.max_epochs": 2, "resume": True, "work_dir": str(tmp_path)}
@@ -141,6 +141,9 @@ def test_a_checkpoint_of_the_first_release_keeps_its_recipe(tmp_path):
     model = json.loads((tmp_path / "config.json").read_text())["model"]
     assert "regroup_epochs" not in model and model["augmenter"]["std"] == [2.0]
     assert model["refiner_margin"] == 0.1
+    # The checkpoint that the resumed run wrote still needs that recipe.
+    evaluate(load_config("trailer/digits"), tmp_path)
+    assert json.loads((tmp_path / "test_epoch_2/config.json").read_text())["model"] == model
 
 
 def test_a_smaller_batch_reaches_the_pretraining_stage(tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import torch
 from mmengine.logging import MessageHub, MMLogger
 
-from owcd.apis.train import _features_to_count, evaluate, load_config, train
+from owcd.apis.train import evaluate, load_config, train
 from owcd.clustering import AutoCounter
 from owcd.compat import require_opencv
 from owcd.engine import Reporter
@@ -23,6 +23,7 @@ from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.registry import LOSSES
 from owcd.structures import Task, TrainingData
+from owcd.training.starting import _features_to_count
 from tests.tiny import assert_same_state, final_state, tiny_config
 
 

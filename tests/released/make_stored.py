@@ -4,6 +4,10 @@
 
 Each sample becomes ``stored/<format>-<version>.zip``. One that exists is never written again, so
 after a format's version goes up, this adds that version's sample alone.
+
+Two further samples differ in kind from the first of their version. Commit e7bf770 wrote both:
+``checkpoint-1.global-batch.zip`` with `make_runs`, and ``estimator-2.saved-again.zip`` by opening
+the pickles of ``estimator-1.zip`` and saving them again.
 """
 
 import json
@@ -43,6 +47,14 @@ RUN_OPTIONS = (
     "train_dataloader.steps_per_epoch=8",
     "train_cfg.max_epochs=2",
     "train_cfg.val_interval=1",
+)
+METHOD_OPTIONS = dict(
+    trailer=(
+        "model.refiner.hidden_widths=[4]",
+        "model.projector.widths=[8]",
+        "model.warmup_epochs=1",
+    ),
+    tida=("model.head.projector_widths=[4]",),
 )
 
 
@@ -159,9 +171,7 @@ def make_estimators():
 
 
 def make_runs():
-    small = "model.refiner.hidden_widths=[4]", "model.projector.widths=[8]", "model.warmup_epochs=1"
-    narrow = ("model.head.projector_widths=[4]",)
-    for method, options in dict(trailer=small, tida=narrow).items():
+    for method, options in METHOD_OPTIONS.items():
         folder = Path("runs", method)
         words = "--work-dir", str(folder), "--cfg-options", *RUN_OPTIONS, *options
         run("train", f"{method}/digits", *words)

@@ -18,12 +18,14 @@ from owcd.cli.main import main
 from owcd.discovery import Project
 from owcd.discovery.jobs import JobRunner, Task
 from owcd.engine.checkpoint import read_checkpoint
+from owcd.engine.inference import load_algorithm
 from owcd.errors import OwcdError
 from owcd.fileio.features import read_features
 from owcd.fileio.formats import Format
 from owcd.fileio.runs import Run
 from owcd.review import views
 from tests.released.conftest import STORED
+from tests.released.make_stored import METHOD_OPTIONS, RUN_OPTIONS
 
 ENCODER = "--encoder", "encoder.safetensors"
 
@@ -77,6 +79,40 @@ def test_a_checkpoint_scores_and_resumes_as_it_did(sample, method):
     resumed, unbroken = (read_checkpoint(path)["state_dict"] for path in ("resumed", last))
     key = "network.backbone.0.weight"
     torch.testing.assert_close(resumed[key], unbroken[key], atol=1e-3, rtol=0)
+
+
+@pytest.mark.stored("checkpoint")
+@pytest.mark.parametrize("method", ["trailer", "tida"])
+def test_a_checkpoint_scores_and_resumes_as_it_did_under_a_shipped_name(sample, method):
+    folder, name = Path("runs", method), f"{method}/digits"
+    options = "--cfg-options", *RUN_OPTIONS, *METHOD_OPTIONS[method]
+    run("test", name, str(folder / "epoch_2.pth"), "--work-dir", "scored", *options)
+    run("train", name, "--work-dir", "resumed", "--resume", str(folder / "epoch_1.pth"), *options)
+    trained = read_checkpoint(folder)["meta"]["config"]
+    for again in (Run(Path("scored")), Run(Path("resumed"))):
+        assert again.config["model"] == trained["model"]
+        assert again.metrics["all"] == pytest.approx(Run(folder).metrics["all"], abs=1)
+    resumed, unbroken = (read_checkpoint(path)["state_dict"] for path in ("resumed", folder))
+    key = "network.backbone.0.weight"
+    torch.testing.assert_close(resumed[key], unbroken[key], atol=1e-3, rtol=0)
+
+
+@pytest.mark.stored("checkpoint")
+def test_a_checkpoint_needs_no_counter_though_its_config_names_a_removed_one(sample):
+    folder = Path("runs/trailer")
+    counted = dict(num_classes="auto", class_counter=dict(type="MergeTreeCounter"))
+    for path in folder.glob("*.pth"):
+        checkpoint = torch.load(path, weights_only=True)
+        checkpoint["meta"]["config"]["model"] |= counted
+        torch.save(checkpoint, path)
+    config = folder / "config.py"
+    config.write_text(f"{config.read_text()}model = dict(model, **{counted})\n")
+    run("test", str(config), str(folder), "--work-dir", "scored")
+    run("train", str(config), "--work-dir", "resumed", "--resume", str(folder / "epoch_1.pth"))
+    for again in (Run(Path("scored")), Run(Path("resumed"))):
+        assert again.config["model"]["class_counter"] == counted["class_counter"]
+        assert again.metrics["all"] == pytest.approx(Run(folder).metrics["all"], abs=1)
+    assert load_algorithm(folder).task.num_classes == 10
 
 
 @pytest.mark.stored("run-folder")

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from scipy import stats
 
-from owcd.apis.compare import compare, paired_difference
+from owcd.apis.compare import compare
 from owcd.cli.main import main
 from owcd.comparison.formats import as_latex, as_markdown, markdown_text, notes
+from owcd.comparison.spread import paired_difference
 from owcd.engine.config import as_json, load_config
 from owcd.errors import OwcdError
 from owcd.evaluation.published import published_row, published_rows

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from owcd.apis.compare import compare
-from owcd.apis.sweep import plan_sweep, sweep
+from owcd.apis.sweep import sweep
 from owcd.cli.commands.sweep import parse_grid
 from owcd.cli.main import main
 from owcd.engine import Reporter
@@ -12,6 +12,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.configs import DATA_ROOT
 from owcd.fileio.features import write_features
 from owcd.fileio.runs import Run
+from owcd.training.sweep_plan import plan_sweep
 
 CONFIG = "trssl/adapter_cifar100"
 GRID = {"model.assigner.epsilon": [0.05, 0.5]}
