@@ -7,11 +7,7 @@ from typing import Any
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_split
-from owcd.engine.checkpoint import (
-    list_checkpoints,
-    read_checkpoint,
-    stored_task,
-)
+from owcd.engine.checkpoint import list_checkpoints, read_checkpoint, stored_task
 from owcd.engine.config import load_config
 from owcd.engine.launch import allow_determinism, join_processes, keep_freed_memory, pick_device
 from owcd.engine.memory import explained_memory_errors

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from owcd.clustering.bursts import Bursts
 from owcd.clustering.classifier import Classifier, Neighbours
-from owcd.clustering.count import ClassCount
 from owcd.clustering.familiarity import Familiarity, Reference
 from owcd.clustering.geometry import Geometry
 from owcd.clustering.kernel import KnownClasses, fit_known_classes
@@ -21,16 +20,6 @@ from owcd.clustering.tuning import TUNING, Tuning
 from owcd.ops.kmeans import class_sums
 
 SUBJECTS_FOR_A_CLASS = 3  # with fewer for each class that is asked for, bursts were classes
-
-
-class Found(NamedTuple):
-    """A method's classes for the subjects."""
-
-    membership: Tensor  # [S, K]; the known classes come first
-    classifier: Classifier
-    count: ClassCount  # type: ignore[assignment]
-    most_borne: int
-    cohesion: Tensor  # [K]
 
 
 class Collection:
@@ -110,18 +99,15 @@ class Study(NamedTuple):
     tuning: Tuning
 
     @torch.no_grad()
-    def find_classes(self, wanted: Wanted) -> Found:
+    def find_classes(self, wanted: Wanted) -> Solution:
         labels = self.subjects.labels
-        solution = solve(self.geometry, labels, self.known, wanted, self.seed, self.tuning)
-        membership = solution.calibration(solution.membership, solution.hints)
-        membership[labels >= 0] = solution.membership[labels >= 0]
-        return Found(
-            membership=membership,
-            classifier=self._classifier(solution),
-            count=solution.count,
-            most_borne=solution.most_borne,
-            cohesion=self._cohesion(solution),
-        )
+        return solve(self.geometry, labels, self.known, wanted, self.seed, self.tuning)
+
+    def calibrated(self, solution: Solution) -> Tensor:
+        """Return the subjects' membership ``[S, K]`` as chances of being right."""
+        given = self.subjects.labels[:, None] >= 0
+        chances = solution.calibration(solution.membership, solution.hints)
+        return torch.where(given, solution.membership, chances)
 
     def row_membership(
         self, membership: Tensor, judge_alone: Callable[[np.ndarray], np.ndarray]
@@ -143,7 +129,7 @@ class Study(NamedTuple):
     def familiarity(self, membership: Tensor) -> Familiarity:
         return Familiarity.fit(self.reference, self.geometry.directions, membership.argmax(dim=1))
 
-    def _cohesion(self, solution: Solution) -> Tensor:
+    def cohesion(self, solution: Solution) -> Tensor:
         """A mixed class has unsure rows, and the trees keep its parts apart. Return ``[K]``."""
         sureness, classes = solution.membership.max(dim=1)
         count = solution.membership.shape[1]
@@ -152,7 +138,7 @@ class Study(NamedTuple):
         cohesion = sums[:, 0] / sizes * torch.from_numpy(together).float() ** 0.3
         return torch.ones(count) if solution.calibration.is_clear else cohesion
 
-    def _classifier(self, solution: Solution) -> Classifier:
+    def classifier(self, solution: Solution) -> Classifier:
         rows, kernel = self.reference.rows, self.known.kernel
         coefficients = solution.calibration.kernel_weight * kernel.coefficients
         neighbours = Neighbours(

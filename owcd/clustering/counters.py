@@ -1,7 +1,6 @@
 """Estimate the number of classes: ``counter(features[N, D], labels[N], seed) -> ClassCount``."""
 
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 import torch
@@ -82,12 +81,12 @@ class KMeansSearchCounter:
         if most == num_known:
             return ClassCount(most, most, most)
         tried: dict[int, float] = {}
+        blind = torch.full((len(unit),), -1)
 
-        @cache
         def accuracy(count: int) -> float:
-            blind = torch.full((len(unit),), -1)
-            clusters = semi_supervised_kmeans(unit, blind, count, seed, self.restarts)[1].numpy()
-            tried[count] = matched_hits(given[labelled], clusters[labelled]).mean()
+            if count not in tried:
+                clusters = semi_supervised_kmeans(unit, blind, count, seed, self.restarts)[1]
+                tried[count] = matched_hits(given[labelled], clusters.numpy()[labelled]).mean()
             return tried[count]
 
         minimize_scalar(

@@ -77,7 +77,10 @@ def fit_model(
 ) -> Fitted:
     """Run ``method`` on the subjects of a ``study``, whose rows have ``labels [N]``."""
     if method == "auto":
-        of_subjects, classifier, count, most_borne, cohesion = study.find_classes(wanted)
+        solution = study.find_classes(wanted)
+        count, classifier = solution.count, study.classifier(solution)
+        of_subjects = study.calibrated(solution)
+        most_borne, cohesion = solution.most_borne, study.cohesion(solution)
         membership = study.row_membership(of_subjects, classifier.without_vote().predict_proba)
     else:
         count, classifier = _fit_published(method, study, wanted)

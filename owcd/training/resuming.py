@@ -1,4 +1,4 @@
-"""Go on with a checkpoint under the recipe that it was trained with, or say what differs."""
+"""Go on with a checkpoint under the settings that it pins, and say what else differs."""
 
 import copy
 from typing import Any

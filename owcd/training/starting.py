@@ -118,10 +118,10 @@ def _warn_if_slow(cfg: Config, algorithm: Algorithm, split: Split, reporter: Rep
     loader = build_loader(cfg, split.data)
     if pick_device().type != "cpu" or cfg["smoke"] or len(algorithm.task.input_shape) == 1:
         return
-    rows, part = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"], cfg
-    while len(split.data.labels) and (part := prelude_config(part) or {}):
-        loader = build_loader(part, split.data)
-        rows += loader.batch_size * len(loader) * part["train_cfg"]["max_epochs"]
+    rows, earlier = loader.batch_size * len(loader) * cfg["train_cfg"]["max_epochs"], cfg
+    while len(split.data.labels) and (earlier := prelude_config(earlier) or {}):
+        loader = build_loader(earlier, split.data)
+        rows += loader.batch_size * len(loader) * earlier["train_cfg"]["max_epochs"]
     hours = rows * seconds_per_row(algorithm) / world_size() / 3600
     if hours > SLOW_RUN_HOURS:
         own = f"{str(cfg['name']).partition('/')[0]}/digits"
