@@ -8,7 +8,6 @@ import zipfile
 
 import pytest
 
-from owcd.apis import train as train_api
 from owcd.cli.main import main
 from tests.tiny import ROOT
 
@@ -58,7 +57,7 @@ def test_a_long_cpu_run_names_a_quicker_config(monkeypatch, capsys):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(train_api, "load_starting_weights", interrupt)
+    monkeypatch.setattr("owcd.training.starting.load_starting_weights", interrupt)
     assert main(["train", "tida/digits", "--cfg-options", "train_cfg.max_epochs=1000000000"]) == 130
     assert re.search(r"days.*tida/digits trains in", capsys.readouterr().out)
 

@@ -83,12 +83,14 @@ def test_the_command_counts_without_the_hidden_labels(tmp_path, capsys):
 
 @pytest.fixture
 def bursts(tmp_path):
-    """Ten classes of twelve subjects, each in six frames. Labels come in whole bursts."""
+    """Ten classes of twelve subjects, each in ten frames. Labels come in whole bursts."""
     random = np.random.default_rng(0)
     classes = np.arange(120) % 10
     subjects = random.normal(size=(10, 48))[classes] + 0.9 * random.normal(size=(120, 48))
-    features = (subjects.repeat(6, axis=0) + 0.1 * random.normal(size=(720, 48))).astype("float32")
-    truth, labelled = classes.repeat(6), ((classes < 5) & (np.arange(120) < 40)).repeat(6)
+    features = (subjects.repeat(10, axis=0) + 0.1 * random.normal(size=(1200, 48))).astype(
+        "float32"
+    )
+    truth, labelled = classes.repeat(10), ((classes < 5) & (np.arange(120) < 20)).repeat(10)
     np.savez(tmp_path / "bursts.npz", features=features, labels=truth, labelled=labelled)
     return str(tmp_path / "bursts.npz"), features, np.where(labelled, truth, -1)
 
