@@ -15,7 +15,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd import CategoryDiscovery
-from owcd.discovery.estimates import (
+from owcd.discovery.audit.estimates import (
     Answer,
     estimate_accuracy,
     estimate_counts,

@@ -12,8 +12,8 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from owcd.discovery.guesses import common_part, photos_for_each, rank_names
-from owcd.discovery.rows import unit_length
+from owcd.discovery.fit.guesses import common_part, photos_for_each, rank_names
+from owcd.discovery.fit.rows import unit_length
 from owcd.encoders.text import embed_names
 from owcd.errors import OwcdError
 from owcd.fileio.features import FeatureFile, read_features

@@ -19,7 +19,6 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd.cli.main import main as run_command
-from owcd.discovery.storage import read_finished
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.tables import unescape_cell, write_csv
 from owcd.photos.scan import find_images
@@ -83,7 +82,7 @@ def main() -> None:
             if found := (summary["trust"] or {}).get(check):
                 figures[check] = found["accuracy"]
         listed = ", ".join(f"{name} {value:.1f}" for name, value in figures.items())
-        encoder = read_finished(folder).encoder
+        encoder = summary["encoder"]
         print(f"seed {seed}: {listed}, {summary['num_classes']} classes, {encoder}", flush=True)
         totals.append(figures["all"])
     spread = f" ± {np.std(totals, ddof=1):.1f}" if len(totals) > 1 else ""

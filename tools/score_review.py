@@ -18,9 +18,10 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from owcd.discovery import Project, browsing
+from owcd.discovery import Project
 from owcd.discovery.edits import CHOSEN, CONFIRMED
-from owcd.discovery.pipeline import Settings
+from owcd.discovery.runs import discover
+from owcd.discovery.settings import Settings
 from owcd.fileio.atomic import write_json
 from owcd.fileio.tables import write_csv
 from owcd.photos.labels import read_photo_set
@@ -38,7 +39,7 @@ def answer_questions(project: Project, truth: Truth, random: np.random.Generator
 
 
 def label_at_random(project: Project, truth: Truth, random: np.random.Generator) -> Iterator[None]:
-    for path in random.permutation(sorted(truth.keys() - project.standing().given.keys())).tolist():
+    for path in random.permutation(sorted(truth.keys() - project.table.given.keys())).tolist():
         project.label(path, truth[path], CHOSEN)
         yield
 
@@ -51,18 +52,17 @@ def go_through_groups(
     Unnamed groups come first, and then the classes with most photos left to check.
     """
     while waiting := [
-        each for each in browsing.tallies(project.standing()) if each.photos > each.given
+        pile for pile in project.screens().overview()["piles"] if pile["photos"] > pile["given"]
     ]:
-        waiting.sort(key=lambda each: (bool(each.pile.name), each.given - each.photos))
-        for key in (each.pile.key for each in waiting):
-            yield from islice(_go_through(project, truth, key), ACTIONS_FOR_A_PILE)
+        waiting.sort(key=lambda pile: (bool(pile["name"]), pile["given"] - pile["photos"]))
+        for pile in waiting:
+            yield from islice(_go_through(project, truth, pile["key"]), ACTIONS_FOR_A_PILE)
 
 
 def _go_through(project: Project, truth: Truth, key: str) -> Iterator[None]:
-    standing = project.standing()
-    stacks = browsing.stacks(standing, key, given=False)
-    paths = [standing.sorting.paths[row] for stack in stacks for row in stack]
-    if paths and key in standing.pile_of_group:
+    stacks = project.screens().pile(key, given=False)["stacks"]
+    paths = [path for stack in stacks for path, *_ in stack]
+    if paths and key in project.table.members:
         [(name, _)] = Counter(truth[path] for path in paths).most_common(1)
         project.rename(key, name)
         key = name
@@ -102,12 +102,11 @@ def simulate(
     known = arguments.known or len(set(truth.values())) // 2
     first = draw_labels(truth, known, arguments.labels, random)
     write_csv(work / "labels.csv", ("path", "label"), first.items())
-    start = Project(work / "start")
-    start.update(read_photo_set(images, work / "labels.csv"), Settings(seed=seed))
-    start.close(publish=False)
+    photos = read_photo_set(images, work / "labels.csv")
+    discover(photos, work / "start", Settings(seed=seed, trust_checks=False))
 
     def score(project: Project) -> list[float]:
-        labels, given = project.labels(), project.standing().given
+        labels, given = project.labels(), project.table.given
         right = {path: labels[path] == truth[path] for path in truth.keys() - first.keys()}
         alone = [right[path] for path in right.keys() - given.keys()] or [True]
         shares = np.mean(list(right.values())), np.mean(alone), len(given) / len(truth)

@@ -26,6 +26,7 @@ from owcd.photos.class_names import MISSING_WORDS
 if TYPE_CHECKING:
     from owcd.photos.boxes import BoxOptions
     from owcd.photos.labels import PhotoSet
+    from owcd.photos.moved_rows import EarlierSheet
 
 _MOST_CLASSES_LISTED = 40
 _BOX_OPTIONS = {"file": "boxes", "confidence": "box_confidence", "orientation": "box_orientation"}
@@ -131,10 +132,16 @@ def add_encoding_argument(parser: argparse._ActionsContainer) -> None:
 def add_class_folder_arguments(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("--unlabelled", metavar="FOLDER", help="the sub-folder beside the class folders, or .")
-    add("--keep-case", action="store_true", help="keep Fox and fox as two classes")
+    add(
+        "--keep-case", action=argparse.BooleanOptionalAction, help="keep Fox and fox as two classes"
+    )
 
 
-def read_photos(arguments: argparse.Namespace, earlier: "BoxOptions | None" = None) -> "PhotoSet":
+def read_photos(
+    arguments: argparse.Namespace,
+    boxes: "BoxOptions | None" = None,
+    earlier: "dict[Path, EarlierSheet] | None" = None,
+) -> "PhotoSet":
     from owcd.discovery import check
     from owcd.photos.labels import SheetOptions, read_photo_set
 
@@ -143,18 +150,19 @@ def read_photos(arguments: argparse.Namespace, earlier: "BoxOptions | None" = No
         label_column=arguments.label_column,
         worksheet=arguments.worksheet,
         encoding=arguments.encoding,
-        sequence_column=getattr(arguments, "sequence_column", None),
-        site_column=getattr(arguments, "site_column", None),
-        empty_labels=words.split(",") if (words := getattr(arguments, "empty_labels", "")) else (),
+        sequence_column=arguments.sequence_column,
+        site_column=arguments.site_column,
+        empty_labels=() if arguments.empty_labels is None else arguments.empty_labels.split(","),
     )
     return read_photo_set(
         arguments.images,
         arguments.labels,
         options,
         unlabelled=arguments.unlabelled,
-        keep_case=arguments.keep_case,
+        keep_case=bool(arguments.keep_case),
         limit=check.MAX_PHOTOS,
-        boxes=box_options(arguments, earlier),
+        boxes=boxes or box_options(arguments),
+        earlier=earlier,
     )
 
 

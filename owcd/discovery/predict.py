@@ -1,91 +1,62 @@
 """Label further photos with the classes of a discovery folder, which is only read."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
-from owcd.discovery.catalogue import identify, require_encoder
-from owcd.discovery.decisions import outcomes
-from owcd.discovery.groups_file import apply_edits, own_file
-from owcd.discovery.predictions import Prediction, aside_rows, predict_rows, unreadable_rows
-from owcd.discovery.seen import Seen
-from owcd.discovery.storage import read_finished
-from owcd.errors import OwcdError
-from owcd.fileio.problems import Problem
-from owcd.photos.boxes import BoxOptions
-from owcd.photos.labels import read_photo_set
-from owcd.photos.scan import scan_folder
-from owcd.photos.survey import require_photos, survey
+from owcd.discovery.fit.identity import identify, require_encoder
+from owcd.discovery.labels.predictions_file import encode_predictions
+from owcd.discovery.settings import Encoder
+from owcd.discovery.store.folder import reading
+from owcd.discovery.store.format import FORMAT
+from owcd.discovery.store.state import Photo
+from owcd.discovery.table import Row, Table, unsorted_rows
+from owcd.encoders.pipeline import Progress
+from owcd.fileio.atomic import write_bytes, write_text
+from owcd.photos.labels import PhotoSet
 
 
-def predict_folder(
-    folder: Path,
-    images: Path,
-    encoder: str | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
-) -> list[Prediction]:
-    """Return a row for each photo below ``images``, with the names now in groups.csv.
-
-    ``encoder`` says where the same weights are now, if they have moved.
-    """
-    return predict_photos(folder, images, encoder, on_progress)[0]
-
-
-def predict_photos(
-    folder: Path,
-    images: Path,
-    encoder: str | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
-    encoding: str | None = None,
-    boxes: BoxOptions | None = None,
-    no_boxes: bool = False,
-    warn: Callable[[list[Problem]], None] = lambda problems: None,
-) -> tuple[list[Prediction], Seen]:
-    """As `predict_folder`, and also return what identifies the photos that were labelled.
-
-    A folder that was made with boxes needs ``boxes``, unless ``no_boxes`` says that the photos are
-    cut out already.
-    """
-    memory = read_finished(folder)
-    if memory.boxes and not (boxes or no_boxes):
-        raise OwcdError(
-            f"The classes of {folder} were learned from boxes. Give those of these photos with "
-            "--boxes, or --no-boxes if the photos are cut out already."
-        )
-    decisions, _ = apply_edits(own_file(folder), memory, memory.known, encoding or memory.encoding)
-    classes = outcomes(memory.known, memory.groups, decisions)
-    rows: list[Prediction] = []
-    if not boxes:
-        scan = scan_folder(images, skip=[folder])
-        require_photos(images, scan)
-        paths = scan.images
-        warn(survey(images, scan).problems)
-    else:
-        found = read_photo_set(images, with_labels=False, boxes=boxes, skip=[folder])
-        paths = found.paths
-        rows = unreadable_rows(found.unreadable) + aside_rows(
-            found.boxes.aside if found.boxes else {}
-        )
-        warn([problem for problem in found.problems if problem.kind != "unreadable"])
-        if not memory.boxes:
-            message = (
-                f"The classes of {folder} were learned from whole photos, and may not fit boxes."
-            )
-            warn([Problem("learned_without_boxes", message)])
-        if not paths:
-            return sorted(rows), Seen([], memory.encoder_choice(encoder))
-
+def predict_rows(
+    table: Table,
+    photos: PhotoSet,
+    encoder: Encoder,
+    output: Path,
+    on_progress: Progress | None = None,
+) -> list[Row]:
+    """Write a row for each of ``photos`` to ``output``, and what they were to a file beside it."""
     from owcd.apis.estimator import CategoryDiscovery
+    from owcd.discovery.fit.fitting import LEAST_TYPICALITY
 
-    model = CategoryDiscovery.from_arrays(memory.model)
-    files, choice = [images / path for path in paths], memory.encoder_choice(encoder)
-    require_encoder(files[0], choice)
-    embedded = choice.embed(files, on_progress)
-    rows += unreadable_rows({paths[row]: cause for row, cause in embedded.problems.items()})
-    if readable := [row for row in range(len(paths)) if row not in embedded.problems]:
-        features = embedded.features[readable]
-        membership, typicality = model.predict_proba(features), model.score_samples(features)
-        rows += predict_rows([paths[row] for row in readable], membership, typicality, classes)
-    hashes = {paths[row]: embedded.hashes[row] for row in readable}
-    photos = identify(hashes, [], {}, images, choice.image_size, lambda _: nullcontext())
-    return sorted(rows), Seen(photos, choice)
+    rows, hashes, unreadable = [], {}, dict(photos.unreadable)
+    if files := [photos.root / path for path in photos.paths]:
+        require_encoder(files[0], encoder)
+        embedded = encoder.embed(files, on_progress)
+        unreadable |= {photos.paths[row]: cause for row, cause in embedded.problems.items()}
+        readable = [row for row in range(len(files)) if row not in embedded.problems]
+        hashes = {photos.paths[row]: embedded.hashes[row] for row in readable}
+    if hashes:
+        model, features = (
+            CategoryDiscovery.from_arrays(table.model.arrays),
+            embedded.features[readable],
+        )
+        fits_no_class = model.score_samples(features) < LEAST_TYPICALITY
+        rows = table.judge(list(hashes), model.predict_proba(features), fits_no_class)
+    rows = sorted(rows + unsorted_rows(unreadable, photos.boxes.aside if photos.boxes else {}))
+    write_bytes(output, encode_predictions(rows))
+    seen = {"photos": identify(hashes, [], {}, photos.root, encoder), "encoder": encoder}
+    write_text(_beside(output), json.dumps({"version": FORMAT.version, **seen}))
+    return rows
+
+
+def read_seen(table: Path) -> tuple[Sequence[Photo], Encoder]:
+    """The paths of a table that came without its hidden file are taken on trust."""
+    if not (path := _beside(table)).exists():
+        return [], Encoder()
+    with reading(path, advice="Delete it, or run `owcd predict` again"):
+        seen = json.loads(path.read_bytes())
+        FORMAT.check(seen["version"], path)
+        return [Photo(*photo) for photo in seen["photos"]], Encoder(*seen["encoder"])
+
+
+def _beside(table: Path) -> Path:
+    return table.with_name(f".{table.name}.photos.json")

@@ -1,35 +1,45 @@
 """A discovery folder, open for writing."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+import os
+import threading
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import nullcontext
+from numbers import Integral
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
-import numpy as np
-
-from owcd.discovery import browsing, storage
-from owcd.discovery.audit import AuditState, draw_audit, require_size
-from owcd.discovery.editor import Editor, PathLike
-from owcd.discovery.edits import CHOSEN, ExtendAudit, Given, Identify, label_edits
-from owcd.discovery.folders import OUTPUT_FILES, claim_folder
-from owcd.discovery.groups_file import GROUPS_FILE, apply_edits, own_file
-from owcd.discovery.jobs import Computed, Job, Task
-from owcd.discovery.predictions_file import read_typed
-from owcd.discovery.rows import Rows, is_outdated
-from owcd.discovery.settings import Settings, check_settings
-from owcd.discovery.sheet_edits import describe_labels, sheet_edits
-from owcd.discovery.standing import Standing
-from owcd.discovery.written_tables import Version
+from owcd.discovery.audit import Sample, draw_audit
+from owcd.discovery.browse import Screens, describe_change
+from owcd.discovery.browse.pictures import large_picture, small_picture
+from owcd.discovery.check import MAX_CLASSES
+from owcd.discovery.edits import (
+    BASES,
+    Entry,
+    ExtendAudit,
+    Given,
+    PhotoKey,
+    Undo,
+    label_edits,
+    piles,
+)
+from owcd.discovery.edits.decisions import check_decisions
+from owcd.discovery.export.downloads import encode_download
+from owcd.discovery.jobs import Computed, Job, Places, Say, Steps
+from owcd.discovery.labels.groups_file import decide
+from owcd.discovery.labels.own_files import take_edits
+from owcd.discovery.runs import publish
+from owcd.discovery.store.folder import Folder, holds_project, not_finished
+from owcd.discovery.table import Table
 from owcd.errors import OwcdError
 from owcd.estimator.methods import admit_method, stored_method
-from owcd.fileio.atomic import require_closed
-from owcd.fileio.problems import Problem
-from owcd.photos.labels import PhotoSet
+from owcd.fileio.sheets import tidy
 from owcd.photos.name_lists import tidy_names
 
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
 
-class Project(Editor):
+
+class Project:
     """The photos of a discovery folder, what the user has said of them, and the model.
 
     Each edit is on the disk when its call returns. Photos are named by their paths relative to the
@@ -42,6 +52,11 @@ class Project(Editor):
         # predictions.csv and the report are now up to date
     """
 
+    def __init__(self, folder: Folder, steps: Steps, say: Say) -> None:
+        self.folder, self._folder, self._steps, self._say = folder.path, folder, steps, say
+        self._screens: Screens | None = None
+        self._changing = threading.Lock()  # `work_apart` may run in another thread than the edits
+
     @classmethod
     def open(
         cls,
@@ -51,66 +66,98 @@ class Project(Editor):
         method: PathLike | None = None,
         say: Callable[[str], None] = lambda text: None,
     ) -> Self:
-        """Open a folder that `owcd discover` wrote, and take up any edits in its groups.csv.
+        """Open a folder that `owcd discover` wrote, and take up any edits in its two tables.
 
         ``images`` and ``encoder`` say where the photos and the weights are, if they have moved.
         ``method`` is the config with which the folder was made, if it was one of your own.
         """
         if method is not None:
             admit_method(method)
-        if not storage.holds_project(Path(folder)):
-            raise storage.not_finished(Path(folder))
-        project = cls(folder, say)
+        places = Places(Path(folder), Path(images) if images else None, encoder)
+        if not holds_project(places.folder):
+            raise not_finished(places.folder)
+        stored = Folder(places.folder, lock=True)
         try:
-            if not project._ids:
-                raise storage.not_finished(project.folder)
-            project._bench.images = Path(images) if images else None
-            project._bench.encoder = encoder
-            for problem in project._read_typed():
+            if not stored.table.catalogue.photos:
+                raise not_finished(places.folder)
+            for problem in take_edits(stored, stored.table.settings.encoding):
                 say(f"Warning: {problem.message}")
-            project._read_groups()
         except BaseException:
-            project.close(publish=False)
+            stored.unlock()
             raise
-        return project
+        return cls(stored, Steps(places, say, lambda description: nullcontext()), say)
 
-    def update(self, photos: PhotoSet, settings: Settings) -> None:
-        """Take in the photos as they are now, their sheets and groups.csv, and fit if need be."""
-        from owcd.discovery.fitting import fingerprint
+    def label(self, paths: Paths, name: str | None, basis: str = "") -> None:
+        """Give photos a label that wins over any sheet's. None leaves them without one.
 
-        memory = self._memory
-        check_settings(settings, photos)
-        memory.encoding = photos.encoding
-        claim_folder(self.folder, photos.root, "discover")
-        require_closed(self.folder / name for name in OUTPUT_FILES)
-        notes = self._read_typed()
-        notes += self._read_groups(settings.groups_file, more_names=photos.classes)
-        was_finished = self._is_finished
-        self._begin_change()
-        try:
-            problems = self._bench.take_photos(photos, settings)
-        except OwcdError:
-            if was_finished:  # a refusal, after which the earlier results stand
-                self._end_change()
-            raise
-        self._ids = dict(memory.photo_keys)
+        The id of a group, such as "new-02", puts them in that group. If the prediction was in
+        sight, ``basis`` says whether it was "confirmed", or the label was "chosen" or "kept".
+        """
+        if basis not in ("", *BASES):
+            raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")
+        given = Given() if name is None else self._parse(name)
+        labels = dict.fromkeys(self._keys(paths), given._replace(basis=basis))
+        self._record(label_edits(labels, self.table.members))
 
-        keys, forget = memory.photo_keys, settings.forget_sheets
-        self._record(sheet_edits(photos, keys, self._said, memory.members, self.folder, forget))
-        if not memory.identity:
-            self._record([Identify(f"run-{fingerprint(self._bench.rows(), memory)[:6]}")])
-        problems += [*describe_labels(photos, self._bench.given(), self.folder), *notes]
-        memory.problems = [asdict(problem) for problem in problems]
-        self._read_groups()  # the user may have gone on editing during the long step
-        self.refit()
+    def name(self, group: str, name: str) -> None:
+        """Name a new group. An empty name takes its name, merge or discard back."""
+        self._record(decide(self.table, group, name=name))
+
+    def merge(self, group: str, into: str) -> None:
+        """Let a new group take the label of another group, or of a class."""
+        self._record(decide(self.table, group, into=into))
+
+    def discard(self, group: str) -> None:
+        """Leave a new group's photos without a label, and out of exports."""
+        self._record(decide(self.table, group, discard="yes"))
+
+    def rename(self, label: str, name: str) -> None:
+        """Give all photos with a label another, your own labels too. A name in use merges them."""
+        self._record(piles.rename_edits(self.table, label, self._parse(name)))
+
+    def discard_all(self, label: str, discard: bool = True) -> None:
+        """Discard all photos with a label. With False and their group's id, restore them."""
+        self._record(piles.discard_edits(self.table, label, discard))
+
+    def split(self, paths: Paths, discard: bool = False) -> str:
+        """Make a new group of these photos, and return its id. The next fit adds their like."""
+        if not (keys := self._keys(paths)):
+            raise OwcdError("A new group needs at least one photo.")
+        table = self.table
+        self._record(piles.split_edits(table, keys, discard))
+        return piles.fresh_group(table)
+
+    @property
+    def revision(self) -> int:
+        """The number of the latest edit, counted from the folder's first."""
+        return self.table.ledger.revision
+
+    def undo(self, revision: int | None = None) -> bool:
+        """Take back the latest label, name, merge or discard, and return whether there was one.
+
+        It reaches back to earlier openings too. A sheet's labels are changed in the sheet. With a
+        ``revision``, that edit is taken back and later ones stay.
+        """
+        if can_undo := self.table.ledger.can_undo(revision):
+            check_decisions("Cannot undo that", self.table.ledger.after([Undo(revision)]).decisions)
+            self._record([Undo(revision)])
+        return can_undo
+
+    def refit(self) -> None:
+        """Let the model learn from the labels that it has not seen yet."""
+        self._folder.save(self._steps.fit(self.table))
 
     def add_photos(self) -> None:
         """Take in the photos that have been put into the folder of photos since, and fit."""
-        self._begin_change()
-        self._bench.look_again()
-        self._ids = dict(self._memory.photo_keys)
-        storage.save_computed(self._memory, self.folder)
-        self.refit()
+        state = self._steps.look_again(self.table)
+        self._folder.save(self._steps.fit(Table(state, self.table.ledger)))
+
+    def labels(self) -> dict[str, str]:
+        """Return each photo's label by path. It is empty for a discarded or unreadable photo.
+
+        A label that was given shows at once on its own photo, and on others after `refit`.
+        """
+        return {row.path: row.label for row in self._served().rows}
 
     def suggest(self, n: int) -> list[str]:
         """Return ``n`` photos without a label, the most useful to label first.
@@ -118,67 +165,21 @@ class Project(Editor):
         The order is that of the last fit. Each burst is asked about once before any is again, and
         photos that were answered with None come last.
         """
-        from owcd.apis.estimator import require_count
-
-        require_count(n)
-        standing = self._served_standing()
-        passed = np.flatnonzero(browsing.passed_over(standing) & browsing.visible(standing))
-        rows = np.concatenate([browsing.questions(standing), passed])[:n]
-        return [standing.sorting.paths[row] for row in rows]
-
-    def work_apart(
-        self, task: Task, run: Callable[[Job], Computed | None], names: Sequence[str] = ()
-    ) -> None:
-        """Have ``run`` do a long step on a copy, and store the result. Edits may go on meanwhile.
-
-        If one of them speaks of a group that the fit was free to dissolve, the step is done again.
-        """
-        while computed := run(
-            Job(task, self.folder, self._bench.images, self._bench.encoder, names)
-        ):
-            mentions = self._said.last_mention.copy()
-            recent = {group for group, revision in mentions.items() if revision > computed.revision}
-            if recent <= set(computed.settled):
-                return self._adopt(computed)
-
-    def prepare(self) -> None:
-        """Refuse now what would stop a later fit, and see that there is a model to browse."""
-        if not self.images.is_dir():
-            raise OwcdError(f"There is no folder {self.images}.")
-        stored_method(self._memory.method)
-        self.standing()
-
-    def load_features(self) -> None:
-        """Read the features now, and not when they are first needed."""
-        self._bench.features(self._memory.files)
-
-    @property
-    def images(self) -> Path:
-        """The folder of photos."""
-        return self._bench.find_images()
-
-    def labels(self) -> dict[str, str]:
-        """Return each photo's label by path. It is empty for a discarded or unreadable photo.
-
-        A label that was given shows at once on its own photo, and on others after `refit`.
-        """
-        from owcd.discovery.results import labels_of
-
-        rows = self._served_rows()
-        found = dict(zip(rows.paths, labels_of(rows, self._memory), strict=True))
-        found |= {path: each.label for path, each in self._memory.aside.items()}
-        return dict(sorted({**dict.fromkeys(self._memory.unreadable, ""), **found}.items()))
+        n, paths = (
+            _whole("The number of photos to suggest", n, least=0),
+            self._served().catalogue.paths,
+        )
+        unasked, passed_over = self.screens().open_rows()
+        return [paths[row] for row in [*unasked[:n], *passed_over][:n]]
 
     def guess_names(self, names: Iterable[str]) -> dict[str, list[tuple[str, float]]]:
         """Return the likeliest of ``names`` for each new group, with their shares. None is applied.
 
         The result is empty if the guesses fail on the known classes. The report then says so.
         """
-        names, rows = tidy_names(names), self._served_rows()
-        self._begin_change()
-        self._memory.names = names
-        self._bench.guess(rows)
-        return (self._memory.guesses or {})["groups"]
+        names = tidy_names(names)
+        self._folder.save(self._steps.guess(self._served(), names))
+        return (self.table.state.checks.guesses or {})["groups"]
 
     def start_audit(self, n: int, seed: int = 0, batch: int | None = None) -> list[str]:
         """Return ``n`` random photos among those that the model has labelled, to check it by.
@@ -186,18 +187,19 @@ class Project(Editor):
         Answer them with `label`, in their order, and without looking at the predictions. With a
         ``batch``, counted from 0, the audit is of the photos that were added at that time alone.
         """
-        self._record([draw_audit(self._served_standing(), require_size(n), seed, batch)])
-        return self._audit().paths()
+        n, seed = _whole("An audit's size", n, least=1), _whole("A seed", seed, least=0)
+        self._record([draw_audit(self._served(), n, seed, batch)])
+        return Sample(self.table).paths()
 
     def extend_audit(self, n: int) -> list[str]:
         """Return ``n`` more photos for the audit under way, or as many as are left."""
-        total, before = self._audit().total, self._said.audit_size
-        self._record([ExtendAudit(min(before + require_size(n), total))])
-        return self._audit().paths(first=before)
+        total, before = Sample(self.table).total, self.table.ledger.audit_size
+        self._record([ExtendAudit(min(before + _whole("An audit's size", n, least=1), total))])
+        return Sample(self.table).paths(first=before)
 
     def end_audit(self) -> None:
         """Shorten the audit under way to the photos that have been answered."""
-        self._record([ExtendAudit(len(self._audit().answers()))])
+        self._record([ExtendAudit(len(Sample(self.table).answers))])
 
     def quality(self) -> dict[str, Any]:
         """Return the audit's ``accuracy`` in percent, and the ``counts`` of photos by class.
@@ -205,123 +207,122 @@ class Project(Editor):
         Each is (estimate, low, high), with a 95% interval. ``outdated`` is None, or says what has
         changed since the audit began.
         """
-        return self._audit().quality(self._served_standing())
+        return Sample(self._served()).quality()
 
     def answers_needed(self, width: float) -> int:
         """Return about how many more answers narrow the accuracy's interval to ``width`` points."""
-        return self._audit().answers_needed(width)
+        return Sample(self.table).answers_needed(width)
 
-    def publish(self) -> dict[str, Any]:
-        """Write the tables and the report anew, and return the summary."""
-        from owcd.discovery.outputs import write_groups
-
-        memory = self._memory
-        self._bench.find_images()  # refuses before the long steps
-        self._begin_change()
-        self._bench.check(self._served_rows())
-        self._say("Writing the report")
-        for problem in self._read_typed():
-            self._say(f"Warning: {problem.message}")
-        try:
-            self._read_groups()
-        except OwcdError as error:
-            self._say(f"Warning: {error}")
-        results = self._bench.results(self._served_rows())
-        storage.save_computed(memory, self.folder)
-        if self._groups_content() in (None, self._groups_as_read):
-            write_groups(self.folder, results, memory, self._say)
-            self._groups_as_read = self._groups_content()
-        else:
-            self._say(f"{self.folder / GROUPS_FILE} has edits that the next run will take up.")
-        summary = self._bench.write_results(results)
-        self._end_change()
-        return summary
+    @property
+    def images(self) -> Path:
+        """The folder of photos."""
+        return self._steps.places.find_images(self.table.state)
 
     @property
     def is_published(self) -> bool:
         """Whether the tables and the report show all that is stored."""
-        return self._is_finished and all((self.folder / name).exists() for name in OUTPUT_FILES)
+        return self._folder.is_published
+
+    def publish(self) -> dict[str, Any]:
+        """Write the tables and the report anew, and return the summary."""
+        return publish(self._folder, self._steps, self._say)
 
     def close(self, publish: bool = True) -> None:
         """Bring the tables and the report up to date, and let others open the folder."""
-        if not self._lock.is_locked:
-            return
         try:
-            if publish and self._ids and not self.is_published:
+            if publish and self._folder.is_locked and not self.is_published:
                 self.publish()
         finally:
-            self._lock.release()
+            self._folder.unlock()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self.close(publish=error is None)
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        self.close(publish=kind is None)
 
-    def _adopt(self, computed: Computed) -> None:
+    # The rest of the public methods serve the review page, and may change with any release.
+
+    @property
+    def table(self) -> Table:
+        return self._folder.table
+
+    def prepare(self) -> None:
+        """Refuse now what would stop a later fit, and see that there is a model to browse."""
+        self._steps.places.find_images(self.table.state)
+        stored_method(self.table.settings.method)
+        if not self.table.has_model or self.table.model.marks is None:
+            self._served()
+
+    def load_features(self) -> None:
+        """Read the features now, and not when they are first needed."""
+        self._steps.features(self.table.state)
+
+    def screens(self) -> Screens:
+        table, screens = self.table, self._screens
+        if screens is None or screens.table is not table:
+            self._screens = screens = Screens(table, lambda: self._steps.features(table.state))
+        return screens
+
+    def picture(self, photo_id: str, is_large: bool) -> bytes:
+        catalogue = self.table.catalogue
+        photo = catalogue.photos[catalogue.row_of_id(photo_id)]
+        return (large_picture if is_large else small_picture)(self.images, photo)
+
+    def download(self, name: str, batch: int | None) -> bytes:
+        return encode_download(name, self.table, self.folder, self.images, batch)
+
+    def answers_since(self, revision: int, other_than: Collection[int] = ()) -> dict[str, str]:
+        """Return by path the labels that later edits gave, except for those of some revisions."""
+        later = self.table.ledger.answers_since(revision, other_than)
+        return {path: given.text for (path, _), given in later}
+
+    def work_apart(
+        self, task: str, run: Callable[[Job], Computed | None], names: Sequence[str] = ()
+    ) -> dict[str, Any] | None:
+        """Have ``run`` do a long step on a copy, store the result, and say what a fit has changed.
+
+        Edits may go on meanwhile. If one of them speaks of a group that the fit was free to
+        dissolve, the step is done again.
+        """
+        before = self.table.state
+        while computed := run(Job(task, self._steps.places, names)):
+            mentions = self.table.ledger.last_mention.items()
+            if {group for group, at in mentions if at > computed.revision} <= {*computed.settled}:
+                self._folder.write(computed.files)
+                with self._changing:
+                    self._folder.table = Table(computed.state, self.table.ledger)
+                break
+        after = self.table
+        if task != "add_photos" and before.grouping.fingerprint == after.state.grouping.fingerprint:
+            return None
+        # Both are seen with the same edits, so that only the model's doing is told.
+        return describe_change(Table(before, after.ledger), after)
+
+    def _record(self, entry: Entry) -> None:
         with self._changing:
-            self._begin_change()
-        storage.save_files(computed.files, self.folder)
-        ids = {photo.path: photo.id for photo in computed.memory.files}
-        with self._changing:
-            storage.follow_log(computed.memory, self._said)
-            self._bench.memory, self._bench.sorting = computed.memory, computed.sorting
-            self._bench.refitted, self._ids, self._standing = True, ids, None
+            self._folder.record(entry)
 
-    def _audit(self) -> AuditState:
-        return AuditState(self._said, self._memory)
+    def _served(self) -> Table:
+        """Return the table, once the model can answer for it."""
+        self._folder.save(self._steps.mend(self.table))
+        return self.table
 
-    def _read_groups(
-        self, further: Path | None = None, more_names: Iterable[str] = ()
-    ) -> list[Problem]:
-        """Log the edits in our groups.csv, if it has changed, and in a ``further`` one."""
-        content = self._groups_content()
-        files = own_file(self.folder) if content != self._groups_as_read else []
-        files += [further] if further else []
-        if not files:
-            return []
-        names = [*self._class_names(), *more_names]
-        decisions, notes = apply_edits(files, self._memory, names, self._memory.encoding)
-        self._record_decisions(decisions)
-        self._groups_as_read = content
-        return notes
+    def _parse(self, name: str) -> Given:
+        if not (isinstance(name, str) and tidy(name)):
+            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
+        given, table = Given.parse(tidy(name), self.table.members), self.table
+        may_be_full = given.name and len(table.ledger.names_used) >= MAX_CLASSES
+        if may_be_full and len({given.name, *table.known}) > MAX_CLASSES:
+            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
+        return given
 
-    def _read_typed(self) -> list[Problem]:
-        """Log the labels that have been typed into predictions.csv."""
-        memory = self._memory
-        typed = read_typed(self.folder, memory.encoding, memory.keep_case, self._published)
-        if typed is None:
-            return []
-        labels = {
-            key: (self._parse(text) if text else Given())._replace(basis=CHOSEN)
-            for key, text in typed.labels.items()
-        }
-        self._record(label_edits(labels, memory.members))
-        typed.note_as_taken(self.folder)
-        return typed.problems
+    def _keys(self, paths: Paths) -> list[PhotoKey]:
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return [self.table.catalogue.key_of(path) for path in listed]
 
-    def _published(self) -> Version:
-        from owcd.discovery.outputs import version_of
 
-        if not (self._is_finished and self._bench.has_model()):
-            return {}
-        return version_of(self._bench.results(self._bench.rows()), self._memory)
-
-    def _groups_content(self) -> bytes | None:
-        return next((path.read_bytes() for path in own_file(self.folder)), None)
-
-    def _served_rows(self) -> Rows:
-        """Return the rows, once the model can answer for them."""
-        rows = self._bench.rows()
-        if is_outdated(rows, self._memory):
-            self._fit(rows)
-        return rows
-
-    def _served_standing(self) -> Standing:
-        self._served_rows()
-        return self.standing()
+def _whole(what: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise OwcdError(f"{what} is a whole number from {least} up, not {value!r}.")
+    return int(value)

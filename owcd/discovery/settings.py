@@ -1,46 +1,62 @@
-"""The choices for one run of discovery, and the checks on them that come before the long step."""
+"""A folder's options, which it remembers, and the checks on them that come before the long step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from owcd.discovery.check import MAX_CLASSES, require_usable
+from owcd.encoders import Embeddings, embed_files
 from owcd.encoders.names import DEFAULT_ENCODER, PRESETS
+from owcd.encoders.pipeline import Progress
 from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
-from owcd.estimator.methods import admit_method
+from owcd.estimator.methods import stored_method
 from owcd.fileio.problems import count_of
 from owcd.photos.labels import PhotoSet
-from owcd.photos.name_lists import tidy_names
+
+
+class Encoder(NamedTuple):
+    """All that decides a photo's features. The first embedding settles what is left open."""
+
+    name: str = DEFAULT_ENCODER
+    image_size: int | None = PRESETS["default"]  # None for the encoder's own
+    id: str = ""  # the fingerprint of its weights and preprocessing
+    precision: str | None = None
+    frame: str = "whole"
+
+    def embed(self, files: Sequence[Path], on_progress: Progress | None = None) -> Embeddings:
+        return embed_files(
+            files,
+            self.name,
+            self.image_size,
+            on_progress=on_progress,
+            precision=self.precision or "float32",
+            frame=self.frame,
+        )
 
 
 @dataclass(frozen=True)
 class Settings:
-    encoder: str = DEFAULT_ENCODER
-    image_size: int | None = PRESETS["default"]  # None for the encoder's own
-    method: str = "auto"
+    encoder: Encoder = Encoder()
+    method: str = "auto"  # as `admit_method` returns it
     classes: int | None = None  # known and new together
-    seed: int = 0
-    trust_checks: bool = True
-    groups_file: Path | None = None  # edits from elsewhere than the folder's own groups.csv
-    command: str = ""  # shown in the report as the way to run again
-    forget_sheets: bool = False  # drop the labels of earlier sheets that are not given now
     max_classes: int | None = None
+    seed: int = 0
     find_bursts: bool = True
-    # For these three, None keeps what the folder has.
-    precision: str | None = None  # a new folder takes float16 on a GPU, and else float32
-    frame: str | None = None  # a new folder takes the whole photo
-    names: Sequence[str] | None = None  # from which to guess the new groups' names
+    keep_case: bool = False
+    names: Sequence[str] = ()  # from which to guess the new groups' names
+    # These three are of the last run, and last until the next.
+    trust_checks: bool = True
+    encoding: str | None = None  # of the files that the user saves
+    command: str = ""  # shown in the report as the way to run again
 
 
 def check_settings(settings: Settings, photos: PhotoSet) -> None:
     require_usable(photos)
-    check_options(
-        settings.encoder, settings.image_size, settings.precision or "float32", settings.frame
-    )
-    if settings.names:
-        tidy_names(settings.names)
-    admit_method(settings.method)
+    encoder = settings.encoder
+    check_options(encoder.name, encoder.image_size, encoder.precision or "float32", encoder.frame)
+    stored_method(settings.method)
     if not 0 <= settings.seed < 2**31:
         raise OwcdError(f"--seed must be from 0 to {2**31 - 1}.")
     known = len(photos.classes)
@@ -49,11 +65,11 @@ def check_settings(settings: Settings, photos: PhotoSet) -> None:
         raise OwcdError(
             "--classes counts known and new classes together. With "
             f"{count_of(known, 'known class', 'known classes')} and these photos it must be from "
-            f"{low} to {high}, not {settings.classes}."
+            f"{low} to {high}, or auto, not {settings.classes}."
         )
     least = max(low, settings.classes or 0)
     if settings.max_classes is not None and settings.max_classes < least:
         raise OwcdError(
             f"--max-classes counts known and new classes together. Here it must be {least} or "
-            f"more, not {settings.max_classes}."
+            f"more, or auto, not {settings.max_classes}."
         )

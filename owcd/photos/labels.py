@@ -1,24 +1,23 @@
 """Turn a folder of photos, and a sheet or class folders, into paths, labels and problems."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from owcd.fileio.problems import Problem, summarise
 from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
-from owcd.photos.class_folders import UNLABELLED_FOLDERS, describe_nesting, read_class_folders
+from owcd.photos.class_folders import describe_nesting, read_class_folders
 from owcd.photos.class_names import is_among, unify_names
 from owcd.photos.images import content_hash
 from owcd.photos.label_columns import SheetOptions, find_layout
+from owcd.photos.moved_rows import EarlierSheet, ReadSheet, follow_pictures
 from owcd.photos.origins import Origins, read_origins
 from owcd.photos.photo_index import PhotoIndex
 from owcd.photos.regions import file_of
 from owcd.photos.scan import scan_folder
 from owcd.photos.sheet_rows import read_rows
 from owcd.photos.survey import require_photos, survey
-
-__all__ = ["UNLABELLED_FOLDERS", "PhotoSet", "describe_unreadable", "read_photo_set"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class PhotoSet:
     boxes: Boxes | None = None
     formats: dict[Path, str] = field(default_factory=dict)  # of each sheet; empty for a plain one
     options: SheetOptions = SheetOptions()
+    sheets: dict[Path, ReadSheet] = field(default_factory=dict)  # for a later run's ``earlier``
 
     @property
     def classes(self) -> dict[str, int]:
@@ -60,6 +60,7 @@ def read_photo_set(
     with_labels: bool = True,
     boxes: BoxOptions | None = None,
     skip: Sequence[Path] = (),
+    earlier: Mapping[Path, EarlierSheet] | None = None,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
@@ -67,6 +68,7 @@ def read_photo_set(
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
     unless ``keep_case``. More than ``limit`` photos raise `TooManyPhotos` before any is opened.
     Unless ``with_labels``, no folder is taken for a class. The folders ``skip`` are left out.
+    ``earlier`` is how a discovery folder last read the sheets.
     """
     root = Path(root)
     options = options or SheetOptions()
@@ -82,17 +84,21 @@ def read_photo_set(
             sources.append(f"the class folders beside '{unlabelled}'")
             typed_in[None] = pairs
             problems += describe_nesting(pairs)
-    origins, formats = {}, {}
+    origins, formats, read = {}, {}, {}
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
-        layout = find_layout(sheet, index, options)
+        before = (earlier or {}).get(sheet, EarlierSheet(SheetOptions(), {}))
+        own = options.on_top_of(before.options)
+        layout = find_layout(sheet, index, own)
         matches = index.match([layout.path_in(row) for row in layout.rows])
+        matches, rows, moves = follow_pictures(layout, matches, before.rows, root, found)
+        read[sheet] = ReadSheet(own, rows)
         prefix = f"{sheet.name} " if len(sheets) > 1 else ""
         typed_in[sheet], faults = read_rows(layout, matches, prefix)
         matched = [match.photos[0] if len(match.photos) == 1 else None for match in matches]
         origins[sheet], doubts = read_origins(layout, matched, sheet.name)
         formats[sheet] = layout.format
-        problems += [*layout.problems, *faults, *doubts]
+        problems += [*layout.problems, *moves, *faults, *doubts]
         sources.append(layout.description)
 
     unreadable, passed_over = survey(root, scan)
@@ -104,7 +110,8 @@ def read_photo_set(
                 detected.place(pairs) if detected else [(file_of(at), name) for at, name in pairs]
             )
         distinct = {name for _, name in pairs}
-        empty = {name for name in distinct if is_among(name, options.empty_labels)}
+        words = (read[source].options if source else options).empty_labels
+        empty = {name for name in distinct if is_among(name, words)}
         typed_in[source] = [(path, name) for path, name in pairs if name not in empty]
     listed_in = {source: [path for path, _ in pairs] for source, pairs in typed_in.items()}
     typed = [pair for pairs in typed_in.values() for pair in pairs]
@@ -132,6 +139,7 @@ def read_photo_set(
         origins=origins,
         formats=formats,
         options=options,
+        sheets=read,
     )
     return _in_boxes(whole, detected)
 

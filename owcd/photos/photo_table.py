@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,11 @@ class SheetOptions:
     sequence_column: str | None = None
     site_column: str | None = None
     empty_labels: Sequence[str] = ()  # the labels that stand for none, such as "NA"
+
+    def on_top_of(self, earlier: "SheetOptions") -> "SheetOptions":
+        """Fill in what is left open, but for the encoding, which changes with each saving."""
+        chosen = {name: value for name, value in vars(self).items() if value}
+        return replace(earlier, **{**chosen, "encoding": self.encoding})
 
 
 class Layout(NamedTuple):

@@ -8,37 +8,24 @@ from typing import Any
 from flask import Blueprint, Flask, Response, abort, current_app, request, send_file
 from werkzeug.exceptions import HTTPException
 
-from owcd.discovery.counts import count_table, label_table
-from owcd.discovery.edits import BASES
-from owcd.discovery.jobs import Task
-from owcd.discovery.page import assemble
-from owcd.discovery.standing import Standing
 from owcd.errors import OwcdError
-from owcd.fileio.tables import encode_csv
+from owcd.pages import assemble
 from owcd.photos.images import UnreadableImage
 from owcd.photos.name_lists import LONGEST_NAME, tidy_names
-from owcd.review import views
 from owcd.review.guard import guard
-from owcd.review.pictures import large_picture, small_picture
 from owcd.review.session import Origin, Session
-from owcd.review.views import Json
 
+Json = dict[str, Any]
 _SCRIPTS = (
     *("link.js", "pictures.js", "names.js", "asker.js", "questions.js"),
     *("grid.js", "sheet.js", "guesses.js", "classes.js", "audit.js", "files.js", "main.js"),
 )
-_TABLES = {"counts.csv": count_table, "labels.csv": label_table}
-_FILES = {
-    "predictions.csv": Task.WRITE_PREDICTIONS,
-    "report.html": Task.WRITE_REPORT,
-    "summary.json": Task.WRITE_REPORT,
-}
 routes = Blueprint("review", __name__)
 
 
 def create_app(session: Session, token: str) -> Flask:
     app, images = Flask(__name__, static_folder=None), session.project.images.resolve()
-    memory = session.project.standing().memory
+    table = session.project.table
     page = assemble(
         resources.files("owcd.review.page"),
         name="review",
@@ -46,8 +33,8 @@ def create_app(session: Session, token: str) -> Flask:
         data={
             "title": images.name,
             "images": str(images),
-            "keepCase": memory.keep_case,
-            "hasBoxes": bool(memory.boxes),
+            "keepCase": table.settings.keep_case,
+            "hasBoxes": bool(table.catalogue.boxes),
         },
         nonce=guard(app, token),
     )
@@ -85,44 +72,39 @@ def pulse() -> Json:
 
 @routes.get("/api/<any(overview, questions, doubts, pile, similar, audit):screen>")
 def read(screen: str) -> Json:
-    standing, batch = _session().project.standing(), request.args.get("batch", type=int)
+    screens, batch = _session().project.screens(), request.args.get("batch", type=int)
     match screen:
-        case "overview":
-            content = views.overview(standing, batch)
-        case "questions":
-            content = views.questions(standing, batch)
-        case "doubts":
-            content = views.doubts(standing, batch)
         case "pile":
-            content = views.pile(standing, request.args["key"], "given" in request.args, batch)
+            content = screens.pile(request.args["key"], "given" in request.args, batch)
         case "similar":
-            content = views.similar(standing, _row(standing, request.args["id"]), batch)
+            content = screens.similar(request.args["id"], batch)
+        case "audit":
+            content = screens.audit()
         case _:
-            content = views.audit(standing)
-    return {**content, "revision": standing.said.revision}
+            content = getattr(screens, screen)(batch)
+    return {**content, "revision": screens.table.ledger.revision}
 
 
 @routes.get("/photos/<photo_id>/<any(small, large):size>")
 def picture(photo_id: str, size: str) -> Response:
-    project = _session().project
-    standing = project.standing()
-    photo = standing.sorting.photo(_row(standing, photo_id))
-    content = (small_picture if size == "small" else large_picture)(project.images, photo)
+    content = _session().project.picture(photo_id, is_large=size == "large")
     headers = {"Cache-Control": "private, max-age=86400, immutable"}
     return Response(content, mimetype="image/jpeg", headers=headers)
 
 
-@routes.get("/files/<name>")
-def download(name: str) -> Response:
+@routes.get("/files/<any('counts.csv', 'labels.csv', 'predictions.csv'):name>")
+def download_table(name: str) -> Response:
     session = _session()
-    if name in _TABLES:
-        table = _TABLES[name](session.project.standing(), request.args.get("batch", type=int))
-        content = encode_csv(*table)
-    elif name in _FILES:
-        session.chores.start(_FILES[name]).result()
-        content = (session.project.folder / name).read_bytes()
-    else:
-        abort(404, "There is no such file.")
+    if name != "labels.csv" and not session.chores.is_adding:
+        session.chores.start("refit").result()
+    content = session.project.download(name, request.args.get("batch", type=int))
+    return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
+
+
+@routes.get("/files/<any('report.html', 'summary.json'):name>")
+def download_report(name: str) -> Response:
+    _session().chores.start("write_report").result()
+    content = (_session().project.folder / name).read_bytes()
     return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
 
 
@@ -131,7 +113,7 @@ def label() -> Json:
     """A label without a basis answers the audit, from which the model must not learn yet."""
     session, origin, basis = _session(), _origin(), _field("basis", str)
     paths, name = _paths(), None if _field("name", str | None) is None else _name()
-    with session.edit(origin, refit=basis in BASES) as reply:
+    with session.edit(origin, refit=bool(basis)) as reply:
         taken = session.taken_elsewhere(paths, name, origin)
         session.project.label([path for path in paths if path not in taken], name, basis)
     return {**reply, "taken": sorted(taken)}
@@ -188,7 +170,7 @@ def change_audit(step: str) -> Json:
 def start_task(task: str) -> Json:
     session = _session()
     with session.edit(_origin(), refit=False):
-        session.chores.start(Task[task.upper()])
+        session.chores.start(task)
     return {}
 
 
@@ -196,18 +178,12 @@ def start_task(task: str) -> Json:
 def guess_names() -> Json:
     session, names = _session(), tidy_names(_field("names", str).splitlines())
     with session.edit(_origin(), refit=False):
-        session.chores.start(Task.GUESS_NAMES, names)
+        session.chores.start("guess_names", names)
     return {}
 
 
 def _session() -> Session:
     return current_app.extensions["session"]
-
-
-def _row(standing: Standing, photo_id: str) -> int:
-    if photo_id not in standing.sorting.row_of_id:
-        abort(404, "This project has no such photo.")
-    return standing.sorting.row_of_id[photo_id]
 
 
 def _field(name: str, kind: Any) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from owcd.discovery.project import Project
+from owcd.discovery import Project
 from owcd.errors import OwcdError
 from owcd.fileio.sheets import name_key
 from owcd.review.chores import Chores

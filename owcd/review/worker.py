@@ -12,14 +12,15 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from typing import Any, Protocol
 
-from owcd.discovery.jobs import Computed, Job, JobRunner
 from owcd.errors import OwcdError
 
 Say = Callable[[str], None]
+#: It gets what earlier jobs have kept for it, and a way to tell how far it has come.
+Job = Callable[..., Any]
 
 
 class Worker(Protocol):
-    def run(self, job: Job, say: Say) -> Computed | None: ...
+    def run(self, job: Job, say: Say) -> Any: ...
 
     def stop(self) -> None: ...
 
@@ -49,7 +50,7 @@ class ChildWorker:
         self._prepare = prepare
         self._child: tuple[BaseProcess, _Line] | None = None
 
-    def run(self, job: Job, say: Say) -> Computed | None:
+    def run(self, job: Job, say: Say) -> Any:
         if self._child is None or not self._child[0].is_alive():
             # Left to itself, glibc keeps large freed arrays, which adds to a fit's peak of memory.
             os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2 * 2**20))
@@ -86,12 +87,12 @@ def _serve(end: socket.socket, prepare: Callable[[], object] | None) -> None:
     if prepare is not None:
         prepare()
     connection = _Line(end)
-    run = JobRunner(say=connection.send)
+    kept: dict[Any, Any] = {}
     with suppress(EOFError, ConnectionError):
         while True:
             job = connection.recv()
             try:
-                connection.send(run(job))
+                connection.send(job(kept, connection.send))
             except OwcdError as error:
                 connection.send(OwcdError(str(error)))
             except Exception as error:

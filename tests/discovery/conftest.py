@@ -13,7 +13,7 @@ from PIL import Image
 from selenium import webdriver
 
 from owcd.cli.main import main
-from owcd.discovery import layout
+from owcd.discovery.fit import layout
 from owcd.encoders import network
 from owcd.fileio.tables import unescape_cell, write_csv
 

@@ -8,13 +8,11 @@ import pytest
 import torch
 from PIL import Image
 
-from owcd.discovery import Project, guesses, workbench
-from owcd.discovery.counts import count_table, label_table
+from owcd.discovery import Project, jobs
+from owcd.discovery.fit import guesses
 from owcd.encoders import choice, collections, embed_files, network
 from owcd.errors import OwcdError
-from owcd.fileio.tables import write_csv
 from owcd.photos.name_lists import read_names
-from owcd.review.pictures import large_picture
 from tests.discovery.conftest import SIDE, Survey
 
 LEFT, RIGHT = "0.0000 0.0000 0.5000 1.0000", "0.5000 0.0000 0.5000 1.0000"
@@ -95,11 +93,11 @@ def test_one_box_of_several_takes_a_label_that_a_sheet_brings_back(traps):
             project.label("fox_0.png", "lynx")
         project.label([f"fox_0.png#box={RIGHT}", "badger_1.png"], "lynx")
         assert project.labels()["wind.png"] == "empty"
-        standing = project.standing()
-        assert count_table(standing)[0][1] == "boxes"
-        write_csv(traps.sheet, *label_table(standing))
-        photo = standing.sorting.photo(standing.sorting.row_of[f"fox_0.png#box={RIGHT}"])
-        assert Image.open(io.BytesIO(large_picture(traps.photos, photo))).size == (2 * SIDE, SIDE)
+        assert b"untimed,boxes" in project.download("counts.csv", batch=None)
+        traps.sheet.write_bytes(project.download("labels.csv", batch=None))
+        _, photo = project.table.catalogue.key_of(f"fox_0.png#box={RIGHT}")
+        picture = project.picture(photo, is_large=True)
+        assert Image.open(io.BytesIO(picture)).size == (2 * SIDE, SIDE)
     traps.output = traps.folder / "second"
     traps.discover("--boxes", traps.boxes)
     lynxes = [
@@ -171,7 +169,7 @@ def test_the_sample_is_even_and_has_one_photo_of_a_burst():
 def describable(survey, monkeypatch):
     """A text tower that knows each kind of picture, and takes any other word for a hare."""
     monkeypatch.setattr(guesses, "SIGLIP", str(survey.encoder))
-    monkeypatch.setattr(workbench, "text_encoder_file", lambda: None)
+    monkeypatch.setattr(jobs, "text_encoder_file", lambda: None)
 
     def embed_texts(texts):
         files = [survey.photos / f"{text}_0.png" for text in texts]

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from owcd.discovery import Project, trust
-from owcd.discovery.coverage import describe_coverage, measure_coverage
-from owcd.discovery.grouping import Rows
+from owcd.discovery import Project
+from owcd.discovery.fit import trust
+from owcd.discovery.fit.coverage import describe_coverage, measure_coverage
+from owcd.discovery.fit.rows import Rows
 from owcd.errors import OwcdError
 from owcd.fileio.tables import write_csv
 
@@ -88,8 +89,8 @@ def test_labels_on_one_look_are_noticed_without_sites(labelled, is_partial):
     random = np.random.default_rng(0)
     features = random.normal(size=(4, 16)).repeat(100, axis=0) + random.normal(0, 0.3, (400, 16))
     given = np.where(np.isin(np.arange(400), labelled), 0, -1)
-    rows = Rows([], [], features, ["fox"], given)
-    coverage = measure_coverage(rows, np.zeros(400), np.arange(400), None)
+    rows = Rows(features, ["fox"], given, bursts=np.arange(400))
+    coverage = measure_coverage(rows, np.zeros(400), None)
     assert bool(describe_coverage(coverage)) == is_partial
 
 
@@ -114,5 +115,5 @@ def test_the_count_can_be_bounded_and_too_high_a_one_is_reported(survey, capsys)
     assert summary["mixed_groups"] == [survey.group("hare")]
     assert survey.run(*survey.command("--max-classes", 2)) == 1
     assert "must be 3 or more" in capsys.readouterr().err
-    survey.discover("--classes", 20)
+    survey.discover("--classes", 20, "--max-classes", "auto")
     assert "Warning: The data does not bear 20 classes" in capsys.readouterr().out

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from owcd.discovery import intake, results
+from owcd.discovery import jobs, settings
 from owcd.fileio.tables import write_csv
 
 
@@ -152,15 +152,15 @@ def test_the_users_own_columns_are_not_lost(survey):
 
 
 def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
-    gather = results.gather_results
+    report = jobs.Steps.report
 
     def edit_meanwhile(*arguments):
         survey.edit(hare={"name": "hare"})
-        return gather(*arguments)
+        return report(*arguments)
 
-    monkeypatch.setattr(results, "gather_results", edit_meanwhile)
-    survey.discover()
+    monkeypatch.setattr(jobs.Steps, "report", edit_meanwhile)
     assert "hare" in survey.discover()["classes"]
+    assert survey.values("hare") == {"hare"}
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
 def test_bad_input_stops_before_embedding(survey, monkeypatch, capsys, options, message):
     survey.add("fox", 1, "june")
     monkeypatch.chdir(survey.folder)
-    monkeypatch.setattr(intake, "embed_files", lambda *_, **__: pytest.fail("too late"))
+    monkeypatch.setattr(settings, "embed_files", lambda *_, **__: pytest.fail("too late"))
     assert survey.run(*survey.command(*options)) == 1
     assert message in capsys.readouterr().err
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, gamma
 
-from owcd.discovery.estimates import (
+from owcd.discovery.audit.estimates import (
     Answer,
     estimate_accuracy,
     estimate_counts,

@@ -1,24 +1,41 @@
 import numpy as np
 import pytest
 
-from owcd.discovery import trust
-from owcd.discovery.decisions import Decision, Outcome, outcomes
-from owcd.discovery.grouping import Rows, find_anchors, inherit_ids
-from owcd.discovery.groups_file import apply_edits
-from owcd.discovery.memory import Memory
-from owcd.discovery.predictions import predict_rows
+from owcd.discovery.edits import Identify, Label, decision_edits
+from owcd.discovery.edits.decisions import Decision, outcomes
+from owcd.discovery.edits.ledger import Ledger
+from owcd.discovery.fit import trust
+from owcd.discovery.fit.fitting import inherit_ids
+from owcd.discovery.fit.rows import Rows, find_anchors
+from owcd.discovery.labels.groups_file import read_groups
+from owcd.discovery.store.state import Catalogue, Grouping, Model, Photo, State
+from owcd.discovery.table import Table
 from owcd.errors import OwcdError
 
 HEADER = "group,name,merge_into,discard,run\n"
 
 
+def table_of(photos, members, groups=(), labels=None, decisions=None):
+    """Each photo is one letter, which is its path and its id."""
+    known = sorted(set((labels or {}).values()))
+    state = State(
+        catalogue=Catalogue(photos=[Photo(each, each, each, "") for each in photos]),
+        grouping=Grouping(groups=groups, members=members),
+        model=Model(known, ids=[], taught=[], arrays={}),
+    )
+    given = [Label([(photo, photo)], name) for photo, name in (labels or {}).items()]
+    entries = [Identify("run-abc"), *given], decision_edits({}, decisions or {}, members)
+    return Table(state, Ledger(entries))
+
+
 @pytest.fixture
 def edit(tmp_path):
     def edit(content, encoding="utf-8", **stored):
-        memory = Memory("run-abc", {f"new-0{number}": [] for number in (1, 2, 3)})
-        memory.decide({group.replace("_", "-"): each for group, each in stored.items()})
+        members = {f"new-0{number}": [] for number in (1, 2, 3)}
+        decisions = {group.replace("_", "-"): each for group, each in stored.items()}
+        table = table_of("a", members, labels={"a": "fox"}, decisions=decisions)
         (tmp_path / "groups.csv").write_bytes(content.encode(encoding, "replace"))
-        return apply_edits([tmp_path / "groups.csv"], memory, ["fox"])[0]
+        return table.ledger.after(read_groups(tmp_path / "groups.csv", table, None).edits).decisions
 
     return edit
 
@@ -71,15 +88,16 @@ def test_merges_chain_and_equal_names_are_one_class():
         "e": Decision(merge_into="f"),
         "f": Decision("leaf", discard=True),
     }
-    labels = [each.label for each in outcomes(["fox"], "abcdefg", decisions)]
+    labels = [each.pile.label for each in outcomes(["fox"], "abcdefg", decisions)]
     assert labels == ["fox", "Owl", "Owl", "Owl", "Owl", "", "", "g"]
 
 
 def test_merged_groups_pool_their_confidence():
-    classes = [Outcome("fox", "known", ""), Outcome("owl", "new", "a"), Outcome("owl", "new", "b")]
+    decisions = dict.fromkeys("ab", Decision("owl"))
+    table = table_of("f", dict(a=[], b=[]), "ab", labels={"f": "fox"}, decisions=decisions)
     membership = np.array([[0.05, 0.45, 0.5], [0.45, 0.3, 0.25], [1, 0, 0]])
-    rows = predict_rows("xyz", membership, np.array([0.5, 0.5, 0.001]), classes)
-    assert [row[1:] for row in rows] == [
+    rows = table.judge("xyz", membership, np.array([False, False, True]))
+    assert [row[1:7] for row in rows] == [
         ("owl", "new", 0.95, False, "b", ""),
         ("fox", "known", 0.45, True, "", "could be owl"),
         ("fox", "known", 1, True, "", "fits no class"),
@@ -87,17 +105,17 @@ def test_merged_groups_pool_their_confidence():
 
 
 def test_the_larger_part_of_a_split_keeps_the_id_and_no_id_is_reused():
-    memory = Memory(members={"new-01": list("abcde"), "new-02": list("xyz")}, groups=["new-01"])
+    members = {"new-01": list("abcde"), "new-02": list("xyz")}
+    table = table_of("abcdemnpqr", members, groups=["new-01"], labels={"r": "New-04"})
     found = [set("de"), set("abcmn"), set("pqr")]
-    assert inherit_ids(found, memory, "abcdemnpqr", ["New-04"]) == ["new-03", "new-01", "new-05"]
+    assert inherit_ids(found, table) == ["new-03", "new-01", "new-05"]
 
 
 def test_later_labels_free_their_like_from_a_named_group():
     features = np.repeat(np.eye(2), [5, 3], axis=0)
-    hashes = list("abcdefgh")
-    rows = Rows(hashes, hashes, features, ["otter"], np.array([-1] * 7 + [0]))
-    memory = Memory(members={"new-01": hashes}, history=[{"new-01": Decision("badger")}])
-    assert find_anchors(rows, memory)["new-01"].tolist() == [0, 1, 2, 3, 4]
+    photos, decisions = list("abcdefgh"), {"new-01": Decision("badger")}
+    table = table_of(photos, {"new-01": photos}, labels={"h": "otter"}, decisions=decisions)
+    assert find_anchors(table, features, bursts=np.arange(8)) == {"new-01": [0, 1, 2, 3, 4]}
 
 
 GIVEN = np.repeat([0, 1, 2, -1], 8)
@@ -125,7 +143,6 @@ def test_a_hidden_class_counts_only_in_a_new_group_of_its_own():
 def test_the_sample_is_bounded_keeps_rare_classes_and_holds_no_copies(monkeypatch):
     monkeypatch.setattr(trust, "SAMPLE_ROWS", 60)
     given = np.repeat([0, 1, -1], [200, 2, 800])
-    hashes = [str(row % 900) for row in range(len(given))]
-    rows = Rows(hashes, hashes, np.zeros((len(given), 1)), ["a", "b"], given)
+    rows = Rows(np.zeros((len(given), 1)), ["a", "b"], given, np.arange(len(given)) % 900)
     sample = trust._sample(rows, np.random.default_rng(0))
     assert np.bincount(given[sample] + 1).tolist() == [40, 18, 2] and sample.max() < 900

@@ -1,15 +1,15 @@
 """Browsing a project as it stands, and edits to whole classes."""
 
+import csv
 from collections import Counter
 from itertools import chain
 
 import numpy as np
 import pytest
 
-from owcd.discovery import Project, browsing
-from owcd.discovery.counts import count_table, label_table
-from owcd.discovery.jobs import JobRunner, Task
-from owcd.discovery.rows import unit_length
+from owcd.discovery import Project
+from owcd.discovery.fit.rows import unit_length
+from owcd.encoders import embed_files
 from owcd.errors import OwcdError
 
 
@@ -18,8 +18,19 @@ def photos(kind, *numbers):
 
 
 def seen(project):
-    standing = project.standing()
-    return dict(zip(standing.sorting.paths, standing.labels, strict=True))
+    return dict(zip(project.table.catalogue.paths, project.table.labels, strict=True))
+
+
+def download(project, name, batch=None):
+    return list(csv.reader(project.download(name, batch).decode("utf-8-sig").splitlines()))[1:]
+
+
+def stacks_of(screen):
+    return [[path for path, *_ in stack] for stack in screen["stacks"]]
+
+
+def in_this_process(job):
+    return job({}, lambda step: None)
 
 
 def counts(project):
@@ -60,12 +71,12 @@ def test_no_edit_leaves_a_groups_file_that_reads_otherwise(survey):
         before = project.labels()
     with Project.open(survey.output) as project:
         assert project.labels() == before and before["leaf_1.png"] == "rabbit"
-        assert project.standing().said.decisions[leaf].merge_into == hare
+        assert project.table.ledger.decisions[leaf].merge_into == hare
 
 
 def test_a_class_can_be_discarded_and_restored(project):
     project.discard_all("deer")
-    [pile] = [pile for pile in project.standing().piles if pile.is_discarded]
+    [pile] = [pile for pile in project.table.piles if pile.is_discarded]
     assert (pile.name, counts(project)[""]) == ("deer", 30)
     project.refit()
     assert [path for path, label in project.labels().items() if label == "deer"] == []
@@ -90,18 +101,18 @@ def test_only_confirmed_photos_speak_for_a_group_that_was_gone_through(project, 
     project.rename(group, "badger")
     project.label(photos("badger", range(3)), "badger", "confirmed")
     project.refit()
-    assert len(project.standing().memory.anchors[group]) > 10
+    assert len(project.table.state.grouping.anchors[group]) > 10
     project.label(photos("badger", range(3, 12)), "badger", "confirmed")
     project.refit()
-    assert project.standing().memory.anchors == {} and counts(project)["badger"] == 36
-    confirmed = [path for path, label in label_table(project.standing())[1] if label == "badger"]
+    assert project.table.state.grouping.anchors == {} and counts(project)["badger"] == 36
+    confirmed = [path for path, label in download(project, "labels.csv") if label == "badger"]
     assert sorted(confirmed) == sorted(photos("badger", range(12)))
 
 
 def test_confirming_leaves_no_more_unnamed_groups_than_there_were(project):
     project.label(photos("fox", range(8, 20)), "fox", "confirmed")
     project.refit()
-    assert project.standing().memory.fitted_most == 3 + 3
+    assert project.table.state.grouping.most == 3 + 3
 
 
 def test_an_earlier_edit_is_undone_and_later_ones_stay(project, survey):
@@ -127,33 +138,35 @@ def test_a_pile_is_shown_whole_from_typical_to_doubtful_with_bursts_as_stacks(su
     (survey.photos / "hare_copy.png").write_bytes((survey.photos / "hare_3.png").read_bytes())
     survey.discover()
     with Project.open(survey.output) as project:
-        standing = project.standing()
-    paths = standing.sorting.paths
-    stacks = browsing.stacks(standing, survey.group("hare"), given=False)
-    assert sorted(paths[row] for row in chain(*stacks)) == sorted(
-        photos("hare", range(30), ["copy"])
-    )
-    [burst] = [stack for stack in stacks if len(stack) > 1]
-    assert {paths[row] for row in burst} == {"hare_3.png", "hare_copy.png"}
-    unit = unit_length(standing.features(np.array(list(chain(*stacks)))))
+        screens = project.screens()
+    stacks = stacks_of(screens.pile(survey.group("hare"), given=False))
+    assert sorted(chain(*stacks)) == sorted(photos("hare", range(30), ["copy"]))
+    assert [set(each) for each in stacks if len(each) > 1] == [{"hare_3.png", "hare_copy.png"}]
+    files = [survey.photos / path for path in chain(*stacks)]
+    unit = unit_length(embed_files(files, survey.encoder, frame="whole").features)
     closeness = unit @ unit_length(unit.sum(axis=0))
     assert closeness[:10].min() > closeness[-10:].max()
-    assert len(browsing.stacks(standing, "fox", given=True)) == 8
+    assert len(screens.pile("fox", given=True)["stacks"]) == 8
 
-    similar = list(chain(*browsing.similar(standing, standing.sorting.row_of["owl_9.png"], 30)))
-    assert paths[similar[0]] == "owl_9.png"
-    assert sorted(paths[row] for row in similar) == sorted(photos("owl", range(30)))
+    _, owl = project.table.catalogue.key_of("owl_9.png")
+    similar = list(chain(*stacks_of(screens.similar(owl))))
+    assert similar[0] == "owl_9.png" and sorted(similar[:30]) == sorted(photos("owl", range(30)))
 
 
-def test_a_wrong_label_is_doubted_until_it_is_kept(project):
+def test_a_wrong_label_is_doubted_everywhere_until_it_is_kept(project, survey):
+    def unsure():
+        project.publish()
+        rows = [row for row in survey.table() if row["kind"] == "given" and row["unsure"] == "true"]
+        return {row["path"]: row["note"] for row in rows}
+
     project.label("owl_20.png", "fox", "chosen")
+    project.label("deer_20.png", "stag", "chosen")  # the first of its class
     project.refit()
-    standing = project.standing()
-    [row] = browsing.doubted(standing)
-    assert standing.sorting.paths[row] == "owl_20.png"
-    assert standing.piles[browsing.neighbours_piles(standing, row).argmax()].key == "owl"
+    [card] = project.screens().doubts()["cards"]
+    assert (card["path"], card["options"][0][0]) == ("owl_20.png", "owl")
+    assert unsure() == {"owl_20.png": "looks like owl"}
     project.label("owl_20.png", "fox", "kept")
-    assert browsing.doubted(project.standing()) == []
+    assert project.screens().doubts()["cards"] == [] and unsure() == {}
 
 
 def test_a_photo_that_could_not_be_told_is_asked_last(project):
@@ -166,12 +179,11 @@ def test_a_label_with_the_prediction_in_sight_never_answers_an_audit(project):
     paths = project.start_audit(6)
     for path in paths[:5]:
         project.label(path, path.partition("_")[0])
-    standing = project.standing()
-    assert np.flatnonzero(~browsing.visible(standing)) == [standing.sorting.row_of[paths[5]]]
+    assert [card["path"] for card in project.screens().audit()["cards"]] == [paths[5]]
     project.label(paths[5], paths[5].partition("_")[0], "confirmed")
     assert project.quality()["answered"] == 5
     project.end_audit()
-    assert project.quality()["asked"] == 5 and browsing.visible(project.standing()).all()
+    assert project.quality()["asked"] == 5 and project.screens().overview()["held"] == 0
     project.label(paths[0], "other", "chosen")
     assert "rest on your first answers" in project.quality()["outdated"]
 
@@ -180,24 +192,24 @@ def test_added_photos_are_counted_and_audited_on_their_own(project, survey):
     survey.add("owl", 6, "july")
     survey.add("fox", 4, "july")
     project.add_photos()
-    assert count_table(project.standing(), batch=0)[1] == [["owl", 6, 0, 6], ["fox", 4, 0, 4]]
+    assert [row[:2] for row in download(project, "counts.csv", 0)] == [["fox", "4"], ["owl", "6"]]
     paths = project.start_audit(100, batch=0)
     assert len(paths) == 10 and all(path.startswith("july/") for path in paths)
     for path in paths:
         project.label(path, "owl")
-    assert count_table(project.standing(), batch=0)[1][0] == ["owl", 10, 10, 10, 10, 10, 10, ""]
-    assert len(count_table(project.standing())[0]) == 4
+    assert ",".join(download(project, "counts.csv", 0)[-1]) == "owl,10,10,10,0,0,10,10,10,10,"
+    assert len(download(project, "counts.csv")[0]) == 7
     survey.add("deer", 3, "august")
     project.add_photos()
     assert project.quality()["outdated"] is None
-    assert len(project.standing().given) == 24 + 10
+    assert len(project.table.given) == 24 + 10
 
 
 def test_a_fit_is_done_again_if_a_group_was_named_meanwhile(project, survey):
-    runner, jobs = JobRunner(), []
+    jobs = []
 
     def run(job):
-        computed = runner(job)
+        computed = in_this_process(job)
         if not jobs:
             project.rename(survey.group("hare"), "hare")
             project.label("leaf_1.png", "leaf")
@@ -205,7 +217,7 @@ def test_a_fit_is_done_again_if_a_group_was_named_meanwhile(project, survey):
         return computed
 
     project.label("badger_1.png", "badger")
-    project.work_apart(Task.REFIT, run)
+    project.work_apart("refit", run)
     assert jobs == [[], [survey.group("hare")]]
     assert [counts(project)[name] for name in ("badger", "hare", "leaf")] == [36, 30, 24]
 
@@ -213,7 +225,7 @@ def test_a_fit_is_done_again_if_a_group_was_named_meanwhile(project, survey):
 def test_the_background_does_not_learn_from_an_audit(project):
     for path in project.start_audit(10):
         project.label(path, path.partition("_")[0])
-    project.work_apart(Task.REFIT, JobRunner())
+    project.work_apart("refit", in_this_process)
     assert project.quality()["outdated"] is None
 
 
@@ -223,8 +235,9 @@ def test_after_any_edits_the_page_and_the_tables_agree_and_undo_restores(survey,
     with Project.open(survey.output) as project:
         start = seen(project)
         for _ in range(12):
-            piles = [each.pile for each in browsing.tallies(project.standing()) if each.given]
-            piles += [pile for pile in project.standing().piles if not pile.name]
+            piles = [project.table.outcome_of(each).pile for each in project.table.given.values()]
+            piles = sorted(set(piles))
+            piles += [pile for pile in project.table.piles if not pile.name]
             pile = piles[random.integers(len(piles))]
             name = str(random.choice(["A", "a", "fox", *(each.key for each in piles)]))
             paths = random.choice(sorted(start), 3).tolist()
@@ -248,4 +261,4 @@ def test_after_any_edits_the_page_and_the_tables_agree_and_undo_restores(survey,
     with Project.open(survey.output) as project:
         while project.undo():
             pass
-        assert len(project.standing().given) == 24 and not project.standing().said.decisions
+        assert len(project.table.given) == 24 and not project.table.ledger.decisions

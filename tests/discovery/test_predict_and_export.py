@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from owcd.discovery.export import safe_name
+from owcd.discovery.export.folders import safe_name
 from owcd.fileio.tables import write_csv
 
 
@@ -43,9 +43,8 @@ def test_export_sorts_the_photos_and_resumes(survey, link):
     survey.edit(leaf={"discard": "yes"})
     target = survey.photos / "sorted"
     words = "export", survey.output, "-o", target, *["--link"] * link
-    assert survey.run(*words) == 1  # the edit is not applied yet
+    assert survey.run(*words) == 0  # with the edit, which no run has taken up yet
     survey.discover()
-    assert survey.run(*words) == 0
     shutil.rmtree(target / "fox")
     shutil.copy(survey.photos / "owl_0.png", target / "owl/.owl_0.png.1.partial")
     assert survey.run(*words) == 0

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from owcd.discovery import Project, log
-from owcd.discovery.decisions import Decision
-from owcd.discovery.memory import Memory
+from owcd.discovery import Project
+from owcd.discovery.store import log
+from owcd.discovery.store.folder import Folder
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_text
 
@@ -133,15 +133,7 @@ def test_the_computed_files_hold_no_decision_and_the_log_only_grows(survey):
     assert (survey.output / "edits.jsonl").read_bytes().startswith(before)
     assert "Lepus" not in (survey.output / "catalogue.json").read_text()
     (survey.output / "edits.jsonl").write_bytes(before)
-    assert Memory.load(survey.output).decisions == {}
-
-
-def test_a_program_that_changes_a_memory_still_has_its_decision_kept(survey):
-    memory = Memory.load(survey.output)
-    memory.decide({survey.group("hare"): Decision("hare")})
-    memory.save(survey.output)
-    survey.discover()
-    assert survey.values("hare") == {"hare"}
+    assert Folder(survey.output).table.ledger.decisions == {}
 
 
 def test_a_damaged_or_missing_log_is_named(survey, capsys):

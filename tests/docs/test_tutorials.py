@@ -62,9 +62,8 @@ class Reader(test_page.Page):
             self.answer(self.truth[self.until(self.photo)], Keys.ENTER)
 
     def unnamed(self):
-        standing = self.project.standing()
-        in_use = {standing.piles[at] for at in standing.pile_of_row.tolist()}
-        return sorted(pile.key for pile in in_use if not pile.name)
+        piles = self.project.screens().overview()["piles"]
+        return sorted(pile["key"] for pile in piles if pile["photos"] and not pile["name"])
 
     def name_group(self, group):
         self.open(f"#classes?key={group}")

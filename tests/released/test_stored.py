@@ -16,14 +16,12 @@ import owcd
 from owcd import CategoryDiscovery
 from owcd.cli.main import main
 from owcd.discovery import Project
-from owcd.discovery.jobs import JobRunner, Task
 from owcd.engine.checkpoint import read_checkpoint
 from owcd.engine.inference import load_algorithm
 from owcd.errors import OwcdError
 from owcd.fileio.features import read_features
 from owcd.fileio.formats import Format
 from owcd.fileio.runs import Run
-from owcd.review import views
 from tests.released.conftest import STORED
 from tests.released.make_stored import METHOD_OPTIONS, RUN_OPTIONS
 
@@ -238,17 +236,17 @@ def test_a_discovery_folder_can_be_reviewed_and_audited(sample):
     before = {row["path"]: row["label"] for row in table("results/predictions.csv")}
     with Project.open("results", encoder=ENCODER[1]) as project:
         project.prepare()
-        standing = project.standing()
-        piles = {pile["key"]: pile["photos"] for pile in views.overview(standing, None)["piles"]}
+        screens = project.screens()
+        piles = {pile["key"]: pile["photos"] for pile in screens.overview()["piles"]}
         assert (piles["fox"], piles["Dächs"], piles["hare"]) == (14, 14, 28)
-        assert sum(map(len, views.pile(standing, "hare", False, None)["stacks"])) == 28
-        assert len(views.questions(standing, None)["cards"]) == views.CARDS
+        assert sum(map(len, screens.pile("hare", given=False)["stacks"])) == 28
+        assert len(screens.questions()["cards"]) == 12
         for path in project.start_audit(5):
             project.label(path, before[path])
         assert project.quality()["accuracy"].estimate == 100
         project.rename("hare", "rabbit")
         project.label("deer_9.png", "deer", "confirmed")
-        project.work_apart(Task.REFIT, JobRunner())
+        project.work_apart("refit", lambda job: job({}, print))
     assert json.loads(Path("results/summary.json").read_text())["classes"]["rabbit"] == 28
 
 

@@ -1,10 +1,13 @@
 """Sort a folder of photos into the known classes and new groups, and write a report.
 
 Run it again after naming groups, or adding labels or photos: it embeds only what is new, and keeps
-your labels and the groups' ids and names. An interrupted run goes on where it stopped.
+your labels, your options and the groups' ids and names.
+An interrupted run goes on where it stopped.
 """
 
 import argparse
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +17,18 @@ from owcd.errors import OwcdError
 from owcd.fileio.problems import command_line, count_of
 
 if TYPE_CHECKING:
-    from owcd.discovery.memory import Memory
-    from owcd.photos.boxes import BoxOptions
+    from owcd.discovery.settings import Settings
 
 _MOST_GUESSES_LISTED = 40
-_REPEATED = (
-    *("path_column", "label_column", "worksheet", "encoding", "unlabelled", "classes", "method"),
-    *("seed", "keep_case", "no_trust_checks", "max_classes", "no_bursts"),
-    *("sequence_column", "site_column"),
-)
+#: The settings that last until they are given again, and how each is given.
+_REMEMBERED = {
+    "classes": "--classes {}",
+    "max_classes": "--max-classes {}",
+    "method": "--method {}",
+    "seed": "--seed {}",
+    "find_bursts": "--no-bursts",
+    "keep_case": "--keep-case",
+}
 _BURST_SOURCES = {
     "sheet": "the sheet's sequences",
     "time": "capture time and folder",
@@ -34,14 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_photo_arguments(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="DIR", type=Path, required=True, help="the folder for results")
-    add("--classes", metavar="N", type=int, help="known and new together (default: estimated)")
-    add("--max-classes", metavar="N", type=int, help="the most that the estimate may come to")
-    add("--method", metavar="NAME", help="auto (default), trailer, tida, ..., or a config FILE.py")
+    kept = partial(add, default=argparse.SUPPRESS)
+    kept("--classes", metavar="N", type=count, help="known and new together, or auto (default)")
+    kept("--max-classes", metavar="N", type=count, help="the most to estimate, or auto (default)")
+    kept("--method", metavar="NAME", help="auto (default), trailer, tida, ..., or a config FILE.py")
     add_import_argument(parser)
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
     add("--names", metavar="FILE", type=Path, help="a list from which to guess the groups' names")
-    add("--seed", metavar="N", type=int, default=0)
-    add("--no-bursts", action="store_true", help="count every photo as an observation of its own")
+    kept("--seed", metavar="N", type=int, help="default: 0")
+    kept(
+        "--bursts",
+        dest="find_bursts",
+        action=argparse.BooleanOptionalAction,
+        help="count the frames of a burst as one observation (default)",
+    )
     add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
     add(
         "--forget-sheets",
@@ -50,81 +62,101 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def count(text: str) -> int | None:
+    return None if text == "auto" else int(text)
+
+
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.storage import read_state
-    from owcd.photos.name_lists import read_names
+    from owcd.discovery.labels.earlier_sheets import earlier_sheets
+    from owcd.discovery.runs import discover
+    from owcd.discovery.store.folder import Folder
 
     import_plugins(arguments)
-    folder = arguments.output
-    for sheet in arguments.labels or ():
-        if sheet.resolve() == (folder / "predictions.csv").resolve():
-            raise OwcdError(f"This run would overwrite {sheet}. Copy it, and give the copy.")
-    earlier = read_state(folder).memory
-    encoder, image_size = shared.choose_encoder(arguments, earlier.encoder, earlier.image_size)
-    names = arguments.names and read_names(arguments.names, arguments.encoding)
-    photos = shared.read_photos(arguments, _earlier_boxes(arguments, earlier))
-    shared.print_photos(photos)
-
-    from owcd.discovery.pipeline import Settings, discover
-
-    settings = Settings(
-        encoder=encoder,
-        image_size=image_size,
-        method=arguments.method or "auto",
-        classes=arguments.classes,
-        seed=arguments.seed,
-        trust_checks=not arguments.no_trust_checks,
-        groups_file=arguments.groups,
-        command=_command(
-            argparse.Namespace(**{**vars(arguments), "unlabelled": photos.unlabelled})
-        ),
-        forget_sheets=arguments.forget_sheets,
-        max_classes=arguments.max_classes,
-        find_bursts=not arguments.no_bursts,
-        precision=arguments.precision,
-        frame=arguments.frame,
-        names=names,
+    folder, sheets, forget = arguments.output, arguments.labels or [], arguments.forget_sheets
+    if (own := folder / "predictions.csv").resolve() in [sheet.resolve() for sheet in sheets]:
+        raise OwcdError(f"This run would overwrite {own}. What you type into it counts by itself.")
+    earlier = Folder(folder).table.state
+    settings = _settings(arguments, earlier.settings)
+    # The earlier file of boxes is not looked for if the options have replaced it.
+    before = None if arguments.no_boxes else earlier.catalogue.boxes
+    boxes = shared.box_options(arguments, before and before.options(folder, arguments.boxes))
+    photos = shared.read_photos(
+        argparse.Namespace(**{**vars(arguments), "keep_case": settings.keep_case}),
+        boxes,
+        earlier_sheets(sheets, earlier, folder, arguments.images, boxes, forget),
     )
-    summary = discover(photos, folder, settings, shared.say, progress_reporter)
+    shared.print_photos(photos)
+    summary = discover(
+        photos,
+        folder,
+        replace(settings, command=_command(arguments, photos.unlabelled)),
+        further_groups=arguments.groups,
+        forget_sheets=forget,
+        say=shared.say,
+        progress=progress_reporter,
+    )
     for problem in summary["problems"][len(photos.problems) :]:
         shared.say(f"Warning: {problem['message']}")
     _print_summary(summary)
     shared.say(f"{folder / 'report.html'} shows the result. To name the groups and check it, run:")
-    shared.say(f"  {_review_command(arguments)}")
+    shared.say(f"  {command_line(['owcd', 'review', str(folder), *_code_options(arguments)])}")
 
 
-def _earlier_boxes(arguments: argparse.Namespace, earlier: "Memory") -> "BoxOptions | None":
-    """The earlier file is not looked for if the options have replaced it."""
-    from owcd.photos.boxes import BoxOptions
+def _settings(arguments: argparse.Namespace, earlier: "Settings") -> "Settings":
+    """What the options leave open stays as it was, and the run says so."""
+    from owcd.estimator.methods import admit_method
+    from owcd.photos.name_lists import read_names
 
-    if earlier.boxes and arguments.boxes:
-        return BoxOptions(**{**earlier.boxes, "file": arguments.boxes})
-    return None if arguments.no_boxes else earlier.box_options(arguments.output)
+    given = {name: value for name, value in vars(arguments).items() if name in _REMEMBERED}
+    if given["keep_case"] is None:
+        del given["keep_case"]
+    if "method" in given:
+        given["method"] = admit_method(given["method"])
+    if arguments.names:
+        given["names"] = read_names(arguments.names, arguments.encoding)
+    if kept := [
+        option.format(getattr(earlier, name))
+        for name, option in _REMEMBERED.items()
+        if name not in given and getattr(earlier, name) != getattr(type(earlier), name)
+    ]:
+        shared.say(f"As in the last run: {' '.join(kept)}")
+    before = earlier.encoder
+    size = before.image_size if before.id else None
+    name, size = shared.choose_encoder(arguments, before.name, size or 0)
+    encoder = before._replace(
+        name=name,
+        image_size=size,
+        precision=arguments.precision or before.precision,
+        frame=arguments.frame or before.frame,
+    )
+    return replace(
+        earlier,
+        encoder=encoder,
+        trust_checks=not arguments.no_trust_checks,
+        encoding=arguments.encoding,
+        **given,
+    )
 
 
-def _command(arguments: argparse.Namespace) -> str:
+def _command(arguments: argparse.Namespace, unlabelled: str | None) -> str:
     """Return the command that repeats this run. The folder remembers the other options."""
     words = ["owcd", "discover", str(arguments.images), "-o", str(arguments.output)]
     for sheet in arguments.labels or ():
         words += ["--labels", str(sheet)]
-    for module in arguments.custom_imports:
-        words += ["--custom-imports", module]
-    for name in _REPEATED:
-        if value := getattr(arguments, name):
-            words += ["--" + name.replace("_", "-"), *([] if value is True else [str(value)])]
-    if arguments.empty_labels:  # in one word, since it may begin with -1
-        words.append(f"--empty-labels={arguments.empty_labels}")
-    return command_line(words)
+    words += ["--unlabelled", unlabelled] if unlabelled else []
+    words += ["--encoding", arguments.encoding] if arguments.encoding else []
+    words += ["--no-trust-checks"] if arguments.no_trust_checks else []
+    return command_line([*words, *_code_options(arguments)])
 
 
-def _review_command(arguments: argparse.Namespace) -> str:
-    words = ["owcd", "review", str(arguments.output)]
-    if (arguments.method or "").endswith(".py"):
-        words += ["--method", arguments.method]
+def _code_options(arguments: argparse.Namespace) -> list[str]:
+    """owcd runs no code on the word of a stored file, so these are given every time."""
+    method = getattr(arguments, "method", "")
+    words = ["--method", method] if method.endswith(".py") else []
     for module in arguments.custom_imports:
         words += ["--custom-imports", module]
-    return command_line(words)
+    return words
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -4,14 +4,12 @@ The photos stay as they are. Discarded and unreadable photos get no label.
 """
 
 import argparse
-from collections import Counter
 from importlib import import_module
 from pathlib import Path
 
 from owcd.cli import photos as shared
-from owcd.discovery.formats import FORMATS, SIDECAR_NAMES, USUAL_GAP_MINUTES, ExportOptions
+from owcd.discovery.export import FORMATS, SIDECAR_NAMES, USUAL_GAP_MINUTES, ExportOptions
 from owcd.errors import OwcdError
-from owcd.fileio.problems import count_of
 
 # The formats that each option is for.
 _OPTIONS = {
@@ -76,35 +74,23 @@ def run(arguments: argparse.Namespace) -> None:
         if value is not None and value is not False and arguments.format not in formats:
             name = option.replace("_", "-")
             raise OwcdError(f"--{name} goes with --format {' or '.join(formats)}.")
-    if arguments.format == "folders":
-        return _export_folders(arguments)
 
-    from owcd.discovery.labelled import read_labelled
+    from owcd.cli.progress import progress_reporter
+    from owcd.discovery.export.results import read_results
 
-    labelled = read_labelled(
-        arguments.source, arguments.images, arguments.unsure, arguments.encoding
-    )
-    shared.print_problems(labelled.problems)
+    results = read_results(arguments.source, arguments.images, arguments.unsure, arguments.encoding)
+    shared.print_problems(results.problems)
+    writer = import_module(f"owcd.discovery.export.{arguments.format.replace('-', '_')}")
     options = ExportOptions(
         by=arguments.by or (),
         gap_minutes=arguments.gap,
         sheets=arguments.labels or (),
         sidecar_names=arguments.sidecar_names or SIDECAR_NAMES[0],
+        link=arguments.link,
+        unsure_apart=arguments.unsure == "apart",
+        progress=progress_reporter,
     )
-    writer = import_module(f"owcd.discovery.formats.{arguments.format.replace('-', '_')}")
-    written = writer.write(labelled, arguments.output, options)
+    written = writer.write(results, arguments.output, options)
     shared.print_problems(written.problems)
     shared.say(written.message)
-
-
-def _export_folders(arguments: argparse.Namespace) -> None:
-    from owcd.cli.progress import progress_reporter
-    from owcd.discovery.export import plan_export, run_export
-
-    plan = plan_export(arguments.source, arguments.images, arguments.unsure, arguments.encoding)
-    shared.print_problems(plan.problems)
-    with progress_reporter("Linking" if arguments.link else "Copying") as on_progress:
-        run_export(plan, arguments.output, arguments.link, on_progress)
-    shared.say(f"{count_of(len(plan.targets), 'photo')} in {arguments.output}")
-    folders = Counter(target.split("/")[0] for target in plan.targets.values())
-    shared.print_counts(dict(folders.most_common()))
+    shared.print_counts(dict(written.counts))

@@ -16,6 +16,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 
 if TYPE_CHECKING:
+    from owcd.discovery.store.state import Detections
     from owcd.photos.boxes import BoxOptions
 
 
@@ -32,32 +33,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.predict import predict_photos
-    from owcd.discovery.predictions import write_predictions
-    from owcd.discovery.seen import write_seen
-    from owcd.photos.labels import describe_unreadable
-    from owcd.photos.regions import file_of
+    from owcd.discovery.jobs import Places
+    from owcd.discovery.labels.own_files import read_table
+    from owcd.discovery.predict import predict_rows
+    from owcd.photos.labels import describe_unreadable, read_photo_set
 
     import_plugins(arguments)
-    _check_output(arguments.output, arguments.folder)
+    folder = arguments.folder
+    _check_output(arguments.output, folder)
+    table = read_table(folder, arguments.encoding)
+    boxes = _boxes(arguments, table.catalogue.boxes)
+    photos = read_photo_set(arguments.images, with_labels=False, boxes=boxes, skip=[folder])
+    shared.print_problems(problem for problem in photos.problems if problem.kind != "unreadable")
+    encoder = Places(folder, encoder=arguments.encoder).find_encoder(table.state)
     with progress_reporter("Embedding") as on_progress:
-        rows, seen = predict_photos(
-            arguments.folder,
-            arguments.images,
-            arguments.encoder,
-            on_progress,
-            arguments.encoding,
-            boxes=_boxes(arguments),
-            no_boxes=arguments.no_boxes,
-            warn=shared.print_problems,
-        )
-    write_predictions(arguments.output, rows)
-    write_seen(arguments.output, seen)
+        rows = predict_rows(table, photos, encoder, arguments.output, on_progress)
     unreadable = {row.path: row.note for row in rows if row.kind == "unreadable"}
     rows = [row for row in rows if row.kind not in ("unreadable", "unlisted")]
     shared.print_problems(describe_unreadable(unreadable))
-    photos = {file_of(row.path) for row in rows}
-    shared.say(f"Labelled {count_of(len(photos), 'photo')} in {arguments.output}")
+    files = {row.file for row in rows}
+    shared.say(f"Labelled {count_of(len(files), 'photo')} in {arguments.output}")
     shared.print_counts(dict(Counter(row.label or "(discarded)" for row in rows).most_common()))
     misfits = sum(row.fits_no_class for row in rows)
     unsure = sum(row.unsure for row in rows)
@@ -68,13 +63,21 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _boxes(arguments: argparse.Namespace) -> "BoxOptions | None":
+def _boxes(arguments: argparse.Namespace, learned: "Detections | None") -> "BoxOptions | None":
     """The threshold is the folder's, unless another is given."""
-    from owcd.discovery.storage import read_finished
     from owcd.photos.boxes import BoxOptions
 
-    earlier = arguments.boxes and read_finished(arguments.folder).boxes
-    usual = BoxOptions(arguments.boxes, earlier["confidence"]) if earlier else None
+    if learned and not (arguments.boxes or arguments.no_boxes):
+        raise OwcdError(
+            f"The classes of {arguments.folder} were learned from boxes. Give those of these "
+            "photos with --boxes, or --no-boxes if the photos are cut out already."
+        )
+    if arguments.boxes and not learned:
+        shared.say(
+            f"Warning: The classes of {arguments.folder} were learned from whole photos, and may "
+            "not fit boxes."
+        )
+    usual = BoxOptions(arguments.boxes, learned.confidence) if learned and arguments.boxes else None
     return shared.box_options(arguments, usual)
 
 

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.discovery.project import Project
+    from owcd.discovery import Project
     from owcd.review.server import Server, favour_quick_answers
     from owcd.review.session import Session
     from owcd.review.worker import ChildWorker

@@ -5,7 +5,6 @@ import threading
 import pytest
 
 from owcd.discovery import Project
-from owcd.discovery.jobs import JobRunner, Task
 from owcd.review import chores
 from owcd.review.server import Server
 from owcd.review.session import Session
@@ -13,12 +12,12 @@ from owcd.review.session import Session
 
 class ThreadWorker:
     def __init__(self):
-        self.may_run, self._runner = threading.Event(), JobRunner()
+        self.may_run, self._kept = threading.Event(), {}
         self.may_run.set()
 
     def run(self, job, say):
         assert self.may_run.wait(60)
-        return self._runner(job)
+        return job(self._kept, say)
 
     def stop(self):
         self.may_run.set()
@@ -36,10 +35,10 @@ class Review:
         return self.server.address
 
     def settle(self):
-        self.session.chores.start(Task.REFIT).result(60)
+        self.session.chores.start("refit").result(60)
 
     def given(self):
-        return {path: given.text for path, given in self.project.standing().given.items()}
+        return {path: given.text for path, given in self.project.table.given.items()}
 
     def stop_serving(self):
         if server := vars(self).pop("server", None):

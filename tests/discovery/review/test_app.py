@@ -28,8 +28,7 @@ class Tab:
 
 
 def id_of(review, path):
-    sorting = review.project.standing().sorting
-    return sorting.ids[sorting.row_of[path]]
+    return review.project.table.catalogue.key_of(path)[1]
 
 
 @pytest.fixture
@@ -153,7 +152,7 @@ def test_downloads_are_up_to_date_and_names_stay_text(tab, survey):
     tab.post("rename", key=survey.group("hare"), name="=hare")
     tab.label(["leaf_1.png"], "leaf")
     assert tab.get("/files/predictions.csv").text.count(",'=hare,") == 30
-    assert "'=hare,30,0,30" in tab.get("/files/counts.csv").text
+    assert "'=hare,30,30,0,30" in tab.get("/files/counts.csv").text
     assert tab.get("/files/labels.csv").text.count("\n") == 1 + 25
     assert tab.get("/files/summary.json").json["classes"]["leaf"] == 24
 

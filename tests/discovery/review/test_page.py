@@ -65,8 +65,8 @@ class Page:
         shown = self.browser.execute_script(
             "return document.querySelector('.asker')?.dataset.photo"
         )
-        sorting = self.review.project.standing().sorting
-        return sorting.paths[sorting.row_of_id[shown]] if shown else None
+        sorting = self.review.project.table.catalogue
+        return sorting.paths[sorting.row_of_id(shown)] if shown else None
 
     def answer(self, *keys):
         before = self.until(self.photo)
@@ -163,7 +163,7 @@ def test_merging_discarding_and_bursts_by_mouse(survey, open_page):
     page.find(".heading [aria-keyshortcuts=E]").click()
     page.find("#dialog .primary").click()
     page.reads(".piles", "Discarded: owl")
-    assert page.review.project.standing().labels.count("") == 30 + 25
+    assert page.review.project.table.labels.count("") == 30 + 25
 
 
 def test_an_audit_from_start_to_figures(page):
@@ -264,4 +264,4 @@ def test_a_guessed_name_is_applied_only_by_a_click(survey, describable, open_pag
     page.reads(".guesses .guess", "badger 100%")
     assert page.review.project.labels()["badger_0.png"] == group
     page.find(".guesses .guess").click()
-    page.until(lambda: page.review.project.standing().pile_of_group[group].name == "badger")
+    page.until(lambda: page.review.project.table.groups_in("badger") == [group])

@@ -1,0 +1,208 @@
+"""A random sample of the predictions, answered blind, and what it says of all the others."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from owcd.discovery.audit.estimates import (
+    Answer,
+    Estimate,
+    estimate_accuracy,
+    estimate_counts,
+    sample_needed,
+    spread_out,
+)
+from owcd.discovery.edits import Audit, Given, PhotoKey
+from owcd.discovery.table import Table
+from owcd.errors import OwcdError
+from owcd.fileio.problems import count_of
+from owcd.fileio.sheets import name_key
+
+
+def draw_audit(table: Table, size: int, seed: int, batch: int | None) -> Audit:
+    """Freeze the predictions as they are, and choose where the sample starts among them."""
+    generator, labels, bursts = np.random.default_rng(seed), table.labels, table.bursts.tolist()
+    rows = generator.permutation(np.flatnonzero(table.in_batch(batch)))
+    predicted: dict[str, dict[int, list[PhotoKey]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows[~table.is_given[rows]].tolist():
+        if labels[row]:
+            predicted[labels[row]][bursts[row]].append(table.catalogue.photos[row][:2])
+    total = sum(len(burst) for own in predicted.values() for burst in own.values())
+    if not total:
+        raise OwcdError("There is nothing to audit: every photo has a label or is discarded.")
+    return Audit(
+        predicted={label: list(own.values()) for label, own in predicted.items()},
+        given=dict(Counter(labels[row] for row in rows[table.is_given[rows]] if labels[row])),
+        start=int(generator.integers(total)),
+        size=min(size, total),
+        batch=batch,
+    )
+
+
+def audit_figures(table: Table) -> dict[str, Any] | None:
+    """Return `Sample.quality`, or None if there is no audit with an answer."""
+    sample = table.ledger.audit and Sample(table)
+    return sample.quality() if sample and sample.answered else None
+
+
+class Sample:
+    """The latest audit of a table, and the answers that it has had."""
+
+    def __init__(self, table: Table) -> None:
+        if table.ledger.audit is None:
+            raise OwcdError("No audit has been started. Call start_audit, and answer its photos.")
+        self.audit, self._table = table.ledger.audit, table
+        bursts = [(label, each) for label, own in self.audit.predicted.items() for each in own]
+        # Label by label and burst by burst, so that an even spread asks about few frames of each.
+        # The log gives the keys back as lists.
+        self._photos = [
+            (label, (path, photo), burst) for label, burst in bursts for path, photo in burst
+        ]
+        self.total = len(self._photos)
+        places = spread_out(self.total, self.audit.start, table.ledger.audit_size)
+        self._sample = [self._photos[place] for place in places]
+
+    def paths(self, first: int = 0) -> list[str]:
+        """Return where the sample's photos are now, from the ``first`` on. Some may have gone."""
+        return [path for _, key, _ in self._sample[first:] if (path := self._path_of(key))]
+
+    def open_paths(self) -> list[str]:
+        """Return those of `paths` that have had neither an answer nor a "can't tell"."""
+        keys = [key for _, key, _ in self._sample if key[1] not in self.blind_labels]
+        return list(filter(None, map(self._path_of, keys)))
+
+    @cached_property
+    def blind_labels(self) -> dict[str, Given]:
+        """By photo id, the labels that were given to the sample's photos or bursts alone.
+
+        One that came with others, as when a whole group is confirmed, follows the prediction.
+        """
+        asked = {photo for _, _, burst in self._sample for _, photo in burst}
+        found = {}
+        for entry in self._table.ledger.labels_since_audit():
+            is_blind = not any(edit.basis for edit in entry)
+            if is_blind and all(photo in asked for edit in entry for _, photo in edit.photos):
+                for edit in entry:
+                    found.update({photo: Given(edit.name, edit.group) for _, photo in edit.photos})
+        return found
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """The sample as far as the user has come, with None where he passed a photo over."""
+        key = str if self._table.settings.keep_case else name_key
+        spelling = {key(name): name for name in (*self.audit.given, *self.audit.predicted)}
+        answers = []
+        for label, (_, photo), _ in self._sample:
+            given = self.blind_labels.get(photo, Given())
+            # An id stands for the group as it was audited, or else as it is now.
+            is_as_audited = given.name or given.group in self.audit.predicted
+            name = given.text if is_as_audited else self._table.outcome_of(given).pile.label
+            answers.append(Answer(label, spelling.setdefault(key(name), name) if name else None))
+        # A stray label far down the list does not mean that all before it were passed over.
+        lead = list(accumulate((-1 if truth is None else 1 for _, truth in answers), initial=0))
+        return answers[: max(range(len(lead)), key=lambda place: (lead[place], place))]
+
+    @property
+    def answered(self) -> list[Answer]:
+        return [answer for answer in self.answers if answer.truth is not None]
+
+    def quality(self) -> dict[str, Any]:
+        if not self.answered:
+            raise OwcdError("The audit has no answers yet. Label its photos, in their order.")
+        sizes = Counter(label for label, _, _ in self._photos)
+        counts = self._corrected(self.answers, sizes, self.audit.given)
+        return {
+            "accuracy": estimate_accuracy(self.answers, self.total),
+            "counts": counts,
+            "whole_counts": {name: count.rounded() for name, count in counts.items()},
+            "uncorrected": dict(sizes + Counter(self.audit.given)),
+            "audited": self.total,
+            "asked": len(self._sample),
+            "answered": len(self.answered),
+            "passed_over": len(self.answers) - len(self.answered),
+            "outdated": self._outdated_by(),
+            "batch": self.audit.batch,
+        }
+
+    def counts_in_parts(self, part_of: Mapping[str, Hashable]) -> dict[Any, dict[str, Estimate]]:
+        """Correct the counts in each part of the collection, by the answers that fell into it.
+
+        ``part_of`` gives each path's part, such as its site.
+        """
+        sizes: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        given: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        answers, audited = defaultdict(list), set()
+        for label, key, _ in self._photos:
+            audited.add(path := self._path_of(key))
+            sizes[part_of.get(path)][label] += 1
+        for (_, key, _), answer in zip(self._sample, self.answers, strict=False):
+            answers[part_of.get(self._path_of(key))].append(answer)
+        for path, label in zip(self._table.catalogue.paths, self._table.labels, strict=True):
+            if label and path not in audited:
+                given[part_of.get(path)][label] += 1
+        return {
+            part: self._corrected(answers[part], sizes[part], given[part])
+            for part in set(part_of.values())
+        }
+
+    def answers_needed(self, width: float) -> int:
+        if not width > 0:
+            raise OwcdError(f"An interval's width is a number of points above 0, not {width!r}.")
+        accuracy = estimate_accuracy(self.answered, self.total).estimate  # with none, the worst
+        return max(sample_needed(accuracy, self.total, width) - len(self.answered), 0)
+
+    def _path_of(self, key: PhotoKey) -> str:
+        catalogue = self._table.catalogue
+        return next((catalogue.paths[row] for row in catalogue.rows_of(key)), "")
+
+    def _corrected(
+        self, answers: list[Answer], sizes: Mapping[str, int], given: Mapping[str, int]
+    ) -> dict[str, Estimate]:
+        """The labels that the user had ``given`` before the audit are certain."""
+        counts, corrected = estimate_counts(answers, sizes), {}
+        for name in sorted({*given, *counts}):
+            count = Estimate(*(given.get(name, 0) + end for end in counts.get(name, (0, 0, 0))))
+            # An unnamed group whose answers all name a class is no class itself.
+            if count.estimate or name not in self._table.members:
+                corrected[name] = count
+        return corrected
+
+    def _outdated_by(self) -> str | None:
+        """Say what has changed since the audit began, other than by its own answers."""
+        table, answered = self._table, self.blind_labels
+        labels, ids = table.labels, table.catalogue.ids
+        now = dict(zip(ids, labels, strict=True))
+        if gone := sum(photo not in now for _, (_, photo), _ in self._photos):
+            return f"{count_of(gone, 'audited photo')} left the collection. Start a new audit."
+        # Copies of a photo share its id, and one of them may have had a label.
+        audited, others = Counter(photo for _, (_, photo), _ in self._photos), Counter[str]()
+        rows = np.flatnonzero(table.in_batch(self.audit.batch))
+        for row in rows[np.argsort(table.is_given[rows], kind="stable")].tolist():
+            audited[ids[row]] -= 1
+            if audited[ids[row]] < 0 and labels[row]:
+                others[labels[row]] += 1
+        if others != Counter(self.audit.given):
+            return "Photos outside the audit were added, removed or relabelled. Start a new audit."
+        if revised := {
+            ids[row]
+            for row, given in table.given_rows.items()
+            if given.basis
+            and (answer := answered.get(ids[row], Given())).text
+            and name_key(answer.text) != name_key(given.text)
+        }:
+            return (
+                f"You have since changed the label of {count_of(len(revised), 'photo')} that the "
+                "audit asked about. Its figures rest on your first answers."
+            )
+        if changed := sum(
+            now[photo] != label and photo not in answered for label, (_, photo), _ in self._photos
+        ):
+            return (
+                f"The label of {count_of(changed, 'photo')} has changed since the audit began. The "
+                "counts still hold, but the accuracy is that of the earlier labels."
+            )
+        return None

@@ -1,0 +1,107 @@
+"""A table of photos and independent events for each class, with the audit's intervals."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from owcd.discovery.audit import Sample, audit_figures
+from owcd.discovery.export import USUAL_GAP_MINUTES, ExportOptions, Written
+from owcd.discovery.export.events import first_of_events
+from owcd.discovery.export.outputs import check_file
+from owcd.discovery.export.parts import find_parts
+from owcd.discovery.export.results import Results
+from owcd.discovery.table import Row
+from owcd.errors import OwcdError
+from owcd.fileio.atomic import write_bytes
+from owcd.fileio.problems import Problem, count_of
+from owcd.fileio.sheets import name_key
+from owcd.fileio.tables import encode_csv
+from owcd.photos.label_formats import ecotaxa
+from owcd.photos.label_formats.records import MODEL, PERSON
+
+COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
+_OF_TIME = ("date", "month")
+
+Part = tuple[str, ...]
+
+
+def write(results: Results, path: Path, options: ExportOptions) -> Written:
+    check_file(path, results, options, lambda start: ",".join(COLUMNS[:4]).encode() in start)
+    content, written = count_table(results, options)
+    write_bytes(path, content)
+    return written._replace(message=f"Wrote {path}: {written.message}")
+
+
+def count_table(
+    results: Results, options: ExportOptions, batch: int | None = None
+) -> tuple[bytes, Written]:
+    """An audit corrects the counts only if it is of the same ``batch`` as the rows."""
+    gap = options.gap_minutes
+    if gap is None:  # All of an EcoTaxa sample has one time, and would be one event.
+        is_ecotaxa = any(sheet.format == ecotaxa.FORMAT for sheet in results.catalogue.sheets)
+        gap = 0 if is_ecotaxa else USUAL_GAP_MINUTES
+    if not 0 <= gap < math.inf:
+        raise OwcdError(f"--gap is a number of minutes from 0 up, not {gap}.")
+    items = [item for item in results.rows if item.label]
+    titles, parts, problems = find_parts(results, options)
+
+    # An event that lasts over midnight is one, and counts for the day on which it began.
+    lasting = [at for at, name in enumerate(titles) if name_key(name) not in _OF_TIME]
+    kinds = [(item.label, *(parts[item.file][at] for at in lasting)) for item in items]
+    firsts = first_of_events(results, items, kinds, 60 * gap)
+    cells: dict[tuple[Part, str], list[Row]] = defaultdict(list)
+    for item in items:
+        cells[parts[item.file], item.label].append(item)
+    audited, note = _audited(results, parts, batch, is_whole=not titles)
+    for key in audited:
+        cells.setdefault(key, [])
+
+    has_boxes = any(item.box for item in items)
+    rows = []
+    for (part, label), own in sorted(cells.items()):
+        files, sources = {item.file for item in own}, [item.labelled_by for item in own]
+        row: list[Any] = [*part, label, len(files), sum(item.path in firsts for item in own)]
+        row += [sources.count(PERSON), sources.count(MODEL), sum(item.unsure for item in own)]
+        row += [sum(results.occasions[file].time is None for file in files)]
+        row += [sum(bool(item.box) for item in own)] if has_boxes else []
+        if audited:
+            row += [*audited.get((part, label), ("", "", "")), note]
+        rows.append(row)
+    header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
+    header += [*COLUMNS, *(["boxes"] if has_boxes else [])]
+    if audited:
+        header += [f"audited_{'boxes' if has_boxes else 'photos'}", "audited_low", "audited_high"]
+        header += ["note"]
+
+    pause = "1 minute" if gap == 1 else f"{gap:g} minutes"
+    rule = f"one burst, or one site with pauses of up to {pause}" if gap else "one burst"
+    message = (
+        f"{count_of(len({item.file for item in items}), 'photo')} in "
+        f"{count_of(len(firsts), 'event')}. An event is a class's photos from {rule}."
+    )
+    if note:
+        problems.append(Problem("audit", note))
+    elif not audited:
+        message += " The counts are the model's own: an audit in `owcd review` corrects them."
+    if left_out := len(results.rows) - len(items):
+        message += f" Not counted: {left_out:,} without a label."
+    return encode_csv(header, rows), Written(message, problems)
+
+
+def _audited(
+    results: Results, parts: dict[str, Part], batch: int | None, is_whole: bool
+) -> tuple[dict[tuple[Part, str], tuple[int, ...]], str]:
+    """Return the corrected count of each part and label, and what is to be said of them."""
+    if not (results.table and (figures := audit_figures(results.table))):
+        return {}, ""
+    if figures["batch"] != batch:
+        return {}, "The audit is of one batch of photos alone, so it does not correct this table."
+    counts: dict[Part, Any] = {(): figures["counts"]}
+    if not is_whole:
+        part_of = {row.path: parts[row.file] for row in results.rows}
+        counts = Sample(results.table).counts_in_parts(part_of)
+    found = {
+        (part, name): each.rounded() for part, own in counts.items() for name, each in own.items()
+    }
+    return found, figures["outdated"] or ""

@@ -1,0 +1,101 @@
+"""The EcoTaxa table that the labels came from, with the annotations filled in."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from owcd.discovery.export import ExportOptions, Written
+from owcd.discovery.export.outputs import check_file, describe, the_source_file
+from owcd.discovery.export.results import Results
+from owcd.discovery.table import Row
+from owcd.errors import OwcdError
+from owcd.fileio.atomic import write_bytes
+from owcd.fileio.problems import summarise
+from owcd.fileio.sheets import header_words, name_key
+from owcd.fileio.tables import encode_data_table
+from owcd.photos.label_formats import ecotaxa
+from owcd.photos.label_formats.records import PERSON
+from owcd.photos.photo_index import PhotoIndex
+from owcd.photos.photo_table import open_sheet
+
+CONFIDENCE = "object_owcd_confidence"
+_ANNOTATION = "object_annotation_"
+_OWN = (_ANNOTATION, "object_id", "img_file_name")  # which get EcoTaxa's spelling back
+# They follow from the category. On an import, an old id would win over a new name.
+_DERIVED = tuple(_ANNOTATION + name for name in ("category_id", "hierarchy", "parent_category"))
+
+
+def write(results: Results, path: Path, options: ExportOptions) -> Written:
+    check_file(path, results, options, lambda start: CONFIDENCE.encode() in start)
+    source, sheet_options = the_source_file(results, options, ecotaxa.FORMAT)
+    index = PhotoIndex(results.images, results.photos)
+    table, types = ecotaxa.read_table(source, open_sheet(source, index, sheet_options)[0])
+    if sheet_options.path_column:
+        table.photos = table.named(sheet_options.path_column, "--path-column")
+    names = [table.name(at) for at in table.all]
+    names = [
+        own if (own := "_".join(header_words(name))).startswith(_OWN) else name for name in names
+    ]
+    if _DERIVED[0] in names and ecotaxa.CATEGORY not in names:
+        raise OwcdError(f"{source} gives its categories by id alone. Export it with their names.")
+    entries = [{name: row.cell(at) for at, name in enumerate(names)} for row in table.rows]
+
+    # An object may have several images, and has one annotation.
+    keys = [entry.get("object_id") or str(at) for at, entry in enumerate(entries)]
+    items: dict[str, list[Row]] = defaultdict(list)
+    matches = index.match([row.cell(table.photos) for row in table.rows])
+    for key, match in zip(keys, matches, strict=True):
+        if len(match.photos) == 1:
+            items[key] += [item for item in results.by_file.get(match.photos[0], ()) if item.label]
+    best = {key: max(own, key=_rank) for key, own in items.items() if own}
+    if not best:
+        raise OwcdError(f"No row of {source} names a photo that has a label.")
+    entries = [_annotated(entry, best.get(key)) for key, entry in zip(keys, entries, strict=True)]
+
+    header = list(dict.fromkeys([*names, ecotaxa.CATEGORY, ecotaxa.STATUS, CONFIDENCE]))
+    header = [name for name in header if name and name not in _DERIVED]
+    rows = [[entry.get(name, "") for name in header] for entry in entries]
+    kinds = dict(zip(names, types.cells, strict=False)) if types else _types(header, rows)
+    kinds[CONFIDENCE] = "[f]"
+    types_row = [kinds.get(name) or "[t]" for name in header]
+    write_bytes(path, encode_data_table([header, types_row, *rows], "\t"))
+
+    listed = {item.file for own in items.values() for item in own}
+    lacking = sorted({item.file for item in results.rows if item.label} - listed)
+    problems = summarise("unlisted_photo", f"Photos left out, as {source.name} lacks them", lacking)
+    return Written(describe(best.values(), path), problems)
+
+
+def _rank(item: Row) -> tuple[bool, float]:
+    return item.labelled_by == PERSON, item.confidence
+
+
+def _annotated(entry: dict[str, str], item: Row | None) -> dict[str, str]:
+    """What a person validated in EcoTaxa stays, unless a person has said otherwise since."""
+    is_validated = name_key(entry.get(ecotaxa.STATUS, "")) == "validated"
+    if item is None:
+        return entry
+    is_given = item.labelled_by == PERSON
+    is_same = name_key(entry.get(ecotaxa.CATEGORY, "")) == name_key(item.label)
+    if is_validated and (is_same or not is_given):
+        return entry
+    return {
+        **{name: cell for name, cell in entry.items() if not name.startswith(_ANNOTATION)},
+        ecotaxa.CATEGORY: item.label,
+        ecotaxa.STATUS: "validated" if is_given else "predicted",
+        CONFIDENCE: "" if is_given else str(item.confidence),
+    }
+
+
+def _types(header: list[str], rows: list[list[str]]) -> dict[str, str]:
+    """An export for analysis has no row of types, and an import needs one."""
+
+    def is_measure(name: str, cells: set[str]) -> bool:
+        try:
+            numbers = list(map(float, cells - {""}))
+        except ValueError:
+            return False
+        is_name = name.endswith(("_id", "_date", "_time")) or name.startswith(_ANNOTATION)
+        return bool(numbers) and not is_name
+
+    columns = zip(header, map(set, zip(*rows, strict=True)), strict=True)
+    return {name: "[f]" if is_measure(name, cells) else "[t]" for name, cells in columns}

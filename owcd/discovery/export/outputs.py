@@ -1,0 +1,83 @@
+"""What the writers of single files share."""
+
+import json
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from owcd.discovery.export import ExportOptions
+from owcd.discovery.export.results import Results
+from owcd.discovery.store.claims import OUTPUT_FILES
+from owcd.discovery.table import Row
+from owcd.errors import OwcdError
+from owcd.fileio.atomic import write_text
+from owcd.fileio.problems import count_of
+from owcd.photos.label_formats.records import PERSON
+from owcd.photos.photo_table import SheetOptions
+
+_START_BYTES = 100_000
+
+
+def check_file(
+    path: Path, results: Results, options: ExportOptions, is_ours: Callable[[bytes], bool]
+) -> None:
+    """Refuse to replace anything but an earlier export of the kind, which its start shows."""
+    advice = "Choose another name with -o."
+    if path.is_dir():
+        raise OwcdError(f"{path} is a folder, and this format is one file. {advice}")
+    catalogue, source = results.catalogue, results.source
+    inputs = [*options.sheets, source, *(source / name for name in OUTPUT_FILES)]
+    inputs += [each.file.find(source) for each in (*catalogue.sheets, catalogue.boxes) if each]
+    if path.resolve() in {each.resolve() for each in inputs}:
+        raise OwcdError(f"{path} is one of the files that the results rest on. {advice}")
+    if path.exists():
+        with path.open("rb") as stream:
+            start = stream.read(_START_BYTES)
+        if start and not is_ours(start):
+            raise OwcdError(f"{path} exists, and is no earlier export of this kind. {advice}")
+
+
+def source_files(
+    results: Results, options: ExportOptions, format: str | None
+) -> list[tuple[Path, SheetOptions]]:
+    """Return the files of labels that an export builds on."""
+    given = [(path, SheetOptions(encoding=results.encoding)) for path in options.sheets]
+    found = given or [
+        (sheet.file.find(results.source), sheet.options)
+        for sheet in results.catalogue.sheets
+        if format in (None, sheet.format)
+    ]
+    for path, _ in found:
+        if not path.exists():
+            raise OwcdError(f"There is no {path}. Say with --labels where that file is now.")
+    return found
+
+
+def the_source_file(
+    results: Results, options: ExportOptions, format: str
+) -> tuple[Path, SheetOptions]:
+    found = source_files(results, options, format)
+    if len(found) != 1:
+        raise OwcdError(
+            f"This export fills in one {format} file, but the labels of {results.source} came "
+            f"from {len(found) or 'none'}. Give one with --labels."
+        )
+    return found[0]
+
+
+def write_plain_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+def clock_text(seconds: float) -> str:
+    """Undo `owcd.photos.capture.seconds_of`."""
+    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+def describe(items: Iterable[Row], path: Path) -> str:
+    sources = [item.labelled_by for item in items if item.label]
+    return (
+        f"Wrote {path}: {count_of(len(sources), 'label')}, {sources.count(PERSON):,} of them a "
+        "person's."
+    )

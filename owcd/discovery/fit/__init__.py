@@ -1,0 +1,1 @@
+"""From photos and labels to features, bursts, a model and the checks on it."""

@@ -1,0 +1,138 @@
+"""Take a folder's photos in: recognise the old ones, embed the new ones, and catalogue them."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from owcd.discovery.fit.identity import identify, recognise
+from owcd.discovery.settings import Encoder
+from owcd.discovery.store.state import Batch, Catalogue, Detections, Place, Sheet, State
+from owcd.encoders.names import AUTO, fitting_size
+from owcd.encoders.pipeline import Progress
+from owcd.encoders.runtimes import usual_precision
+from owcd.encoders.sources import in_threads
+from owcd.errors import OwcdError
+from owcd.photos.capture import capture_time
+from owcd.photos.labels import PhotoSet, describe_unreadable
+from owcd.photos.origins import Origins
+from owcd.photos.regions import file_of
+
+Reporter = Callable[[str], AbstractContextManager[Progress | None]]
+
+
+class Intake(NamedTuple):
+    catalogue: Catalogue
+    encoder: Encoder  # as it was used
+    features: np.ndarray  # [N,D]
+    num_embedded: int
+
+
+def settle_encoder(
+    photos: PhotoSet, wanted: Encoder, earlier: State, labels: Mapping[str, str], progress: Reporter
+) -> tuple[Encoder, dict[str, Any] | None]:
+    """Fill in what is left open. Also return how "auto" chose the encoder, if it did."""
+    from owcd.encoders.choice import choose_encoder
+
+    precision, choice = wanted.precision or usual_precision(), earlier.catalogue.encoder_choice
+    wanted = wanted._replace(precision=precision)
+    if wanted.name != AUTO:
+        return wanted, choice if wanted.name == earlier.settings.encoder.name else None
+    # A choice that labels have made stands, or every further label could cost a whole new run.
+    if not (choice and choice["scores"]):
+        sequences = {
+            path: name for each in photos.origins.values() for path, name in each.sequences.items()
+        }
+        paths = [path for path in photos.paths if path in labels]
+        with progress("Trying the encoders") as on_progress:
+            choice = choose_encoder(
+                [photos.root / path for path in paths],
+                [labels[path] for path in paths],
+                groups=[sequences.get(path, file_of(path)) for path in paths],
+                image_size=wanted.image_size,
+                precision=precision,
+                frame=wanted.frame,
+                on_progress=on_progress,
+            )._asdict()
+    name, size = choice["encoder"], wanted.image_size
+    return wanted._replace(name=name, image_size=size and fitting_size(name, size)), choice
+
+
+def take_in(
+    photos: PhotoSet, encoder: Encoder, earlier: State, folder: Path, progress: Reporter
+) -> Intake:
+    """Do the long step. It changes nothing but the cache."""
+    before, root = earlier.catalogue, photos.root
+    in_place = recognise(before.photos, root, earlier.settings.encoder._replace(name=encoder.name))
+    with progress("Embedding") as on_progress:
+        embedded = encoder.embed([root / path for path in photos.paths], on_progress)
+    damaged = {photos.paths[row]: cause for row, cause in embedded.problems.items()}
+    row_of = {path: row for row, path in enumerate(photos.paths) if path not in damaged}
+    # A local encoder's path is made absolute, so that `owcd predict` finds it from anywhere.
+    name = str(Path(encoder.name).resolve()) if Path(encoder.name).exists() else encoder.name
+    encoder = Encoder(
+        name, embedded.image_size, embedded.encoder_id, embedded.precision, embedded.frame
+    )
+
+    known = {photo.id: photo for photo in (*before.away, *before.photos)}
+    hashes = {path: embedded.hashes[row] for path, row in row_of.items()}
+    found = identify(hashes, [*before.away, *before.photos], in_place, root, encoder)
+    found.sort(key=lambda photo: photo.id)
+    features = embedded.features[[row_of[photo.path] for photo in found]]
+    if not found or (features == features[0]).all():
+        raise OwcdError(f"Discovery needs at least two different, readable photos in {root}.")
+    present = {photo.id for photo in found}
+    added = Batch(date.today().isoformat(), sorted(present - known.keys()))
+    untimed = {photo.id: root / photo.path for photo in found if photo.id not in before.times}
+    times = dict(zip(untimed, in_threads(capture_time, untimed.values()), strict=True))
+    catalogue = replace(
+        before,
+        images=Place.of(root, folder),
+        photos=found,
+        away=[photo for photo in known.values() if photo.id not in present],
+        unreadable={**photos.unreadable, **damaged},
+        boxes=_detections(photos, folder),
+        batches=[*before.batches, added] if known and added.ids else before.batches,
+        times=before.times | times,
+        problems=[*photos.problems, *describe_unreadable(damaged), *embedded.cache_problems],
+    )
+    return Intake(catalogue, encoder, features, embedded.num_embedded)
+
+
+def with_sheets(catalogue: Catalogue, photos: PhotoSet, folder: Path, forget: bool) -> Catalogue:
+    """As with labels, a sheet that is given speaks for itself in full, and one left out stays."""
+    ids = dict(zip(catalogue.paths, catalogue.ids, strict=True))
+    picture_in = {file_of(path): photo for path, photo in ids.items()}
+    ids |= {path: file_of(path) for path in catalogue.aside}  # these have no id
+    sheets = {} if forget else {sheet.file.link: sheet for sheet in catalogue.sheets}
+    rows = {} if forget else dict(catalogue.sheet_rows)
+    rows.pop(photos.source, None)  # the oldest logs know their sheets only by this description
+    for path, read in photos.sheets.items():
+        place = Place.of(path, folder)
+        by_id = (
+            {ids[each]: value for each, value in values.items() if each in ids}
+            for values in photos.origins[path]
+        )
+        sheets[place.link] = Sheet(place, photos.formats[path], read.options, Origins(*by_id))
+        rows[place.link] = [
+            row._replace(picture=picture)
+            for row in read.rows
+            if (picture := row.picture or picture_in.get(row.named))
+        ]
+    return replace(catalogue, sheets=[*sheets.values()], sheet_rows=rows, labels_from=photos.source)
+
+
+def _detections(photos: PhotoSet, folder: Path) -> Detections | None:
+    if (boxes := photos.boxes) is None:
+        return None
+    return Detections(
+        file=Place.of(boxes.options.file, folder),
+        confidence=boxes.options.confidence,
+        orientation=boxes.options.orientation,
+        aside=boxes.aside,
+        confidences=boxes.confidences,
+    )

@@ -1,0 +1,100 @@
+"""The photos with their features and labels, as a fit takes them. This needs no torch."""
+
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from owcd.discovery.edits import CONFIRMED, Given
+from owcd.discovery.table import Table
+
+REPORT_SHEETS = "more-labels-*.csv"  # as the report saves the answers to its questions
+ENOUGH_CONFIRMED = 8  # photos of a group, from which on they alone speak for it
+
+
+class Rows(NamedTuple):
+    features: np.ndarray  # [N,D], as the encoder gave them
+    known: list[str]
+    given: np.ndarray  # [N], an index into `known`, or -1
+    bursts: np.ndarray  # [N]
+
+
+def given_classes(table: Table) -> np.ndarray:
+    """Return each row's place ``[N]`` among the known classes, or -1 if its label names none."""
+    index = {name: at for at, name in enumerate(table.known)}
+    classes = np.full(len(table.catalogue.photos), -1)
+    classes[list(table.given_rows)] = [
+        index.get(each.name, -1) for each in table.given_rows.values()
+    ]
+    return classes
+
+
+def confirmed_rows(table: Table) -> list[int]:
+    return [row for row, given in table.given_rows.items() if given.basis == CONFIRMED]
+
+
+def pinned_rows(table: Table) -> dict[str, list[int]]:
+    """Return, by group, the rows whose label is that group's id."""
+    pinned: dict[str, list[int]] = {}
+    for row, given in table.given_rows.items():
+        pinned.setdefault(given.group, []).append(row)
+    return {group: rows for group, rows in sorted(pinned.items()) if group}
+
+
+def chosen_rows(table: Table) -> list[int]:
+    """Return the rows whose label answers a question, and so is no random one."""
+    return [
+        row
+        for row, given in table.given_rows.items()
+        if not given.sheet or PurePath(given.sheet).match(REPORT_SHEETS)
+    ]
+
+
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def class_sums(features: np.ndarray, assigned: np.ndarray, count: int) -> np.ndarray:
+    """Return the sum of each class's unit features: ``[N,D], [N] -> [count,D]``."""
+    sums = np.zeros((count, features.shape[1]), features.dtype)
+    np.add.at(sums, assigned, unit_length(features))
+    return sums
+
+
+def find_anchors(table: Table, features: np.ndarray, bursts: np.ndarray) -> dict[str, list[int]]:
+    """Return the rows that stand in as labels for each settled group.
+
+    They are a random half of its photos. The typical half would make the group look tighter than
+    it is, and all of them would leave no mistake open to correction. Once the user has gone through
+    a group and confirmed photos, those that he left are the doubtful ones, and none stands in.
+    """
+    # A group that lives on has the first claim on photos that an earlier one held too.
+    groups = sorted(table.settled, key=lambda group: group not in table.state.grouping.groups)
+    if not groups:
+        return {}
+    ids, unit, pinned = np.array(table.catalogue.ids), unit_length(features), pinned_rows(table)
+    rows_with: dict[Given, list[int]] = {}
+    for row, given in table.given_rows.items():
+        rows_with.setdefault(Given(given.name, given.group), []).append(row)
+    free, anchors = ~table.is_given, {}
+    for group in groups:
+        inside = np.isin(ids, table.members[group])
+        chosen = np.flatnonzero(inside & free)
+        confirmed = inside[confirmed_rows(table)].sum()
+        if confirmed and confirmed >= min(ENOUGH_CONFIRMED, inside.sum() / 2):
+            chosen = chosen[:0]
+        if len(chosen):
+            centre = unit_length(unit[chosen].mean(axis=0))
+            label = table.outcome_of(Given(group=group)).pile.label
+            # Where the user has since labelled some of them otherwise, their like goes free.
+            for other, rows in rows_with.items():
+                if inside[rows].any() and table.outcome_of(other).pile.label != label:
+                    rival = unit_length(unit[rows].mean(axis=0))
+                    chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
+        free[chosen] = False
+        # A label on one frame speaks for its whole burst.
+        distinct = np.unique(bursts[chosen])
+        half = chosen[np.isin(bursts[chosen], distinct[::2])] if len(distinct) >= 10 else chosen
+        if rows := sorted({*half.tolist(), *pinned.get(group, ())}):
+            anchors[group] = rows
+    return anchors

@@ -1,0 +1,1 @@
+"""Sheets, groups.csv and predictions.csv, each turned into edits."""

@@ -1,0 +1,78 @@
+"""The content of summary.json, which the report and the terminal show too."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+import owcd
+from owcd.apis.estimator import CategoryDiscovery
+from owcd.discovery.audit import audit_figures
+from owcd.discovery.fit.bursts import find_sites
+from owcd.discovery.fit.coverage import describe_coverage, measure_coverage
+from owcd.discovery.fit.rows import Rows, given_classes
+from owcd.discovery.fit.trust import widen_range
+from owcd.discovery.table import Table
+from owcd.fileio.problems import Problem
+from owcd.photos.boxes import count_boxes
+
+SUMMARY_VERSION = 1
+
+
+def summarise(table: Table, features: np.ndarray, assigned: np.ndarray) -> dict[str, Any]:
+    """``assigned [N]`` is each row's place among the known classes and the groups."""
+    settings, catalogue, checks, rows = (
+        table.settings,
+        table.catalogue,
+        table.state.checks,
+        table.sorted_rows,
+    )
+    kinds, counts = Counter(row.kind for row in rows), Counter(row.label for row in rows)
+    discarded, given = counts.pop("", 0), given_classes(table)
+    sites = find_sites(catalogue, given, wanted=given < 0)
+    coverage = measure_coverage(Rows(features, table.known, given, table.bursts), assigned, sites)
+    estimator = CategoryDiscovery.from_arrays(table.model.arrays)
+    # New names, merges and discards move the estimate's range along with the count.
+    shift = len(counts) - estimator.n_classes_
+    problems = [*catalogue.problems, *describe_coverage(coverage)]
+    if warning := estimator.count_warning():
+        problems.append(Problem("too_many_classes", warning))
+    return {
+        "version": SUMMARY_VERSION,
+        "owcd": owcd.__version__,
+        "labels_from": catalogue.labels_from,
+        "image_size": settings.encoder.image_size,
+        "precision": settings.encoder.precision,
+        "frame": settings.encoder.frame,
+        "encoder_choice": catalogue.encoder_choice,
+        "boxes": catalogue.boxes and count_boxes(catalogue.paths, catalogue.aside),
+        "name_guesses": checks.guesses,
+        "method": settings.method,
+        "seed": settings.seed,
+        "count_given": settings.classes is not None,
+        "unreadable": len(catalogue.unreadable),
+        "images": len(rows),
+        "labelled": kinds["given"],
+        "in_known_classes": kinds["known"],
+        "in_new_classes": kinds["new"] - discarded,
+        "discarded": discarded,
+        "unsure": sum(row.unsure for row in rows),
+        "num_classes": len(counts),
+        "num_classes_range": [
+            max(end + shift, len(table.known)) for end in estimator.n_classes_range_
+        ],
+        "num_known_classes": len(table.known),
+        "num_new_classes": len(counts) - len(table.known),
+        "classes": dict(counts.most_common()),
+        "bursts": table.state.grouping.bursts,
+        "mixed_groups": table.mixed_groups,
+        "coverage": coverage,
+        "trust": widen_range(checks.trust, coverage["covered"] if coverage else 100),
+        "suspect_labels": [
+            {"path": rows[row].path, "label": rows[row].label, "note": rows[row].note}
+            for row in table.doubted
+        ],
+        "problems": [asdict(problem) for problem in problems],
+        "audit": audit_figures(table),
+    }

@@ -1,0 +1,1 @@
+"""The discovery folder on the disk."""
