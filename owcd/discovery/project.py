@@ -32,7 +32,7 @@ from owcd.discovery.store.folder import Folder, holds_project, not_finished
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
 from owcd.estimator.methods import admit_method, stored_method
-from owcd.fileio.sheets import tidy
+from owcd.fileio.cells import tidy
 from owcd.photos.name_lists import tidy_names
 
 PathLike = str | os.PathLike[str]

@@ -15,7 +15,7 @@ from owcd.discovery.edits.decisions import Outcome, Pile, outcomes
 from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.store.state import Model, State
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 from owcd.photos.boxes import Aside
 from owcd.photos.label_formats.records import MODEL, PERSON
 from owcd.photos.regions import Box, file_of, split_box

@@ -7,11 +7,9 @@ from pathlib import Path
 import chardet
 
 from owcd.errors import OwcdError
-from owcd.fileio.cells import SAVE_AGAIN, Row, Sheet, header_words, is_error_cell, name_key, tidy
+from owcd.fileio.cells import SAVE_AGAIN, Sheet
 from owcd.fileio.delimited import split_text
 from owcd.fileio.workbooks import read_workbook
-
-__all__ = ["Row", "Sheet", "header_words", "is_error_cell", "name_key", "read_sheets", "tidy"]
 
 MAX_SHEET_BYTES = 50_000_000
 MAX_UNPACKED_BYTES = 100_000_000

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import name_key, tidy
 from owcd.photos.photo_index import split_path
 
 UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsorted", "unclassified", "unknown")

@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
+from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, command_line, summarise
-from owcd.fileio.sheets import name_key, tidy
 
 _MOST_NAMES_COMPARED = 1000
 _PLACEHOLDERS = {"", "unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"}

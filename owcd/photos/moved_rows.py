@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import name_key
 from owcd.photos.photo_index import Match, PhotoIndex
 from owcd.photos.photo_table import Layout, SheetOptions
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import name_key, read_sheets, tidy
+from owcd.fileio.cells import name_key, tidy
+from owcd.fileio.sheets import read_sheets
 
 MAX_NAMES = 1000
 LONGEST_NAME = 200

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem
-from owcd.fileio.sheets import is_error_cell, name_key, tidy
 from owcd.photos.photo_table import Layout
 
 _NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "-1"}

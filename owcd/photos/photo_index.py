@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from owcd.fileio.sheets import name_key, tidy
+from owcd.fileio.cells import name_key, tidy
 
 Parts = tuple[str, ...]
 # Label Studio puts eight hexadecimal digits before an uploaded file's name. A date is not those.

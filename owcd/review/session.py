@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from owcd.discovery import Project
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 from owcd.review.chores import Chores
 from owcd.review.worker import Worker
 

@@ -19,8 +19,8 @@ from owcd.discovery.audit.estimates import (
 from owcd.discovery.edits import Audit, Given, PhotoKey
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of
-from owcd.fileio.sheets import name_key
 
 
 def draw_audit(table: Table, size: int, seed: int, batch: int | None) -> Audit:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from owcd.discovery.edits.decisions import UNDECIDED, Decisions, MembersOf
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 
 #: A photo's path when the edit was made, and its id. The path tells copies of one photo apart.
 PhotoKey = tuple[str, str]

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import name_key, tidy
+from owcd.fileio.cells import name_key, tidy
 
 _GROUP = re.compile(r"new[-_ ]?0*(\d+)", re.IGNORECASE)
 

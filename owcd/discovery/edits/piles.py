@@ -13,7 +13,7 @@ from owcd.discovery.edits.decisions import (
 )
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import is_error_cell, name_key
+from owcd.fileio.cells import is_error_cell, name_key
 
 Labels = Mapping[PhotoKey, Given]
 

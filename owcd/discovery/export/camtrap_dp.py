@@ -14,9 +14,9 @@ from owcd.discovery.store.claims import claim_folder
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
+from owcd.fileio.cells import name_key
 from owcd.fileio.json_files import expecting
 from owcd.fileio.problems import summarise
-from owcd.fileio.sheets import name_key
 from owcd.fileio.tables import encode_data_table
 from owcd.photos import boxes
 from owcd.photos.label_formats import camtrap_dp

@@ -14,8 +14,8 @@ from owcd.discovery.export.results import Results
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, count_of
-from owcd.fileio.sheets import name_key
 from owcd.fileio.tables import encode_csv
 from owcd.photos.label_formats import ecotaxa
 from owcd.photos.label_formats.records import MODEL, PERSON

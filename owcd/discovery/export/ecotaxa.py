@@ -9,8 +9,8 @@ from owcd.discovery.export.results import Results
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
+from owcd.fileio.cells import header_words, name_key
 from owcd.fileio.problems import summarise
-from owcd.fileio.sheets import header_words, name_key
 from owcd.fileio.tables import encode_data_table
 from owcd.photos.label_formats import ecotaxa
 from owcd.photos.label_formats.records import PERSON

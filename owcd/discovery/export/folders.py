@@ -13,8 +13,8 @@ from owcd.discovery.export.results import Results
 from owcd.discovery.store.claims import check_folder, claim_folder
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write, remove_leftovers
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of
-from owcd.fileio.sheets import name_key
 from owcd.photos.scan import find_images
 
 UNSURE_FOLDER = "unsure"

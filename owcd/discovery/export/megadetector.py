@@ -9,7 +9,7 @@ from owcd.discovery.export import ExportOptions, Written
 from owcd.discovery.export.outputs import check_file, describe, write_plain_json
 from owcd.discovery.export.results import Results
 from owcd.discovery.table import SURE_CONFIDENCE, Row
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 from owcd.photos import boxes
 from owcd.photos.label_formats.megadetector import WHOLE_PHOTO
 from owcd.photos.label_formats.records import PERSON

@@ -9,8 +9,8 @@ from owcd.discovery.export import ExportOptions
 from owcd.discovery.export.outputs import clock_text, source_files
 from owcd.discovery.export.results import Results
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import name_key, tidy
 from owcd.photos.capture import iso_time
 from owcd.photos.label_columns import Layout, find_layout
 from owcd.photos.photo_index import PhotoIndex

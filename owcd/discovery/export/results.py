@@ -15,8 +15,8 @@ from owcd.discovery.store.state import Catalogue, Occasion, Photo
 from owcd.discovery.table import Row, Table
 from owcd.encoders.sources import in_threads
 from owcd.errors import OwcdError
+from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import name_key, tidy
 from owcd.photos.capture import capture_time
 from owcd.photos.regions import file_of
 from owcd.photos.scan import find_images

@@ -14,8 +14,8 @@ from owcd.discovery.store.claims import claim_folder
 from owcd.discovery.table import Row
 from owcd.errors import check_choice
 from owcd.fileio.atomic import atomic_write
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of, summarise
-from owcd.fileio.sheets import name_key
 from owcd.photos.label_formats.records import PERSON
 
 _PACKET = """<?xml version="1.0" encoding="UTF-8"?>

@@ -16,7 +16,7 @@ from owcd.discovery.settings import Encoder
 from owcd.discovery.table import Table
 from owcd.encoders.names import SIGLIP
 from owcd.encoders.text import embed_names
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 
 PHOTOS_EACH, LEAST_PHOTOS_EACH, PHOTOS_IN_ALL = 32, 4, 1000
 MOST_CLASSES_CHECKED = 40

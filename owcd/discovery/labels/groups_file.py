@@ -11,8 +11,8 @@ from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.labels.spreadsheets import NO, YES, Edited, Line, read_edited, undo_spreadsheet
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import is_error_cell, name_key, tidy
 
 COLUMNS = ("group", "name", "merge_into", "discard", "photos", "nearest_known", "example", "run")
 

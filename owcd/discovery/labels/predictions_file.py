@@ -18,8 +18,8 @@ from owcd.discovery.store import tables
 from owcd.discovery.store.tables import Cells, Version
 from owcd.discovery.table import Row, Table
 from owcd.errors import OwcdError
+from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.fileio.sheets import is_error_cell, name_key, tidy
 from owcd.fileio.tables import encode_csv
 from owcd.photos.boxes import ASIDE_KINDS
 

@@ -7,8 +7,8 @@ from owcd.discovery.edits import Edit, Given, label_edits
 from owcd.discovery.edits.decisions import as_group
 from owcd.discovery.store.state import Place
 from owcd.discovery.table import Table
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, count_of, summarise
-from owcd.fileio.sheets import name_key
 from owcd.photos.labels import PhotoSet
 
 CLASS_FOLDERS = "the class folders"

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from owcd.errors import OwcdError
-from owcd.fileio.sheets import header_words, read_sheets, tidy
+from owcd.fileio.cells import header_words, tidy
+from owcd.fileio.sheets import read_sheets
 from owcd.photos.photo_table import looks_like_photo
 from owcd.photos.regions import join_box
 

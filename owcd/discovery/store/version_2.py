@@ -9,7 +9,7 @@ from owcd.discovery.edits.decisions import outcomes
 from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.labels.sheets import CLASS_FOLDERS
 from owcd.discovery.store.version_1 import Stored, read_table
-from owcd.fileio.sheets import name_key
+from owcd.fileio.cells import name_key
 from owcd.photos.regions import file_of
 
 _SAME_NAMES = {
