@@ -7,7 +7,7 @@ from owcd.privacy import turn_off_telemetry
 if TYPE_CHECKING:
     from owcd.apis.estimator import CategoryDiscovery
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["CategoryDiscovery", "__version__"]
 
 # Here, since this runs before any module of owcd can import one of those libraries.

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from owcd.encoders.names import (
     AUTO,
     DEFAULT_ENCODER,
+    DEFAULT_FRAME,
     FRAMES,
     PRECISIONS,
     PRESETS,
@@ -49,7 +50,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         help="auto chooses by your labels; or dinov2-small (default), siglip-base, dinov2-base, a "
         "timm model's name or a local path",
     )
-    add_view_arguments(parser, usual_frame="whole")
+    add_view_arguments(parser, usual_frame=DEFAULT_FRAME)
     size = parser.add_mutually_exclusive_group().add_argument
     size("--preset", choices=PRESETS, help="the faster ones are less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")

@@ -1,4 +1,4 @@
-"""The long steps. Each takes a table, and returns a state for the project to store.
+"""The long steps. Each changes a folder's state in memory, and leaves it to the caller to save.
 
 What needs torch is imported when it is first used, so that a program which only browses and edits
 starts at once and stays small.
@@ -17,11 +17,10 @@ from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
 from owcd.discovery.fit.identity import features_of
 from owcd.discovery.fit.intake import Reporter, settle_encoder, take_in
-from owcd.discovery.fit.rows import find_anchors
-from owcd.discovery.settings import Encoder, Settings
+from owcd.discovery.fit.rows import find_anchors, fingerprint
+from owcd.discovery.settings import Settings
 from owcd.discovery.store.folder import Folder, pack
 from owcd.discovery.store.state import State
-from owcd.discovery.table import Table
 from owcd.encoders.text import text_encoder_file
 from owcd.errors import OwcdError
 from owcd.photos.boxes import BOX_PROBLEMS
@@ -30,163 +29,122 @@ from owcd.photos.survey import SURVEY_PROBLEMS
 
 if TYPE_CHECKING:
     from owcd.discovery.fit.fitting import Fitter
-    from owcd.discovery.report import Report
 
 Say = Callable[[str], None]
-
-
-class Places(NamedTuple):
-    folder: Path
-    images: Path | None = None  # these two, if they are not where the folder says
-    encoder: str | None = None
-
-    def find_images(self, state: State) -> Path:
-        images = self.images or state.catalogue.images.find(self.folder)
-        if not images.is_dir():
-            raise OwcdError(f"There is no folder {images}. Say with --images where the photos are.")
-        return images
-
-    def find_encoder(self, state: State) -> Encoder:
-        return state.settings.encoder._replace(name=self.encoder or state.settings.encoder.name)
 
 
 class Steps:
     """Keeps the features, and what makes a further fit quick."""
 
-    def __init__(self, places: Places, say: Say, progress: Reporter) -> None:
-        self.places, self._say, self._progress = places, say, progress
-        self._num_embedded, self._has_fitted = 0, False
+    def __init__(self, folder: Folder, say: Say, progress: Reporter | None = None) -> None:
+        self.folder, self.say, self._progress = folder, say, progress or self._say_progress
+        self.facts = {"embedded": 0, "refitted": False}  # for the summary
         self._features: tuple[str, list[str], np.ndarray] = "", [], np.zeros(0)
         self._loading = threading.Lock()
         self._fitter: Fitter | None = None
 
-    def features(self, state: State) -> np.ndarray:
-        """Return ``[N,D]``."""
-        encoder, catalogue = self.places.find_encoder(state), state.catalogue
+    def features(self, state: State | None = None) -> np.ndarray:
+        """Return ``[N,D]``, by default of the folder's photos as they are now."""
+        folder, catalogue = self.folder, (state or self.folder.table.state).catalogue
         with self._loading:
-            if self._features[:2] != (encoder.id, catalogue.ids):
-                features = features_of(
-                    catalogue.photos, lambda: self.places.find_images(state), encoder, self._say
-                )
-                self._features = encoder.id, catalogue.ids, features
+            if self._features[:2] != (folder.encoder.id, catalogue.ids):
+                found = features_of(catalogue.photos, folder.find_images, folder.encoder, self.say)
+                self._features = folder.encoder.id, catalogue.ids, found
             return self._features[2]
 
-    def take_in(self, table: Table, photos: PhotoSet, settings: Settings) -> State:
-        """Embed and catalogue ``photos``."""
+    def take_in(self, photos: PhotoSet, settings: Settings) -> None:
+        """Embed and catalogue ``photos``. A refusal changes nothing."""
         if settings.names:
             text_encoder_file()  # a failed download is told before the long step
-        earlier, folder = table.state, self.places.folder
-        answers = {
-            path: each.name for path, each in table.given.items() if each.name and not each.sheet
-        }
-        labels = photos.labels | answers
-        encoder, choice = settle_encoder(photos, settings.encoder, earlier, labels, self._progress)
-        if choice and choice is not earlier.catalogue.encoder_choice:
-            self._say(choice["reason"])
-        intake = take_in(photos, encoder, earlier, folder, self._progress)
-        self.places, self._num_embedded = (
-            Places(folder, photos.root, encoder.name),
-            intake.num_embedded,
-        )
+        table = self.folder.table
+        encoder, choice = settle_encoder(photos, settings.encoder, table, self._progress)
+        if choice and choice is not table.catalogue.encoder_choice:
+            self.say(choice["reason"])
+        intake = take_in(photos, encoder, table.state, self.folder.path, self._progress)
         self._features = intake.encoder.id, intake.catalogue.ids, intake.features
-        return replace(
-            earlier,
+        self.facts["embedded"] = intake.num_embedded
+        self.folder.change(
             settings=replace(settings, encoder=intake.encoder),
             catalogue=replace(intake.catalogue, encoder_choice=choice),
         )
 
-    def look_again(self, table: Table) -> State:
+    def look_again(self) -> None:
         """Take in the folder of photos as it is now, with the folder's options and no sheet."""
-        self._say("Looking for new photos")
-        places, before = self.places, table.catalogue
-        boxes = before.boxes and before.boxes.options(places.folder)
-        photos = read_photo_set(
-            places.find_images(table.state), limit=MAX_PHOTOS, with_labels=False, boxes=boxes
+        self.say("Looking for new photos")
+        folder, before = self.folder, self.folder.table.catalogue
+        boxes = before.boxes and before.boxes.options(folder.path)
+        found = read_photo_set(
+            folder.find_images(), limit=MAX_PHOTOS, with_labels=False, boxes=boxes
         )
-        settings = replace(table.settings, encoder=places.find_encoder(table.state))
-        state = self.take_in(table, photos, settings)
         # What was found in the sheets still holds.
-        found = state.catalogue.problems
-        renewed = {"unreadable", *BOX_PROBLEMS, *SURVEY_PROBLEMS, *(each.kind for each in found)}
-        problems = [*(each for each in before.problems if each.kind not in renewed), *found]
-        return replace(state, catalogue=replace(state.catalogue, problems=problems))
+        renewed = {"unreadable", "damaged_cache", *BOX_PROBLEMS, *SURVEY_PROBLEMS}
+        renewed |= {problem.kind for problem in found.problems}
+        found.problems[:0] = [each for each in before.problems if each.kind not in renewed]
+        self.take_in(found, replace(folder.table.settings, encoder=folder.encoder))
 
-    def fit(self, table: Table) -> State:
+    def fit(self) -> None:
         """Fit if anything has changed since the last fit."""
-        from owcd.discovery.fit.fitting import fingerprint
+        if fingerprint(self.folder.table) != self.folder.table.state.grouping.fingerprint:
+            self._fit()
+        self.mend()
 
-        is_unchanged = fingerprint(table) == table.state.grouping.fingerprint
-        return self.mend(table) if is_unchanged else self._fit(table)
-
-    def mend(self, table: Table) -> State:
+    def mend(self) -> None:
         """Fit only if the model cannot serve as it is. One that merely lacks further labels can."""
-        if not table.has_model or not set(table.model.taught) <= set(table.taught):
-            return self._fit(table)
+        table = self.folder.table
         # An undo, or an older groups.csv, may settle a group that has been dissolved since.
-        if dissolved := set(table.settled) - set(table.state.grouping.groups):
-            anchors = find_anchors(table, self.features(table.state), table.bursts)
-            if dissolved & anchors.keys():
-                return self._fit(table)
-        if table.model.marks is None:
+        dissolved = set(table.settled) - set(table.state.grouping.groups)
+        if (
+            not table.has_model
+            or not set(table.model.taught) <= set(table.taught)
+            or (dissolved and dissolved & find_anchors(table, self.features(), table.bursts).keys())
+        ):
+            self._fit()
+        elif table.model.marks is None:
             from owcd.discovery.fit.fitting import marked
 
-            return replace(table.state, model=marked(table.model, self.features(table.state)))
-        return table.state
+            self.folder.change(model=marked(table.model, self.features()))
 
-    def catch_up(self, table: Table) -> State:
+    def catch_up(self) -> None:
         """Learn from new labels, but not from an audit's alone: that would outdate it at once."""
-        taught = table.model.taught if table.has_model else []
-        unseen = {photo for photo, _ in set(table.taught).difference(taught)}
-        unseen -= Sample(table).blind_labels.keys() if table.ledger.audit else set()
-        return self._fit(table) if unseen else self.mend(table)
+        table = self.folder.table
+        unseen = set(table.taught).difference(table.model.taught if table.has_model else ())
+        blind = Sample(table).blind_labels if table.ledger.audit else {}
+        if any(photo not in blind for photo, _ in unseen):
+            self._fit()
+        self.mend()
 
-    def guess(self, table: Table, names: Sequence[str]) -> State:
+    def guess(self, names: Sequence[str]) -> None:
         """Bring the guesses at the groups' names up to date."""
         from owcd.discovery.fit.checks import with_guesses
 
-        state = replace(table.state, settings=replace(table.settings, names=names))
-        images = self.places.find_images(state)
-        return replace(
-            state, checks=with_guesses(Table(state, table.ledger), images, self._progress)
-        )
+        folder = self.folder
+        checks = with_guesses(folder.table, names, folder.find_images(), self._progress)
+        folder.change(settings=replace(folder.table.settings, names=names), checks=checks)
 
-    def check(self, table: Table) -> State:
+    def check(self) -> None:
         """Draw the map and run the checks, which only the report and the summary need."""
         from owcd.discovery.fit.checks import with_map_and_trust
 
-        checks = with_map_and_trust(table, self.features(table.state), self._say)
-        state = replace(table.state, checks=checks)
+        folder = self.folder
+        folder.change(checks=with_map_and_trust(folder.table, self.features(), self.say))
         try:
-            return self.guess(Table(state, table.ledger), table.settings.names)
+            self.guess(folder.table.settings.names)
         except OwcdError as error:  # the tables are worth more than the guesses
-            self._say(f"Warning: no names can be guessed. {error}")
-            stamps = checks.stamps | {"guesses": ""}
-            return replace(state, checks=replace(checks, guesses=None, stamps=stamps))
+            self.say(f"Warning: no names can be guessed. {error}")
+            folder.change(checks=replace(folder.table.state.checks, guesses=None))
 
-    def report(self, table: Table) -> "Report":
-        from owcd.discovery.report import Report
-
-        self._say("Writing the report")
-        return Report(table, self.features(table.state))
-
-    def write(self, report: "Report", state: State) -> dict[str, Any]:
-        images = self.places.find_images(state)
-        facts = {
-            "folder": str(images),
-            "encoder": self.places.find_encoder(state).name,
-            "embedded": self._num_embedded,
-            "refitted": self._has_fitted,
-        }
-        return report.write(self.places.folder, images, facts)
-
-    def _fit(self, table: Table) -> State:
+    def _fit(self) -> None:
         from owcd.discovery.fit.fitting import Fitter
 
-        features = self.features(table.state)
-        if self._fitter is None or self._fitter.features is not features:
-            self._fitter = Fitter(features, self._say)
-        self._has_fitted = True
-        return self._fitter.fit(table)
+        if self._fitter is None or self._fitter.features is not self.features():
+            self._fitter = Fitter(self.features(), self.say)
+        grouping, model = self._fitter.fit(self.folder.table)
+        self.folder.change(grouping=grouping, model=model)
+        self.facts["refitted"] = True
+
+    @contextmanager
+    def _say_progress(self, description: str) -> Iterator[Callable[[int, int], None]]:
+        yield lambda done, total: self.say(f"{description}: {done:,} of {total:,}")
 
 
 class Computed(NamedTuple):
@@ -197,35 +155,30 @@ class Computed(NamedTuple):
 
 
 class Job(NamedTuple):
-    """A task for another process, which reads the folder while the project stays open.
+    """A task for another process, which reads the folder while the project stays open."""
 
-    Each first lets the model learn from new labels, other than an audit's answers.
-    """
+    task: str  # refit, add_photos, guess_names, check or write_report; each begins with a refit
+    names: Sequence[str]  # to guess from
+    path: Path  # these three as a `Folder` takes them
+    images: Path | None
+    weights: str | None
 
-    task: str  # refit, add_photos, guess_names, check or write_report
-    places: Places
-    names: Sequence[str] = ()  # to guess from
-
-    def __call__(self, kept: dict[Places, Steps], say: Say) -> Computed | None:
+    def __call__(self, kept: dict[Any, Steps], say: Say) -> Computed | None:
         """``kept`` is for the next job. The result is None if what is stored still holds."""
+        from owcd.discovery.report import Report
 
-        @contextmanager
-        def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-            yield lambda done, total: say(f"{description}: {done:,} of {total:,}")
-
-        steps = kept.setdefault(self.places, Steps(self.places, say, progress))
-        stored = Folder(self.places.folder).table
-        state, ledger = (
-            steps.look_again(stored) if self.task == "add_photos" else stored.state,
-            stored.ledger,
-        )
-        state = steps.catch_up(Table(state, ledger))
+        folder = Folder(self.path, self.images, self.weights)
+        stored, steps = folder.table, kept.setdefault(self.path, Steps(folder, say))
+        steps.folder = folder
+        if self.task == "add_photos":
+            steps.look_again()
+        steps.catch_up()
         if self.task == "guess_names":
-            state = steps.guess(Table(state, ledger), self.names)
+            steps.guess(self.names)
         if self.task in ("check", "write_report"):
-            state = steps.check(Table(state, ledger))
+            steps.check()
         if self.task == "write_report":
-            steps.write(steps.report(Table(state, ledger)), state)
-        if state is stored.state:
+            Report(folder, steps.features()).write(steps.facts)
+        if (state := folder.table.state) is stored.state:
             return None
-        return Computed(ledger.revision, stored.settled, state, pack(state))
+        return Computed(stored.ledger.revision, stored.settled, state, pack(state))

@@ -7,26 +7,23 @@ from pathlib import Path
 from owcd.discovery.fit.identity import identify, require_encoder
 from owcd.discovery.labels.predictions_file import encode_predictions
 from owcd.discovery.settings import Encoder
-from owcd.discovery.store.folder import reading
+from owcd.discovery.store.folder import Folder, reading
 from owcd.discovery.store.format import FORMAT
 from owcd.discovery.store.state import Photo
-from owcd.discovery.table import Row, Table, unsorted_rows
+from owcd.discovery.table import Row, unsorted_rows
 from owcd.encoders.pipeline import Progress
 from owcd.fileio.atomic import write_bytes, write_text
 from owcd.photos.labels import PhotoSet
 
 
 def predict_rows(
-    table: Table,
-    photos: PhotoSet,
-    encoder: Encoder,
-    output: Path,
-    on_progress: Progress | None = None,
+    folder: Folder, photos: PhotoSet, output: Path, on_progress: Progress
 ) -> list[Row]:
     """Write a row for each of ``photos`` to ``output``, and what they were to a file beside it."""
     from owcd.apis.estimator import CategoryDiscovery
     from owcd.discovery.fit.fitting import LEAST_TYPICALITY
 
+    table, encoder = folder.table, folder.encoder
     rows, hashes, unreadable = [], {}, dict(photos.unreadable)
     if files := [photos.root / path for path in photos.paths]:
         require_encoder(files[0], encoder)
@@ -35,10 +32,8 @@ def predict_rows(
         readable = [row for row in range(len(files)) if row not in embedded.problems]
         hashes = {photos.paths[row]: embedded.hashes[row] for row in readable}
     if hashes:
-        model, features = (
-            CategoryDiscovery.from_arrays(table.model.arrays),
-            embedded.features[readable],
-        )
+        model = CategoryDiscovery.from_arrays(table.model.arrays)
+        features = embedded.features[readable]
         fits_no_class = model.score_samples(features) < LEAST_TYPICALITY
         rows = table.judge(list(hashes), model.predict_proba(features), fits_no_class)
     rows = sorted(rows + unsorted_rows(unreadable, photos.boxes.aside if photos.boxes else {}))

@@ -1,9 +1,7 @@
 """A discovery folder, open for writing."""
 
 import os
-import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import nullcontext
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -11,28 +9,18 @@ from typing import Any, Self
 from owcd.discovery.audit import Sample, draw_audit
 from owcd.discovery.browse import Screens, describe_change
 from owcd.discovery.browse.pictures import large_picture, small_picture
-from owcd.discovery.check import MAX_CLASSES
-from owcd.discovery.edits import (
-    BASES,
-    Entry,
-    ExtendAudit,
-    Given,
-    PhotoKey,
-    Undo,
-    label_edits,
-    piles,
-)
+from owcd.discovery.edits import BASES, ExtendAudit, Given, PhotoKey, Undo, label_edits, piles
 from owcd.discovery.edits.decisions import check_decisions
 from owcd.discovery.export.downloads import encode_download
-from owcd.discovery.jobs import Computed, Job, Places, Say, Steps
+from owcd.discovery.jobs import Computed, Job, Steps
 from owcd.discovery.labels.groups_file import decide
 from owcd.discovery.labels.own_files import take_edits
 from owcd.discovery.runs import publish
+from owcd.discovery.store.claims import OUTPUT_FILES
 from owcd.discovery.store.folder import Folder, holds_project, not_finished
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
 from owcd.estimator.methods import admit_method, stored_method
-from owcd.fileio.cells import tidy
 from owcd.photos.name_lists import tidy_names
 
 PathLike = str | os.PathLike[str]
@@ -52,10 +40,8 @@ class Project:
         # predictions.csv and the report are now up to date
     """
 
-    def __init__(self, folder: Folder, steps: Steps, say: Say) -> None:
-        self.folder, self._folder, self._steps, self._say = folder.path, folder, steps, say
-        self._screens: Screens | None = None
-        self._changing = threading.Lock()  # `work_apart` may run in another thread than the edits
+    def __init__(self, steps: Steps) -> None:
+        self.folder, self._folder, self._steps = steps.folder.path, steps.folder, steps
 
     @classmethod
     def open(
@@ -73,19 +59,18 @@ class Project:
         """
         if method is not None:
             admit_method(method)
-        places = Places(Path(folder), Path(images) if images else None, encoder)
-        if not holds_project(places.folder):
-            raise not_finished(places.folder)
-        stored = Folder(places.folder, lock=True)
+        if not holds_project(path := Path(folder)):
+            raise not_finished(path)
+        stored = Folder(path, Path(images) if images else None, weights=encoder, lock=True)
         try:
             if not stored.table.catalogue.photos:
-                raise not_finished(places.folder)
+                raise not_finished(path)
             for problem in take_edits(stored, stored.table.settings.encoding):
                 say(f"Warning: {problem.message}")
         except BaseException:
-            stored.unlock()
+            stored.close()
             raise
-        return cls(stored, Steps(places, say, lambda description: nullcontext()), say)
+        return cls(Steps(stored, say))
 
     def label(self, paths: Paths, name: str | None, basis: str = "") -> None:
         """Give photos a label that wins over any sheet's. None leaves them without one.
@@ -95,36 +80,36 @@ class Project:
         """
         if basis not in ("", *BASES):
             raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")
-        given = Given() if name is None else self._parse(name)
+        given = Given() if name is None else self.table.parse(name)
         labels = dict.fromkeys(self._keys(paths), given._replace(basis=basis))
-        self._record(label_edits(labels, self.table.members))
+        self._folder.record(label_edits(labels, self.table.members))
 
     def name(self, group: str, name: str) -> None:
         """Name a new group. An empty name takes its name, merge or discard back."""
-        self._record(decide(self.table, group, name=name))
+        self._folder.record(decide(self.table, group, name=name))
 
     def merge(self, group: str, into: str) -> None:
         """Let a new group take the label of another group, or of a class."""
-        self._record(decide(self.table, group, into=into))
+        self._folder.record(decide(self.table, group, into=into))
 
     def discard(self, group: str) -> None:
         """Leave a new group's photos without a label, and out of exports."""
-        self._record(decide(self.table, group, discard="yes"))
+        self._folder.record(decide(self.table, group, discard="yes"))
 
     def rename(self, label: str, name: str) -> None:
         """Give all photos with a label another, your own labels too. A name in use merges them."""
-        self._record(piles.rename_edits(self.table, label, self._parse(name)))
+        self._folder.record(piles.rename_edits(self.table, label, self.table.parse(name)))
 
     def discard_all(self, label: str, discard: bool = True) -> None:
         """Discard all photos with a label. With False and their group's id, restore them."""
-        self._record(piles.discard_edits(self.table, label, discard))
+        self._folder.record(piles.discard_edits(self.table, label, discard))
 
     def split(self, paths: Paths, discard: bool = False) -> str:
         """Make a new group of these photos, and return its id. The next fit adds their like."""
         if not (keys := self._keys(paths)):
             raise OwcdError("A new group needs at least one photo.")
         table = self.table
-        self._record(piles.split_edits(table, keys, discard))
+        self._folder.record(piles.split_edits(table, keys, discard))
         return piles.fresh_group(table)
 
     @property
@@ -140,17 +125,18 @@ class Project:
         """
         if can_undo := self.table.ledger.can_undo(revision):
             check_decisions("Cannot undo that", self.table.ledger.after([Undo(revision)]).decisions)
-            self._record([Undo(revision)])
+            self._folder.record([Undo(revision)])
         return can_undo
 
     def refit(self) -> None:
         """Let the model learn from the labels that it has not seen yet."""
-        self._folder.save(self._steps.fit(self.table))
+        self._steps.fit()
+        self._folder.save()
 
     def add_photos(self) -> None:
         """Take in the photos that have been put into the folder of photos since, and fit."""
-        state = self._steps.look_again(self.table)
-        self._folder.save(self._steps.fit(Table(state, self.table.ledger)))
+        self._steps.look_again()
+        self.refit()
 
     def labels(self) -> dict[str, str]:
         """Return each photo's label by path. It is empty for a discarded or unreadable photo.
@@ -165,10 +151,8 @@ class Project:
         The order is that of the last fit. Each burst is asked about once before any is again, and
         photos that were answered with None come last.
         """
-        n, paths = (
-            _whole("The number of photos to suggest", n, least=0),
-            self._served().catalogue.paths,
-        )
+        n = _whole("The number of photos to suggest", n, least=0)
+        paths = self._served().catalogue.paths
         unasked, passed_over = self.screens().open_rows()
         return [paths[row] for row in [*unasked[:n], *passed_over][:n]]
 
@@ -178,7 +162,9 @@ class Project:
         The result is empty if the guesses fail on the known classes. The report then says so.
         """
         names = tidy_names(names)
-        self._folder.save(self._steps.guess(self._served(), names))
+        self._served()
+        self._steps.guess(names)
+        self._folder.save()
         return (self.table.state.checks.guesses or {})["groups"]
 
     def start_audit(self, n: int, seed: int = 0, batch: int | None = None) -> list[str]:
@@ -188,18 +174,20 @@ class Project:
         ``batch``, counted from 0, the audit is of the photos that were added at that time alone.
         """
         n, seed = _whole("An audit's size", n, least=1), _whole("A seed", seed, least=0)
-        self._record([draw_audit(self._served(), n, seed, batch)])
+        self._folder.record([draw_audit(self._served(), n, seed, batch)])
         return Sample(self.table).paths()
 
     def extend_audit(self, n: int) -> list[str]:
         """Return ``n`` more photos for the audit under way, or as many as are left."""
         total, before = Sample(self.table).total, self.table.ledger.audit_size
-        self._record([ExtendAudit(min(before + _whole("An audit's size", n, least=1), total))])
+        self._folder.record(
+            [ExtendAudit(min(before + _whole("An audit's size", n, least=1), total))]
+        )
         return Sample(self.table).paths(first=before)
 
     def end_audit(self) -> None:
         """Shorten the audit under way to the photos that have been answered."""
-        self._record([ExtendAudit(len(Sample(self.table).answers))])
+        self._folder.record([ExtendAudit(len(Sample(self.table).answers))])
 
     def quality(self) -> dict[str, Any]:
         """Return the audit's ``accuracy`` in percent, and the ``counts`` of photos by class.
@@ -216,16 +204,18 @@ class Project:
     @property
     def images(self) -> Path:
         """The folder of photos."""
-        return self._steps.places.find_images(self.table.state)
+        return self._folder.find_images()
 
     @property
     def is_published(self) -> bool:
         """Whether the tables and the report show all that is stored."""
-        return self._folder.is_published
+        return self._folder.is_finished and all(
+            (self.folder / each).exists() for each in OUTPUT_FILES
+        )
 
     def publish(self) -> dict[str, Any]:
         """Write the tables and the report anew, and return the summary."""
-        return publish(self._folder, self._steps, self._say)
+        return publish(self._steps)
 
     def close(self, publish: bool = True) -> None:
         """Bring the tables and the report up to date, and let others open the folder."""
@@ -233,7 +223,7 @@ class Project:
             if publish and self._folder.is_locked and not self.is_published:
                 self.publish()
         finally:
-            self._folder.unlock()
+            self._folder.close()
 
     def __enter__(self) -> Self:
         return self
@@ -249,20 +239,18 @@ class Project:
 
     def prepare(self) -> None:
         """Refuse now what would stop a later fit, and see that there is a model to browse."""
-        self._steps.places.find_images(self.table.state)
+        self._folder.find_images()
         stored_method(self.table.settings.method)
         if not self.table.has_model or self.table.model.marks is None:
             self._served()
 
     def load_features(self) -> None:
         """Read the features now, and not when they are first needed."""
-        self._steps.features(self.table.state)
+        self._steps.features()
 
     def screens(self) -> Screens:
-        table, screens = self.table, self._screens
-        if screens is None or screens.table is not table:
-            self._screens = screens = Screens(table, lambda: self._steps.features(table.state))
-        return screens
+        table = self.table
+        return Screens(table, lambda: self._steps.features(table.state))
 
     def picture(self, photo_id: str, is_large: bool) -> bytes:
         catalogue = self.table.catalogue
@@ -270,7 +258,7 @@ class Project:
         return (large_picture if is_large else small_picture)(self.images, photo)
 
     def download(self, name: str, batch: int | None) -> bytes:
-        return encode_download(name, self.table, self.folder, self.images, batch)
+        return encode_download(name, self._folder, batch)
 
     def answers_since(self, revision: int, other_than: Collection[int] = ()) -> dict[str, str]:
         """Return by path the labels that later edits gave, except for those of some revisions."""
@@ -285,13 +273,11 @@ class Project:
         Edits may go on meanwhile. If one of them speaks of a group that the fit was free to
         dissolve, the step is done again.
         """
-        before = self.table.state
-        while computed := run(Job(task, self._steps.places, names)):
+        folder, before = self._folder, self.table.state
+        while computed := run(Job(task, names, folder.path, folder.images, folder.weights)):
             mentions = self.table.ledger.last_mention.items()
             if {group for group, at in mentions if at > computed.revision} <= {*computed.settled}:
-                self._folder.write(computed.files)
-                with self._changing:
-                    self._folder.table = Table(computed.state, self.table.ledger)
+                folder.save(computed.state, computed.files)
                 break
         after = self.table
         if task != "add_photos" and before.grouping.fingerprint == after.state.grouping.fingerprint:
@@ -299,23 +285,11 @@ class Project:
         # Both are seen with the same edits, so that only the model's doing is told.
         return describe_change(Table(before, after.ledger), after)
 
-    def _record(self, entry: Entry) -> None:
-        with self._changing:
-            self._folder.record(entry)
-
     def _served(self) -> Table:
         """Return the table, once the model can answer for it."""
-        self._folder.save(self._steps.mend(self.table))
+        self._steps.mend()
+        self._folder.save()
         return self.table
-
-    def _parse(self, name: str) -> Given:
-        if not (isinstance(name, str) and tidy(name)):
-            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
-        given, table = Given.parse(tidy(name), self.table.members), self.table
-        may_be_full = given.name and len(table.ledger.names_used) >= MAX_CLASSES
-        if may_be_full and len({given.name, *table.known}) > MAX_CLASSES:
-            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
-        return given
 
     def _keys(self, paths: Paths) -> list[PhotoKey]:
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths

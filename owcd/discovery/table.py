@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.discovery.edits import KEPT, Entry, Given
+from owcd.discovery.check import MAX_CLASSES
+from owcd.discovery.edits import KEPT, Given
 from owcd.discovery.edits.decisions import Outcome, Pile, outcomes
 from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.store.state import Model, State
 from owcd.errors import OwcdError
-from owcd.fileio.cells import name_key
+from owcd.fileio.cells import name_key, tidy
 from owcd.photos.boxes import Aside
 from owcd.photos.label_formats.records import MODEL, PERSON
 from owcd.photos.regions import Box, file_of, split_box
@@ -58,9 +59,6 @@ class Table:
     def __init__(self, state: State, ledger: Ledger) -> None:
         self.state, self.ledger = state, ledger
         self.settings, self.catalogue = state.settings, state.catalogue
-
-    def after(self, entry: Entry) -> "Table":
-        return Table(self.state, self.ledger.after(entry))
 
     @cached_property
     def given(self) -> dict[str, Given]:
@@ -116,6 +114,16 @@ class Table:
         groups = list(dict.fromkeys([*self.state.grouping.groups, *self.members]))
         labels = [*map(Given, self.known), *(Given(group=group) for group in groups)]
         return dict(zip(labels, outcomes(self.known, groups, self.ledger.decisions), strict=True))
+
+    def parse(self, name: str) -> Given:
+        """Read a label as it was typed, and refuse one that cannot be."""
+        if not (isinstance(name, str) and tidy(name)):
+            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
+        given = Given.parse(tidy(name), self.members)
+        may_be_full = given.name and len(self.ledger.names_used) >= MAX_CLASSES
+        if may_be_full and len({given.name, *self.known}) > MAX_CLASSES:
+            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
+        return given
 
     def outcome_of(self, given: Given) -> Outcome:
         unheard_of = Outcome(Pile(given.name, given.name))

@@ -41,7 +41,7 @@ class Aside(NamedTuple):
     """A row of the results that no model had a part in."""
 
     kind: str
-    confidence: float
+    confidence: int | float  # a stored 1 comes back as 1, and not as 1.0
     note: str = ""
 
     @property

@@ -3,8 +3,9 @@
 import io
 import secrets
 from importlib import resources
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from flask import Blueprint, Flask, Response, abort, current_app, request, send_file
 from werkzeug.exceptions import HTTPException
 
@@ -16,6 +17,7 @@ from owcd.review.guard import guard
 from owcd.review.session import Origin, Session
 
 Json = dict[str, Any]
+Name = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
 _SCRIPTS = (
     *("link.js", "pictures.js", "names.js", "asker.js", "questions.js"),
     *("grid.js", "sheet.js", "guesses.js", "classes.js", "audit.js", "files.js", "main.js"),
@@ -92,94 +94,60 @@ def picture(photo_id: str, size: str) -> Response:
     return Response(content, mimetype="image/jpeg", headers=headers)
 
 
-@routes.get("/files/<any('counts.csv', 'labels.csv', 'predictions.csv'):name>")
-def download_table(name: str) -> Response:
-    session = _session()
-    if name != "labels.csv" and not session.chores.is_adding:
-        session.chores.start("refit").result()
-    content = session.project.download(name, request.args.get("batch", type=int))
+@routes.get("/files/<name>")
+def download(name: str) -> Response:
+    project, chores = _session().project, _session().chores
+    if name in ("report.html", "summary.json"):
+        chores.start("write_report").result()
+        content = (project.folder / name).read_bytes()
+    elif name in ("counts.csv", "labels.csv", "predictions.csv"):
+        if name == "predictions.csv":
+            chores.start("refit").result()
+        content = project.download(name, request.args.get("batch", type=int))
+    else:
+        abort(404, "There is no such file.")
     return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
 
 
-@routes.get("/files/<any('report.html', 'summary.json'):name>")
-def download_report(name: str) -> Response:
-    _session().chores.start("write_report").result()
-    content = (_session().project.folder / name).read_bytes()
-    return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
-
-
-@routes.post("/api/label")
-def label() -> Json:
-    """A label without a basis answers the audit, from which the model must not learn yet."""
-    session, origin, basis = _session(), _origin(), _field("basis", str)
-    paths, name = _paths(), None if _field("name", str | None) is None else _name()
-    with session.edit(origin, refit=bool(basis)) as reply:
-        taken = session.taken_elsewhere(paths, name, origin)
-        session.project.label([path for path in paths if path not in taken], name, basis)
-    return {**reply, "taken": sorted(taken)}
-
-
-@routes.post("/api/split")
-def split() -> Json:
-    session, origin, paths = _session(), _origin(), _paths()
-    with session.edit(origin) as reply:
-        taken = session.taken_elsewhere(paths, None, origin)
-        if free := [path for path in paths if path not in taken]:
-            reply["group"] = session.project.split(free, _field("discard", bool))
-    return {**reply, "taken": sorted(taken)}
-
-
-@routes.post("/api/rename")
-def rename() -> Json:
-    with _session().edit(_origin()) as reply:
-        _session().project.rename(_field("key", str), _name())
-    return reply
-
-
-@routes.post("/api/discard")
-def discard() -> Json:
-    with _session().edit(_origin()) as reply:
-        _session().project.discard_all(_field("key", str), _field("discard", bool))
-    return reply
-
-
-@routes.post("/api/undo")
-def undo() -> Json:
-    with _session().edit(_origin()) as reply:
-        _session().project.undo(_field("entry", int))
-    return reply
-
-
-@routes.post("/api/audit/<any(start, extend, end):step>")
-def change_audit(step: str) -> Json:
-    session = _session()
-    with session.edit(_origin(), refit=False):
-        if step == "start":
-            if session.chores.is_busy or session.chores.trouble:
+@routes.post("/api/<path:action>")
+def edit(action: str) -> Json:
+    session, origin = _session(), Origin(tab=_field("tab", str), since=_field("since", int))
+    project, chores = session.project, session.chores
+    # A label without a basis answers the audit, from which the model must not learn yet.
+    is_blind = action.startswith("audit/") or (action == "label" and not _field("basis", str))
+    with session.edit(origin, refit=not is_blind) as reply:
+        match action:
+            case "label" | "split":
+                paths = _field("paths", list[str])
+                name = _field("name", Name | None) if action == "label" else None
+                reply["taken"] = taken = session.taken_elsewhere(paths, name, origin)
+                free = sorted({*paths} - {*taken})
+                if action == "label":
+                    project.label(free, name, _field("basis", str))
+                elif free:
+                    reply["group"] = project.split(free, _field("discard", bool))
+            case "rename":
+                project.rename(_field("key", str), _field("name", Name))
+            case "discard":
+                project.discard_all(_field("key", str), _field("discard", bool))
+            case "undo":
+                project.undo(_field("entry", int))
+            case "audit/start" if chores.is_busy or chores.trouble:
                 raise OwcdError("The model has not yet learned your last answers. Wait for that.")
-            size, batch = _field("size", int), _field("batch", int | None)
-            session.project.start_audit(size, seed=secrets.randbits(32), batch=batch)
-        elif step == "extend":
-            session.project.extend_audit(_field("size", int))
-        else:
-            session.project.end_audit()
-    return {}
-
-
-@routes.post("/api/<any(refit, add_photos):task>")
-def start_task(task: str) -> Json:
-    session = _session()
-    with session.edit(_origin(), refit=False):
-        session.chores.start(task)
-    return {}
-
-
-@routes.post("/api/guess")
-def guess_names() -> Json:
-    session, names = _session(), tidy_names(_field("names", str).splitlines())
-    with session.edit(_origin(), refit=False):
-        session.chores.start("guess_names", names)
-    return {}
+            case "audit/start":
+                size, batch = _field("size", int), _field("batch", int | None)
+                project.start_audit(size, seed=secrets.randbits(32), batch=batch)
+            case "audit/extend":
+                project.extend_audit(_field("size", int))
+            case "audit/end":
+                project.end_audit()
+            case "refit" | "add_photos":
+                chores.start(action)
+            case "guess":
+                chores.start("guess_names", tidy_names(_field("names", str).splitlines()))
+            case _:
+                abort(404, "There is no such edit.")
+    return reply
 
 
 def _session() -> Session:
@@ -188,25 +156,6 @@ def _session() -> Session:
 
 def _field(name: str, kind: Any) -> Any:
     try:
-        body = request.get_json()
-    except RecursionError:
-        abort(400, "The request is nested too deeply.")
-    if not isinstance(body, dict) or name not in body or not isinstance(body[name], kind):
-        abort(400, f"The request has no proper '{name}'.")
-    return body[name]
-
-
-def _origin() -> Origin:
-    return Origin(tab=_field("tab", str), since=_field("since", int))
-
-
-def _paths() -> list[str]:
-    if not all(isinstance(path, str) for path in _field("paths", list)):
-        abort(400, "The request has no proper 'paths'.")
-    return _field("paths", list)
-
-
-def _name() -> str:
-    if len(name := _field("name", str)) > LONGEST_NAME:
-        raise OwcdError(f"A name has at most {LONGEST_NAME} characters.")
-    return name
+        return msgspec.convert(request.get_json()[name], kind)
+    except (KeyError, TypeError, RecursionError, msgspec.ValidationError) as error:
+        abort(400, f"The request has no proper '{name}': {error}.")

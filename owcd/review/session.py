@@ -39,11 +39,11 @@ class Session:
                 if refit:
                     self.chores.ask_for_refit()
 
-    def taken_elsewhere(self, paths: Sequence[str], name: str | None, origin: Origin) -> set[str]:
+    def taken_elsewhere(self, paths: Sequence[str], name: str | None, origin: Origin) -> list[str]:
         """Return those ``paths`` to which another tab has given another label, unseen by this."""
         theirs = self.project.answers_since(origin.since, self._revisions_of[origin.tab])
         own = name_key(name or "")
-        return {path for path in paths if name_key(theirs.get(path, "")) not in ("", own)}
+        return [path for path in paths if name_key(theirs.get(path, "")) not in ("", own)]
 
     def refuse_edits(self) -> None:
         with self._editing:

@@ -10,19 +10,11 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.process import BaseProcess
-from typing import Any, Protocol
+from typing import Any
 
 from owcd.errors import OwcdError
 
 Say = Callable[[str], None]
-#: It gets what earlier jobs have kept for it, and a way to tell how far it has come.
-Job = Callable[..., Any]
-
-
-class Worker(Protocol):
-    def run(self, job: Job, say: Say) -> Any: ...
-
-    def stop(self) -> None: ...
 
 
 class _Line:
@@ -43,14 +35,15 @@ class _Line:
         return pickle.load(self._stream)
 
 
-class ChildWorker:
+class Worker:
     """``prepare`` is called first in the new process, to import the user's plug-ins there."""
 
     def __init__(self, prepare: Callable[[], object] | None = None) -> None:
         self._prepare = prepare
         self._child: tuple[BaseProcess, _Line] | None = None
 
-    def run(self, job: Job, say: Say) -> Any:
+    def run(self, job: Any, say: Say) -> Any:
+        """Call ``job`` with what earlier jobs have kept, and a way to tell how far it has come."""
         if self._child is None or not self._child[0].is_alive():
             # Left to itself, glibc keeps large freed arrays, which adds to a fit's peak of memory.
             os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2 * 2**20))

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from owcd.discovery import Project, check, jobs, settings
+from owcd.discovery import Project, check, jobs, report, settings
 from owcd.fileio.tables import write_csv
 from owcd.photos import labels
 from owcd.photos.images import has_pixels, pixel_digest, read_image
@@ -124,7 +124,7 @@ def test_export_leaves_out_a_replaced_photo_but_not_a_tagged_one(survey, capsys,
 
 @pytest.mark.parametrize(
     ("module", "step"),
-    [(settings, "embed_files"), (jobs.Steps, "fit"), (jobs.Steps, "write")],
+    [(settings, "embed_files"), (jobs.Steps, "fit"), (report.Report, "write")],
 )
 def test_export_refuses_the_tables_of_an_interrupted_run(survey, monkeypatch, capsys, module, step):
     def interrupt(*arguments, **options):

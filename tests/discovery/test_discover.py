@@ -152,13 +152,13 @@ def test_the_users_own_columns_are_not_lost(survey):
 
 
 def test_edits_made_during_a_run_are_not_overwritten(survey, monkeypatch):
-    report = jobs.Steps.report
+    check = jobs.Steps.check
 
     def edit_meanwhile(*arguments):
         survey.edit(hare={"name": "hare"})
-        return report(*arguments)
+        return check(*arguments)
 
-    monkeypatch.setattr(jobs.Steps, "report", edit_meanwhile)
+    monkeypatch.setattr(jobs.Steps, "check", edit_meanwhile)
     assert "hare" in survey.discover()["classes"]
     assert survey.values("hare") == {"hare"}
 

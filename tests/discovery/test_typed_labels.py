@@ -1,7 +1,6 @@
 """Labels that are typed into predictions.csv, in the forms in which spreadsheets save it."""
 
 import csv
-import shutil
 
 import pytest
 
@@ -123,7 +122,8 @@ def test_another_runs_guesses_do_not_pass_for_labels(survey, capsys):
 
 
 def test_a_folder_without_the_record_is_compared_with_its_model(survey):
-    shutil.rmtree(survey.output / ".owcd-tables")
+    [record] = survey.output.glob(".owcd-table-*")
+    record.unlink()
     save(survey, typed(survey.table(), hare_20="hare"))
     survey.discover()
     assert given(survey) == {"hare_20": "hare"} and not list(survey.output.glob("predictions-*"))

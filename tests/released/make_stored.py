@@ -28,6 +28,7 @@ from safetensors.torch import save_file
 
 from owcd import CategoryDiscovery
 from owcd.cli.main import main
+from owcd.discovery import Project
 from owcd.models.backbones.vit import ViT
 
 STORED = Path(__file__).resolve().parent / "stored"
@@ -116,6 +117,42 @@ def make_discovery():
     pack("discovery-folder", version, *files)
 
 
+def make_reviewed_discovery():
+    """Boxes, a sheet with sites and times, a second batch, every kind of answer, and an audit."""
+    shutil.copytree("photos", "cards", ignore=shutil.ignore_patterns("fox_13.png"))
+    files = sorted(path.name for path in Path("photos").glob("*.png"))
+    boxes = [dict(category="1", conf=0.8, bbox=[0, 0, 1, 1])]
+    images = [{"file": file, "detections": [] if file == "leaf_0.png" else boxes} for file in files]
+    Path("boxes.json").write_text(json.dumps({"images": images}))
+    rows = ["file,species,site,datetime"]
+    for hour, file in enumerate(files):
+        kind, number = file.removesuffix(".png").split("_")
+        label = kind if kind in ("fox", "deer") and int(number) < 5 else ""
+        rows.append(f"{file},{label},{'ab'[hour % 2]},2026-05-0{1 + hour // 24} {hour % 24}:00")
+    Path("cards.csv").write_text("\n".join(rows))
+    words = "cards", "--labels", "cards.csv", "--boxes", "boxes.json", "--classes", "6"
+    run("discover", *words, "-o", "reviewed", "--seed", "3", *ENCODER)
+    shutil.copy("photos/fox_13.png", "cards")
+    with Project.open("reviewed") as project:
+        project.add_photos()
+        group_of = {path.partition("_")[0]: label for path, label in project.labels().items()}
+        project.rename(group_of["badger"], "badger")
+        project.discard(group_of["leaf"])
+        project.label(["badger_1.png", "badger_2.png"], "badger", "confirmed")
+        project.label("deer_9.png", "fox", "chosen")
+        project.label("hare_1.png", None)
+        project.split(["leveret_1.png", "leveret_2.png"])
+        project.label("hare_2.png", "typo")
+        project.undo()
+        project.refit()
+        for path in project.start_audit(20):
+            project.label(path, path.partition("_")[0])
+    run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "counts.csv")
+    version = json.loads(Path("reviewed/catalogue.json").read_text())["version"]
+    files = "reviewed", "cards", "cards.csv", "boxes.json", "counts.csv", ENCODER[1]
+    pack("reviewed/discovery-folder", version, *files)
+
+
 def make_features_and_cache():
     Path("sorted").mkdir()
     for kind, folder in dict(fox="fox", deer="deer", hare="unlabelled").items():
@@ -192,6 +229,7 @@ if __name__ == "__main__":
         os.environ["OWCD_CACHE"] = str(Path(folder, "own-cache"))
         make_photos()
         make_discovery()
+        make_reviewed_discovery()
         make_features_and_cache()
         make_cache_of_tiffs()
         make_estimators()

@@ -258,7 +258,8 @@ def test_a_row_that_left_the_sheet_since_the_stored_run_loses_its_label(sample):
 
 @pytest.mark.stored("discovery-folder")
 def test_photos_that_were_tagged_or_replaced_since_the_stored_run_are_told_apart(sample):
-    run("embed", "photos", "-o", "cached.npz", "--image-size", "8", *ENCODER)  # as that run did
+    frame = json.loads(Path("results/summary.json").read_text()).get("frame", "centre")
+    run("embed", "photos", "-o", "cached.npz", "--image-size", "8", "--frame", frame, *ENCODER)
     for path in Path("photos").glob("badger_*"):
         path.write_bytes(path.read_bytes() + b"tag")
     shutil.copy("photos/deer_9.png", "photos/fox_9.png")
@@ -270,3 +271,43 @@ def test_photos_that_were_tagged_or_replaced_since_the_stored_run_are_told_apart
     run("export", "results", "-o", "sorted")
     assert [len(list(Path("sorted", name).iterdir())) for name in ("Dächs", "fox")] == [14, 13]
     assert rerun()["classes"]["Dächs"] == 14
+
+
+@pytest.mark.stored("discovery-folder")
+def test_a_label_typed_into_the_stored_table_is_taken(sample):
+    path = Path("results/predictions.csv")
+    path.write_text(path.read_text("utf-8").replace("fox_9.png,fox", "fox_9.png,deer"), "utf-8")
+    assert rerun()["labelled"] == 11
+    assert [row["label"] for row in table(path) if row["path"] == "fox_9.png"] == ["deer"]
+
+
+@pytest.mark.stored("discovery-folder")
+def test_the_stored_labels_stay_with_pictures_that_were_renumbered_since(sample):
+    Path("photos/fox_0.png").rename("spare.png")
+    Path("photos/deer_9.png").rename("photos/fox_0.png")
+    Path("spare.png").rename("photos/deer_9.png")
+    rerun()
+    rows = {row["path"]: (row["label"], row["kind"]) for row in table("results/predictions.csv")}
+    assert (rows["deer_9.png"], rows["fox_0.png"]) == (("fox", "given"), ("deer", "known"))
+
+
+@pytest.mark.stored("reviewed/discovery-folder")
+@pytest.mark.parametrize("predictions", ["kept", "deleted"])
+def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, predictions):
+    rows, groups = table("reviewed/predictions.csv"), table("reviewed/groups.csv")
+    before = json.loads(Path("reviewed/summary.json").read_text())
+    if predictions == "deleted":
+        Path("reviewed/predictions.csv").unlink()
+    with Project.open("reviewed", encoder=ENCODER[1]) as project:
+        summary = json.loads(json.dumps(project.publish()))
+    assert (table("reviewed/predictions.csv"), table("reviewed/groups.csv")) == (rows, groups)
+    assert before["audit"].items() <= summary["audit"].items() and not summary["refitted"]
+    assert before["audit"]["answered"] == 20 and len(before["suspect_labels"]) == 1
+    for key in ("suspect_labels", "trust", "bursts", "boxes", "problems", "seed", "count_given"):
+        assert summary[key] == before[key]
+    run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "again.csv")
+    counted = [row for row in table("counts.csv") if row["photos"] + row["audited_photos"] != "00"]
+    assert [row for row in table("again.csv") if row in counted] == counted
+    with Project.open("reviewed", encoder=ENCODER[1]) as project:
+        assert project.start_audit(5, batch=0)[0].startswith("fox_13.png")
+        assert sum(iter(project.undo, False)) == 26

@@ -33,21 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.jobs import Places
-    from owcd.discovery.labels.own_files import read_table
+    from owcd.discovery.labels.own_files import read_finished
     from owcd.discovery.predict import predict_rows
+    from owcd.discovery.store.folder import Folder
     from owcd.photos.labels import describe_unreadable, read_photo_set
 
     import_plugins(arguments)
-    folder = arguments.folder
-    _check_output(arguments.output, folder)
-    table = read_table(folder, arguments.encoding)
-    boxes = _boxes(arguments, table.catalogue.boxes)
-    photos = read_photo_set(arguments.images, with_labels=False, boxes=boxes, skip=[folder])
+    _check_output(arguments.output, arguments.folder)
+    folder = read_finished(Folder(arguments.folder, weights=arguments.encoder), arguments.encoding)
+    boxes = _boxes(arguments, folder.table.catalogue.boxes)
+    photos = read_photo_set(arguments.images, with_labels=False, boxes=boxes, skip=[folder.path])
     shared.print_problems(problem for problem in photos.problems if problem.kind != "unreadable")
-    encoder = Places(folder, encoder=arguments.encoder).find_encoder(table.state)
     with progress_reporter("Embedding") as on_progress:
-        rows = predict_rows(table, photos, encoder, arguments.output, on_progress)
+        rows = predict_rows(folder, photos, arguments.output, on_progress)
     unreadable = {row.path: row.note for row in rows if row.kind == "unreadable"}
     rows = [row for row in rows if row.kind not in ("unreadable", "unlisted")]
     shared.print_problems(describe_unreadable(unreadable))

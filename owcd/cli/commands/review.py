@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery import Project
     from owcd.review.server import Server, favour_quick_answers
     from owcd.review.session import Session
-    from owcd.review.worker import ChildWorker
+    from owcd.review.worker import Worker
 
     import_plugins(arguments)
     with Project.open(
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
         say=shared.say,
     ) as project:
         project.prepare()
-        session = Session(project, ChildWorker(partial(_prepare_worker, arguments)))
+        session = Session(project, Worker(partial(_prepare_worker, arguments)))
         with ExitStack() as cleanup:
             cleanup.callback(session.chores.stop)
             server = Server(session, arguments.port)

@@ -36,9 +36,13 @@ def _picture(root: Path, photo: Photo, side: int, quality: int) -> bytes:
             image = _in_its_place(read_image(file), box)
         else:
             image = read_image(path, side * 2 // 3)
-        image.thumbnail((side, side), Image.Resampling.BICUBIC)
-        stream = io.BytesIO()
-        image.save(stream, "JPEG", quality=quality)
+        return encode_picture(image, side, "JPEG", quality=quality)
+
+
+def encode_picture(image: Image.Image, side: int, format: str, **options: int) -> bytes:
+    image.thumbnail((side, side), Image.Resampling.BICUBIC)
+    image.info.clear()  # a picture that is passed on must not give away where it was taken
+    image.save(stream := io.BytesIO(), format, **options)
     return stream.getvalue()
 
 

@@ -7,10 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from owcd.discovery.fit.identity import recognise
-from owcd.discovery.labels.own_files import read_table
+from owcd.discovery.labels.own_files import read_finished
 from owcd.discovery.labels.spreadsheets import NO, as_number, path_in, read_predictions
 from owcd.discovery.predict import read_seen
 from owcd.discovery.settings import Encoder
+from owcd.discovery.store.folder import Folder
 from owcd.discovery.store.state import Catalogue, Occasion, Photo
 from owcd.discovery.table import Row, Table
 from owcd.encoders.sources import in_threads
@@ -64,9 +65,7 @@ def read_results(
     source: Path, images: Path | None, unsure: str = "include", encoding: str | None = None
 ) -> Results:
     if source.is_dir():
-        table = read_table(source, encoding)
-        images = images or table.catalogue.images.find(source)
-        results = results_of(table, source, images)
+        results = results_of(read_finished(Folder(source, images), encoding))
     elif not source.exists():
         raise OwcdError(f"{source} does not exist.")
     elif images is None:
@@ -80,17 +79,16 @@ def read_results(
     if unsure == "skip":
         results.rows = [row._replace(label="") if row.unsure else row for row in results.rows]
     if not any(row.label for row in results.rows):
-        raise OwcdError(f"None of the photos to export from {source} is in {images}.")
+        raise OwcdError(f"None of the photos to export from {source} is in {results.images}.")
     results.encoding = encoding or results.encoding
     return results
 
 
-def results_of(table: Table, folder: Path, images: Path) -> Results:
-    if not images.is_dir():
-        raise OwcdError(f"There is no folder {images}. Say with --images where the photos are.")
-    photos, settings = find_images(images), table.settings
-    rows, problems = _present(table.rows, images, photos, table.catalogue.photos, settings.encoder)
-    return Results(folder, images, rows, photos, problems, table, settings.encoding)
+def results_of(folder: Folder) -> Results:
+    table, images = folder.table, folder.find_images()
+    photos = find_images(images)
+    rows, problems = _present(table.rows, images, photos, table.catalogue.photos, folder.encoder)
+    return Results(folder.path, images, rows, photos, problems, table, table.settings.encoding)
 
 
 def _read_rows(path: Path, photos: list[str], encoding: str | None) -> Iterable[Row]:

@@ -1,17 +1,16 @@
 """Compute what only the report needs, unless it is at hand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from owcd.discovery.fit.bursts import find_sites
-from owcd.discovery.fit.fitting import stamp_of
 from owcd.discovery.fit.guesses import guess_names
 from owcd.discovery.fit.intake import Reporter
 from owcd.discovery.fit.layout import map_positions
-from owcd.discovery.fit.rows import Rows, chosen_rows, given_classes
+from owcd.discovery.fit.rows import Rows, chosen_rows, given_classes, stamp_of
 from owcd.discovery.fit.trust import check_trust
 from owcd.discovery.store.state import Checks
 from owcd.discovery.table import Table
@@ -38,10 +37,10 @@ def with_map_and_trust(table: Table, features: np.ndarray, say: Callable[[str], 
     return replace(checks, trust=trust, stamps=checks.stamps | {"trust": stamp})
 
 
-def with_guesses(table: Table, images: Path, progress: Reporter) -> Checks:
-    checks, names = table.state.checks, table.settings.names
+def with_guesses(table: Table, names: Sequence[str], images: Path, progress: Reporter) -> Checks:
+    checks = table.state.checks
     stamp = stamp_of(table.state.grouping.fingerprint, names)
-    if checks.stamps.get("guesses") == stamp:
+    if checks.guesses and checks.stamps.get("guesses") == stamp:
         return checks
-    guesses = guess_names(table, images, progress) if names else None
+    guesses = guess_names(table, names, images, progress) if names else None
     return replace(checks, guesses=guesses, stamps=checks.stamps | {"guesses": stamp})

@@ -1,7 +1,5 @@
 """Fit the estimator so that groups keep their ids, and settled groups their photos."""
 
-import hashlib
-import json
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,8 +12,8 @@ from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.edits import Given
 from owcd.discovery.edits.decisions import unused_group_ids
 from owcd.discovery.fit.bursts import BurstFinder
-from owcd.discovery.fit.rows import Rows, confirmed_rows, find_anchors, given_classes, pinned_rows
-from owcd.discovery.store.state import Grouping, Marks, Model, State
+from owcd.discovery.fit.rows import Rows, confirmed_rows, find_anchors, fingerprint, given_classes
+from owcd.discovery.store.state import Grouping, Marks, Model
 from owcd.discovery.table import Table
 from owcd.errors import OwcdWarning
 from owcd.estimator.methods import stored_method
@@ -23,26 +21,6 @@ from owcd.estimator.methods import stored_method
 LONG_FIT = 5000  # photos, from which on each step of a fit is shown
 LEAST_TYPICALITY = 0.02  # below it, a photo fits no class
 CLEAR_DOUBT = 0.3  # above it, the other labels speak clearly against a label
-
-
-def stamp_of(*inputs: Any) -> str:
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
-
-
-def fingerprint(table: Table) -> str:
-    """Return a hash of all that a fit depends on. Names, merges and discards move no photo.
-
-    An input joins in only where it is used, so that upgrading owcd moves no photo either.
-    """
-    settings, ids = table.settings, table.catalogue.ids
-    inputs: list[Any] = ["0.1.0", settings.encoder.id]
-    inputs += [(settings.method, settings.classes, settings.seed)]
-    inputs += [ids, table.known, given_classes(table).tolist()]
-    inputs += [pinned] if (pinned := pinned_rows(table)) else []
-    *origins, times = ([each.get(photo, "") for photo in ids] for each in table.catalogue.origins)
-    if settings.max_classes or not settings.find_bursts or any(map(any, origins)):
-        inputs += [settings.max_classes, settings.find_bursts, origins]
-    return stamp_of(*inputs, times) if any(times) else stamp_of(*inputs)
 
 
 class Fitter:
@@ -53,7 +31,7 @@ class Fitter:
         verbose = len(features) >= LONG_FIT and (lambda step: say(f"  {step}"))
         self._estimator = CategoryDiscovery(warm_start=True, verbose=verbose)
 
-    def fit(self, table: Table) -> State:
+    def fit(self, table: Table) -> tuple[Grouping, Model]:
         stored_method(table.settings.method)
         self._say("Finding the classes")
         given, last, now = given_classes(table), table.state.grouping, fingerprint(table)
@@ -68,7 +46,7 @@ class Fitter:
             present = set(table.catalogue.ids)
             before = [present.intersection(table.members[group]) for group in last.groups]
             if self._find_groups(table, rows, last) == before:
-                return self._state(table, last)
+                return last, self._model(table)
         grouping = Grouping(now, anchors=anchors, bursts=found, **_counts(table, anchors))
         photos = self._find_groups(table, rows, grouping)
         groups = [*anchors, *inherit_ids(photos[len(anchors) :], table)]
@@ -76,7 +54,7 @@ class Fitter:
         for group, own in zip(groups, photos, strict=True):
             absent = set(members.get(group, ())) - present  # they may come back
             members[group] = sorted(own | absent)
-        return self._state(table, replace(grouping, groups=groups, members=members))
+        return replace(grouping, groups=groups, members=members), self._model(table)
 
     def _find_groups(self, table: Table, rows: Rows, grouping: Grouping) -> list[set[str]]:
         """Fit, and return the ids of each group's photos. The anchored groups come first."""
@@ -93,9 +71,9 @@ class Fitter:
         ids, columns = np.array(table.catalogue.ids), range(self._estimator.n_classes_)
         return [set(ids[assigned == each].tolist()) for each in columns[len(rows.known) :]]
 
-    def _state(self, table: Table, grouping: Grouping) -> State:
+    def _model(self, table: Table) -> Model:
         model = Model(table.known, table.catalogue.ids, table.taught, self._estimator.to_arrays())
-        return replace(table.state, grouping=grouping, model=marked(model, self.features))
+        return marked(model, self.features)
 
 
 def fit_quietly(

@@ -27,9 +27,11 @@ _SHARPNESS = 117  # the factor on cosines that SigLIP-base learned
 Ranking = list[tuple[str, float]]  # names and their shares, the best first
 
 
-def guess_names(table: Table, root: Path, progress: Reporter) -> dict[str, Any]:
-    """Return the check on the known classes, and each group's guesses among the listed names."""
-    names, encoder = list(table.settings.names), table.settings.encoder
+def guess_names(
+    table: Table, names: Sequence[str], root: Path, progress: Reporter
+) -> dict[str, Any]:
+    """Return the check on the known classes, and each group's guesses among the ``names``."""
+    encoder = table.settings.encoder
     listed = {name_key(name) for name in names}
     # The user's labels may be codes. If the list has some of them, those alone are tried.
     known = [name for name in table.known if name_key(name) in listed]

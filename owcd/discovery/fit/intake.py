@@ -1,6 +1,6 @@
 """Take a folder's photos in: recognise the old ones, embed the new ones, and catalogue them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date
@@ -12,6 +12,7 @@ import numpy as np
 from owcd.discovery.fit.identity import identify, recognise
 from owcd.discovery.settings import Encoder
 from owcd.discovery.store.state import Batch, Catalogue, Detections, Place, Sheet, State
+from owcd.discovery.table import Table
 from owcd.encoders.names import AUTO, fitting_size
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.runtimes import usual_precision
@@ -33,7 +34,7 @@ class Intake(NamedTuple):
 
 
 def settle_encoder(
-    photos: PhotoSet, wanted: Encoder, earlier: State, labels: Mapping[str, str], progress: Reporter
+    photos: PhotoSet, wanted: Encoder, earlier: Table, progress: Reporter
 ) -> tuple[Encoder, dict[str, Any] | None]:
     """Fill in what is left open. Also return how "auto" chose the encoder, if it did."""
     from owcd.encoders.choice import choose_encoder
@@ -47,6 +48,8 @@ def settle_encoder(
         sequences = {
             path: name for each in photos.origins.values() for path, name in each.sequences.items()
         }
+        answers = {path: each.name for path, each in earlier.given.items() if not each.sheet}
+        labels = photos.labels | {path: name for path, name in answers.items() if name}
         paths = [path for path in photos.paths if path in labels]
         with progress("Trying the encoders") as on_progress:
             choice = choose_encoder(

@@ -1,7 +1,9 @@
 """The photos with their features and labels, as a fit takes them. This needs no torch."""
 
+import hashlib
+import json
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +50,26 @@ def chosen_rows(table: Table) -> list[int]:
         for row, given in table.given_rows.items()
         if not given.sheet or PurePath(given.sheet).match(REPORT_SHEETS)
     ]
+
+
+def stamp_of(*inputs: Any) -> str:
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+
+
+def fingerprint(table: Table) -> str:
+    """Return a hash of all that a fit depends on. Names, merges and discards move no photo.
+
+    An input joins in only where it is used, so that upgrading owcd moves no photo either.
+    """
+    settings, ids = table.settings, table.catalogue.ids
+    inputs: list[Any] = ["0.1.0", settings.encoder.id]
+    inputs += [(settings.method, settings.classes, settings.seed)]
+    inputs += [ids, table.known, given_classes(table).tolist()]
+    inputs += [pinned] if (pinned := pinned_rows(table)) else []
+    *origins, times = ([each.get(photo, "") for photo in ids] for each in table.catalogue.origins)
+    if settings.max_classes or not settings.find_bursts or any(map(any, origins)):
+        inputs += [settings.max_classes, settings.find_bursts, origins]
+    return stamp_of(*inputs, times) if any(times) else stamp_of(*inputs)
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -47,7 +47,13 @@ def encode_predictions(rows: Sequence[Row]) -> bytes:
     return encode_csv(header, ([line[column] for column in header] for line in lines))
 
 
-def version_of(table: Table) -> Version:
+def hand_out(table: Table, folder: Path) -> tuple[bytes, Path]:
+    """Return the file, and the record by which a person's changes to it will be told."""
+    content = encode_predictions(table.rows)
+    return content, tables.note_version(folder, content, _version_of(table))
+
+
+def _version_of(table: Table) -> Version:
     ids = dict(zip(table.catalogue.paths, table.catalogue.ids, strict=True))
     return {
         row.path: Cells(ids.get(row.path, ""), row.label, row.confidence, row.note)
@@ -60,7 +66,7 @@ def read_typed(path: Path, table: Table, encoding: str | None, is_finished: bool
     sheet, versions = read_predictions(path, encoding), tables.read_versions(path.parent)
     if not versions and not (is_finished and table.has_model):
         return Typed([], [], ["there is no record to tell your changes by"], {})
-    version, lines, losses = _closest(sheet, versions or [version_of(table)])
+    version, lines, losses = _closest(sheet, versions or [_version_of(table)])
     spelling = str if table.settings.keep_case else name_key
     labels: dict[str, str] = {}
     for photo, line in lines:
@@ -84,7 +90,9 @@ def read_typed(path: Path, table: Table, encoding: str | None, is_finished: bool
         losses.append("it has notes of your own")
 
     given = {
-        (photo, version[photo].id): Given.parse(label, table.members)._replace(basis=CHOSEN)
+        (photo, version[photo].id): table.parse(label)._replace(basis=CHOSEN)
+        if label
+        else Given(basis=CHOSEN)
         for photo, label in labels.items()
     }
     changes = [

@@ -15,8 +15,8 @@ from owcd.discovery.labels.groups_file import COLUMNS
 from owcd.discovery.report.profiles import place_of_column, profile_classes, worth_labelling
 from owcd.discovery.report.summary import summarise
 from owcd.discovery.report.thumbnails import thumbnails
+from owcd.discovery.store.folder import Folder
 from owcd.discovery.store.state import Place
-from owcd.discovery.table import Table
 from owcd.fileio.atomic import write_json, write_text
 from owcd.fileio.problems import command_line
 from owcd.pages import assemble
@@ -28,9 +28,9 @@ _SCRIPTS = ("common.js", "drafts.js", "groups.js", "map.js", "tree.js", "section
 
 
 class Report:
-    def __init__(self, table: Table, features: np.ndarray) -> None:
-        self._table, self._features = table, features
-        self._profiles = profile_classes(table, features)
+    def __init__(self, folder: Folder, features: np.ndarray) -> None:
+        self._folder, self._table, self._features = folder, folder.table, features
+        self._profiles = profile_classes(folder.table, features)
 
     def groups(self) -> list[list[Any]]:
         """Return the rows of groups.csv. A settled group stays listed when its photos are away."""
@@ -50,11 +50,13 @@ class Report:
             rows.append([group, *decision, *details.get(group, [0, "", ""]), table.ledger.run])
         return rows
 
-    def write(self, folder: Path, root: Path, facts: dict[str, Any]) -> dict[str, Any]:
+    def write(self, facts: dict[str, Any]) -> dict[str, Any]:
         """Write the summary and the page, and return the first. ``facts`` are about the run."""
         table, features = self._table, self._features
+        folder, root = self._folder.path, self._folder.find_images()
         to_label = worth_labelling(table, Screens(table, lambda: features).open_rows()[0])
         summary = summarise(table, features, self._profiles.assigned) | facts
+        summary |= {"folder": str(root), "encoder": self._folder.encoder.name}
         summary["label_next"] = [
             {"path": table.catalogue.paths[row], "reason": reason} for row, reason in to_label
         ]

@@ -6,10 +6,12 @@ photos and groups stand for. model.npz is computed from those two, and can be de
 
 import io
 import json
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +20,8 @@ import numpy as np
 
 from owcd.discovery.edits import Entry
 from owcd.discovery.edits.ledger import Ledger
-from owcd.discovery.store.claims import OUTPUT_FILES, lock_folder
+from owcd.discovery.settings import Encoder
+from owcd.discovery.store.claims import lock_folder
 from owcd.discovery.store.format import FORMAT
 from owcd.discovery.store.log import LOG_FILE, append_entry, create_log, read_log
 from owcd.discovery.store.state import State
@@ -35,83 +38,94 @@ RUNNING_FILE = ".owcd-running"
 
 
 class Folder:
-    """A discovery folder of any version. A new one is empty. Only one that is locked changes."""
+    """A discovery folder of any version. A new one is empty. Without a lock it changes in memory.
 
-    def __init__(self, path: Path, lock: bool = False) -> None:
-        self.path, self._lock = path, lock_folder(path) if lock else None
+    ``images`` and ``weights`` say where the photos and the encoder are, if they have moved.
+    """
+
+    def __init__(
+        self, path: Path, images: Path | None = None, weights: str | None = None, lock: bool = False
+    ) -> None:
+        self.path, self.images, self.weights = path, images, weights
+        self._lock = lock_folder(path) if lock else None
+        self._changing = threading.Lock()  # edits and fits come from different threads
         try:
             stored, version = _read(path)
             with reading(path / CATALOGUE_FILE):
-                state = msgspec.convert(
+                self._saved = msgspec.convert(
                     stored.fields, State, dec_hook=lambda _, name: stored.arrays[name]
                 )
             #: It is replaced with each change, and so can be read from any thread.
-            self.table = Table(state, Ledger(stored.entries or ()))
+            self.table = Table(self._saved, Ledger(stored.entries or ()))
             self.is_finished = stored.is_finished
             if lock and version < FORMAT.version:
                 self._store_upgrade(stored)
         except BaseException:
-            self.unlock()
+            self.close()
             raise
-
-    def __enter__(self) -> "Folder":
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        self.unlock()
-
-    @property
-    def is_interrupted(self) -> bool:
-        return (self.path / RUNNING_FILE).exists()
 
     @property
     def is_locked(self) -> bool:
         return self._lock is not None and self._lock.is_locked
 
     @property
-    def is_published(self) -> bool:
-        return self.is_finished and all((self.path / name).exists() for name in OUTPUT_FILES)
+    def encoder(self) -> Encoder:
+        stored = self.table.settings.encoder
+        return stored._replace(name=self.weights or stored.name)
 
-    def unlock(self) -> None:
+    def find_images(self) -> Path:
+        images = self.images or self.table.catalogue.images.find(self.path)
+        if not images.is_dir():
+            raise OwcdError(f"There is no folder {images}. Say with --images where the photos are.")
+        return images
+
+    def record(self, entry: Entry) -> None:
+        """The one way by which anything that the user says gets in. The disk comes first."""
+        if not entry:
+            return
+        with self._changing:
+            if self._lock:
+                self._mark_unfinished()
+                append_entry(self.path / LOG_FILE, entry)
+            self.table = Table(self.table.state, self.table.ledger.after(entry))
+
+    def change(self, **parts: Any) -> None:
+        """Replace parts of the state, for `save` to store."""
+        with self._changing:
+            self.table = Table(replace(self.table.state, **parts), self.table.ledger)
+
+    def save(self, state: State | None = None, packed: dict[str, bytes] | None = None) -> None:
+        """Store the changes, or a ``state`` that another process has computed and ``packed``."""
+        if (state := state or self.table.state) is not self._saved:
+            self._mark_unfinished()
+            self._write(packed or pack(state))
+            with self._changing:
+                self._saved, self.table = state, Table(state, self.table.ledger)
+
+    def mark_finished(self) -> None:
+        (self.path / UNFINISHED_FILE).unlink(missing_ok=True)
+        self.is_finished = True
+
+    def close(self) -> None:
         if self._lock:
             self._lock.release()
 
-    def record(self, entry: Entry) -> None:
-        """The one way by which anything that the user says gets in. A reader keeps it in memory."""
-        if entry and self._lock:
-            self.mark_unfinished()
-            append_entry(self.path / LOG_FILE, entry)
-        if entry:
-            self.table = self.table.after(entry)
-
-    def save(self, state: State) -> None:
-        if state is not self.table.state:
-            self.write(pack(state))
-            self.table = Table(state, self.table.ledger)
-
-    def write(self, files: dict[str, bytes]) -> None:
-        """Store what `pack` returned."""
-        self.mark_unfinished()
-        for name, content in files.items():
-            write_bytes(self.path / name, content)
-
-    def mark_unfinished(self, name: str = UNFINISHED_FILE) -> None:
+    def _mark_unfinished(self) -> None:
         if not self.is_locked:
             raise OwcdError(f"The project {self.path} is closed. Open it again.")
-        if not (self.path / name).exists():
-            write_text(self.path / name, "The tables here are not up to date.\n")
-        self.is_finished &= name != UNFINISHED_FILE
-
-    def mark_finished(self, name: str = UNFINISHED_FILE) -> None:
-        (self.path / name).unlink(missing_ok=True)
-        self.is_finished |= name == UNFINISHED_FILE
+        if not (self.path / UNFINISHED_FILE).exists():
+            write_text(self.path / UNFINISHED_FILE, "The tables here are not up to date.\n")
+        self.is_finished = False
 
     def _store_upgrade(self, stored: Stored) -> None:
         if not stored.is_finished:
-            self.mark_unfinished()
+            self._mark_unfinished()
         if not (self.path / LOG_FILE).exists():
             create_log(self.path / LOG_FILE, stored.entries or [])
-        for name, content in pack(self.table.state).items():
+        self._write(pack(self._saved))
+
+    def _write(self, packed: dict[str, bytes]) -> None:
+        for name, content in packed.items():
             write_bytes(self.path / name, content)
 
 

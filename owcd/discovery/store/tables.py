@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from owcd.fileio.atomic import write_bytes
 
-RECORDS = ".owcd-tables"
 VERSIONS_KEPT = 8
+_START = ".owcd-table-"
 _ELSEWHERE = ".elsewhere"  # ends the name of a version that is not known to be in the folder
 
 
@@ -38,8 +38,8 @@ def digest_of(content: bytes) -> str:
 def note_version(folder: Path, content: bytes, rows: Version) -> Path:
     """Record a table that is handed out. Call `note_in_place` once it is the folder's own."""
     records = _records(folder)
-    number = max((int(path.stem.partition("-")[0]) for path in records), default=0) + 1
-    record = folder / RECORDS / f"{number:09}-{digest_of(content)}{_ELSEWHERE}"
+    number = max((int(path.stem.split("-")[2]) for path in records), default=0) + 1
+    record = folder / f"{_START}{number:09}-{digest_of(content)}{_ELSEWHERE}"
     write_bytes(record, gzip.compress(json.dumps(rows).encode(), compresslevel=1))
     for path in records[VERSIONS_KEPT:]:
         path.unlink()
@@ -68,6 +68,6 @@ def read_versions(folder: Path) -> list[Version]:
 
 def _records(folder: Path) -> list[Path]:
     """Return the version that was last in place, and then the others from the latest back."""
-    records = sorted((folder / RECORDS).glob("[0-9]*-*"), reverse=True)
+    records = sorted(folder.glob(f"{_START}[0-9]*-*"), reverse=True)
     in_place = [path for path in records if path.suffix != _ELSEWHERE][:1]
     return in_place + [path for path in records if path not in in_place]

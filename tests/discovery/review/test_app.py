@@ -163,7 +163,7 @@ def test_downloads_are_up_to_date_and_names_stay_text(tab, survey):
         ("label", dict(paths=["nowhere.png"], name="x", basis=""), "no photo 'nowhere.png'"),
         ("label", dict(paths=[1], name="x", basis=""), "no proper 'paths'"),
         ("label", dict(paths=["fox_9.png"], name=" ", basis=""), "some text"),
-        ("label", dict(paths=["fox_9.png"], name="x" * 201, basis=""), "at most 200"),
+        ("label", dict(paths=["fox_9.png"], name="x" * 201, basis=""), "length <= 200"),
         ("label", dict(paths=["fox_9.png"], name="x", basis="guess"), "basis"),
         ("rename", dict(key="fox"), "no proper 'name'"),
         ("audit/start", dict(size=5, batch=3), "no batch 3"),
