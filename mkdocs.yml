@@ -13,11 +13,7 @@ validation:
   anchors: warn
 markdown_extensions:
   - tables
-  - pymdownx.superfences:
-      custom_fences:
-        - name: mermaid
-          class: mermaid
-          format: !!python/name:pymdownx.superfences.fence_code_format
+  - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 plugins:
   - search
@@ -83,4 +79,5 @@ nav:
   - Reference:
       - docs/api.md
       - docs/architecture.md
+      - CHANGELOG.md
       - CONTRIBUTING.md

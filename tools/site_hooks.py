@@ -8,7 +8,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).resolve().parent.parent
-_PUBLISHED = ("README.md", "CONTRIBUTING.md", "docs/**/*.*", "configs/*/README.md")
+_PUBLISHED = ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**/*.*", "configs/*/README.md")
 _LINK_TO_SOURCE = re.compile(r"\]\(([\w./-]+\.(?:py|cff|sh|json))\)")
 
 

@@ -1,7 +1,7 @@
 // Downloads, and adding photos.
 
 const FILES = [
-  ["counts.csv", "The photos of each class, with the audit's corrected counts and intervals.", true],
+  ["counts.csv", "The photos and events of each class, with the audit's corrected counts and intervals.", true],
   ["labels.csv", "Only the labels that you gave or confirmed.", true],
   ["predictions.csv", "Every photo with its label and confidence."],
   ["report.html", "One page with pictures, to send to a colleague. Its checks can take a minute."],
