@@ -49,6 +49,17 @@ def audit_figures(table: Table) -> dict[str, Any] | None:
     return sample.quality() if sample and sample.answered else None
 
 
+def _corrected(
+    answers: list[Answer], sizes: Mapping[str, int], given: Mapping[str, int]
+) -> dict[str, Estimate]:
+    """The labels that the user had ``given`` before the audit are certain."""
+    counts = estimate_counts(answers, sizes)
+    return {
+        name: Estimate(*(given.get(name, 0) + end for end in counts.get(name, (0, 0, 0))))
+        for name in sorted({*given, *counts})
+    }
+
+
 class Sample:
     """The latest audit of a table, and the answers that it has had."""
 
@@ -114,7 +125,12 @@ class Sample:
         if not self.answered:
             raise OwcdError("The audit has no answers yet. Label its photos, in their order.")
         sizes = Counter(label for label, _, _ in self._photos)
-        counts = self._corrected(self.answers, sizes, self.audit.given)
+        counts = _corrected(self.answers, sizes, self.audit.given)
+        # An unnamed group whose answers all name a class is no class itself.
+        groups = self._table.members
+        counts = {
+            name: each for name, each in counts.items() if each.estimate or name not in groups
+        }
         return {
             "accuracy": estimate_accuracy(self.answers, self.total),
             "counts": counts,
@@ -145,7 +161,7 @@ class Sample:
             if label and path not in audited:
                 given[part_of.get(path)][label] += 1
         return {
-            part: self._corrected(answers[part], sizes[part], given[part])
+            part: _corrected(answers[part], sizes[part], given[part])
             for part in set(part_of.values())
         }
 
@@ -158,18 +174,6 @@ class Sample:
     def _path_of(self, key: PhotoKey) -> str:
         catalogue = self._table.catalogue
         return next((catalogue.paths[row] for row in catalogue.rows_of(key)), "")
-
-    def _corrected(
-        self, answers: list[Answer], sizes: Mapping[str, int], given: Mapping[str, int]
-    ) -> dict[str, Estimate]:
-        """The labels that the user had ``given`` before the audit are certain."""
-        counts, corrected = estimate_counts(answers, sizes), {}
-        for name in sorted({*given, *counts}):
-            count = Estimate(*(given.get(name, 0) + end for end in counts.get(name, (0, 0, 0))))
-            # An unnamed group whose answers all name a class is no class itself.
-            if count.estimate or name not in self._table.members:
-                corrected[name] = count
-        return corrected
 
     def _outdated_by(self) -> str | None:
         """Say what has changed since the audit began, other than by its own answers."""
