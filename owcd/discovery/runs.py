@@ -75,6 +75,7 @@ def discover(
         folder.change(catalogue=replace(catalogue, problems=problems))
         steps.fit()
         folder.save()
+        (path / RUNNING_FILE).unlink()
         return publish(steps)
 
 
@@ -104,7 +105,6 @@ def publish(steps: Steps) -> dict[str, Any]:
         note_in_place(record)
     steps.say("Writing the report")
     summary = report.write(steps.facts)
-    (folder.path / RUNNING_FILE).unlink(missing_ok=True)
     if may_write:
         folder.mark_finished()
     return summary

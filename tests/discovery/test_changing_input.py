@@ -1,13 +1,14 @@
 """Photos, sheets and groups.csv change between runs, in the ways that people change them."""
 
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from owcd.discovery import Project, check, jobs, report, settings
+from owcd.discovery import Project, check, jobs, settings
 from owcd.fileio.tables import write_csv
 from owcd.photos import labels
 from owcd.photos.images import has_pixels, pixel_digest, read_image
@@ -124,7 +125,7 @@ def test_export_leaves_out_a_replaced_photo_but_not_a_tagged_one(survey, capsys,
 
 @pytest.mark.parametrize(
     ("module", "step"),
-    [(settings, "embed_files"), (jobs.Steps, "fit"), (report.Report, "write")],
+    [(settings, "embed_files"), (jobs.Steps, "fit")],
 )
 def test_export_refuses_the_tables_of_an_interrupted_run(survey, monkeypatch, capsys, module, step):
     def interrupt(*arguments, **options):
@@ -136,8 +137,19 @@ def test_export_refuses_the_tables_of_an_interrupted_run(survey, monkeypatch, ca
         assert survey.run(*survey.command()) == 130
     words = "export", survey.output, "-o", survey.folder / "sorted"
     assert survey.run(*words) == 1 and "was interrupted" in capsys.readouterr().err
+    assert survey.run("predict", survey.output, survey.photos, "-o", survey.folder / "a.csv") == 0
     survey.discover()
     assert survey.run(*words) == 0 and (survey.folder / "sorted/red fox").is_dir()
+
+
+def test_export_needs_no_table_of_a_run_that_was_cut_short_after_its_fit(survey, monkeypatch):
+    survey.label(fox="red fox", deer="deer", owl="owl")
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs.Steps, "check", Mock(side_effect=KeyboardInterrupt))
+        assert survey.run(*survey.command()) == 130
+    assert survey.values("fox") == {"fox"}
+    assert survey.run("export", survey.output, "-o", survey.folder / "sorted") == 0
+    assert len(list((survey.folder / "sorted/red fox").iterdir())) == 30
 
 
 def test_a_refused_run_leaves_the_earlier_results_usable(survey):

@@ -33,14 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
-    from owcd.discovery.labels.own_files import read_finished
+    from owcd.discovery.labels.own_files import take_edits
     from owcd.discovery.predict import predict_rows
-    from owcd.discovery.store.folder import Folder
+    from owcd.discovery.store.folder import Folder, not_finished
     from owcd.photos.labels import describe_unreadable, read_photo_set
 
     import_plugins(arguments)
     _check_output(arguments.output, arguments.folder)
-    folder = read_finished(Folder(arguments.folder, weights=arguments.encoder), arguments.encoding)
+    folder = Folder(arguments.folder, weights=arguments.encoder)
+    if not folder.table.has_model:
+        raise not_finished(folder.path)
+    take_edits(folder, arguments.encoding or folder.table.settings.encoding)
     boxes = _boxes(arguments, folder.table.catalogue.boxes)
     photos = read_photo_set(arguments.images, with_labels=False, boxes=boxes, skip=[folder.path])
     shared.print_problems(problem for problem in photos.problems if problem.kind != "unreadable")

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 
 from owcd.discovery.fit.identity import recognise
-from owcd.discovery.labels.own_files import read_finished
+from owcd.discovery.labels.own_files import take_edits
 from owcd.discovery.labels.spreadsheets import NO, as_number, path_in, read_predictions
 from owcd.discovery.predict import read_seen
 from owcd.discovery.settings import Encoder
-from owcd.discovery.store.folder import Folder
+from owcd.discovery.store.folder import RUNNING_FILE, Folder, not_finished
 from owcd.discovery.store.state import Catalogue, Occasion, Photo
 from owcd.discovery.table import Row, Table
 from owcd.encoders.sources import in_threads
@@ -65,7 +65,7 @@ def read_results(
     source: Path, images: Path | None, unsure: str = "include", encoding: str | None = None
 ) -> Results:
     if source.is_dir():
-        results = results_of(read_finished(Folder(source, images), encoding))
+        results = results_of(_finished(Folder(source, images), encoding))
     elif not source.exists():
         raise OwcdError(f"{source} does not exist.")
     elif images is None:
@@ -89,6 +89,19 @@ def results_of(folder: Folder) -> Results:
     photos = find_images(images)
     rows, problems = _present(table.rows, images, photos, table.catalogue.photos, folder.encoder)
     return Results(folder.path, images, rows, photos, problems, table, table.settings.encoding)
+
+
+def _finished(folder: Folder, encoding: str | None) -> Folder:
+    """Take up, in memory, the edits that wait in the folder's files."""
+    if (folder.path / RUNNING_FILE).exists():
+        raise OwcdError(
+            f"The last `owcd discover` into {folder.path} was interrupted, or is still going on. "
+            "Run it to its end first; it embeds nothing twice."
+        )
+    if not folder.table.has_model or folder.table.model.marks is None:
+        raise not_finished(folder.path)
+    take_edits(folder, encoding or folder.table.settings.encoding)
+    return folder
 
 
 def _read_rows(path: Path, photos: list[str], encoding: str | None) -> Iterable[Row]:

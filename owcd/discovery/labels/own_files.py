@@ -7,8 +7,7 @@ from owcd.discovery.labels.groups_file import read_groups
 from owcd.discovery.labels.predictions_file import read_typed
 from owcd.discovery.store import tables
 from owcd.discovery.store.claims import GROUPS_FILE, PREDICTIONS_FILE
-from owcd.discovery.store.folder import RUNNING_FILE, Folder, not_finished
-from owcd.errors import OwcdError
+from owcd.discovery.store.folder import Folder
 from owcd.fileio.atomic import write_bytes
 from owcd.fileio.problems import Problem
 
@@ -37,19 +36,6 @@ def take_edits(
         folder.record(decided.edits)
         problems += decided.problems
     return problems
-
-
-def read_finished(folder: Folder, encoding: str | None) -> Folder:
-    """Take up, in memory, the edits that wait in the files of a ``folder`` that is only read."""
-    if (folder.path / RUNNING_FILE).exists():
-        raise OwcdError(
-            f"The last `owcd discover` into {folder.path} was interrupted, or is still going on. "
-            "Let it finish first; it embeds nothing twice."
-        )
-    if not folder.table.has_model or folder.table.model.marks is None:
-        raise not_finished(folder.path)
-    take_edits(folder, encoding or folder.table.settings.encoding)
-    return folder
 
 
 def _keep(folder: Folder, path: Path, losses: Sequence[str]) -> list[Problem]:
