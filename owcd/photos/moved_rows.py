@@ -12,7 +12,7 @@ from owcd.photos.photo_table import Layout, SheetOptions
 
 class SheetRow(NamedTuple):
     named: str  # the file that it was first matched to
-    says: str  # its label, or else its sequence, site and time
+    says: str  # its label; or else its sequence, site and time; or else its other cells
     picture: str = ""  # the id of what that file showed; reading a sheet leaves it to be filled in
 
 
@@ -61,10 +61,12 @@ def follow_pictures(
 
 
 def _rows_by_name(layout: Layout, matches: Sequence[Match]) -> list[SheetRow]:
-    rows = []
+    rows, naming = [], (layout.path, layout.folder)
     for at, (row, match) in enumerate(zip(layout.rows, matches, strict=True)):
         origin = [row.cell(layout.sequence), row.cell(layout.site), *layout.times[at : at + 1]]
-        says = name_key(row.cell(layout.label)) or "\n".join(["", *origin]).rstrip()
+        others = [cell for column, cell in enumerate(row.cells) if column not in naming]
+        said = origin if any(origin) else others
+        says = name_key(row.cell(layout.label)) or "\n".join(["", *said]).rstrip()
         rows.append(SheetRow(match.photos[0] if len(match.photos) == 1 else "", says))
     return rows
 

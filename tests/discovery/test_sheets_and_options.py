@@ -96,6 +96,35 @@ def test_the_sites_of_unlabelled_rows_stay_with_their_pictures_too(survey):
     assert Folder(survey.output).table.catalogue.origins.sites == before and len(before) == 180
 
 
+def test_counts_by_a_sheets_column_follow_the_pictures(survey):
+    labels, target = given(survey), survey.folder / "counts.csv"
+    rows = [(path, labels.get(path, ""), path.split("_")[0]) for path in shuffled(survey)]
+    write_csv(survey.sheet, ("file", "species", "habitat"), rows)
+    tables = []
+    for names in ({}, shuffled(survey)):
+        rename(survey, names)
+        survey.discover()
+        command = "export", survey.output, "--format", "counts", "--by", "habitat", "-o", target
+        assert survey.run(*command) == 0
+        tables.append(sorted(target.read_text().splitlines()))
+    assert tables[0] == tables[1]
+
+
+def test_so_do_the_annotations_of_an_ecotaxa_table(survey):
+    labels, target = given(survey), survey.folder / "annotated.tsv"
+    survey.sheet = survey.folder / "objects.tsv"
+    lines = [f"{path[:-4]}\t{path}\t{labels.get(path, '')}\n" for path in shuffled(survey)]
+    header = "object_id\timg_file_name\tobject_annotation_category\n"
+    survey.sheet.write_text("".join([header, *lines]))
+    tables = []
+    for names in ({}, shuffled(survey)):
+        rename(survey, names)
+        survey.discover()
+        assert survey.run("export", survey.output, "--format", "ecotaxa", "-o", target) == 0
+        tables.append([line.split("\t")[:3] for line in target.read_text().splitlines()])
+    assert tables[0] == tables[1] and ["fox_20", "fox_20.png", "fox"] in tables[1]
+
+
 def test_a_rerun_keeps_the_options_until_they_are_given_again(survey, capsys):
     survey.discover("--classes", 5, "--method", "kmeans", "--seed", 7, "--no-bursts")
     summary = survey.discover()

@@ -8,7 +8,12 @@ from typing import Any
 from owcd import __version__
 from owcd.discovery.edits.decisions import as_group
 from owcd.discovery.export import ExportOptions, Written
-from owcd.discovery.export.outputs import describe, the_source_file, write_plain_json
+from owcd.discovery.export.outputs import (
+    describe,
+    photos_by_cell,
+    the_source_file,
+    write_plain_json,
+)
 from owcd.discovery.export.results import Results
 from owcd.discovery.store.claims import claim_folder
 from owcd.discovery.table import Row
@@ -48,11 +53,11 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
         if lost := [file for file in copies if not file.is_file()]:
             raise OwcdError(f"{package.path} lists {lost[0]}, which is missing.")
         index = PhotoIndex(results.images, results.photos)
-        matches = index.match([camtrap_dp.file_of_medium(each, index) for each in media])
+        photos = photos_by_cell(results, source, sheet_options)
         items = {
-            medium["mediaID"]: results.by_file.get(match.photos[0], [])
-            for medium, match in zip(media, matches, strict=True)
-            if len(match.photos) == 1
+            medium["mediaID"]: results.by_file.get(file, [])
+            for medium in media
+            if (file := photos.get(camtrap_dp.file_of_medium(medium, index)))
         }
         merged, overruled = _merge(media, observations, items, sheet_options.label_column)
         description = _describe_package(package.description, merged)

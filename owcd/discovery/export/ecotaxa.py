@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from owcd.discovery.export import ExportOptions, Written
-from owcd.discovery.export.outputs import check_file, describe, the_source_file
+from owcd.discovery.export.outputs import check_file, describe, photos_by_cell, the_source_file
 from owcd.discovery.export.results import Results
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
@@ -42,10 +42,10 @@ def write(results: Results, path: Path, options: ExportOptions) -> Written:
     # An object may have several images, and has one annotation.
     keys = [entry.get("object_id") or str(at) for at, entry in enumerate(entries)]
     items: dict[str, list[Row]] = defaultdict(list)
-    matches = index.match([row.cell(table.photos) for row in table.rows])
-    for key, match in zip(keys, matches, strict=True):
-        if len(match.photos) == 1:
-            items[key] += [item for item in results.by_file.get(match.photos[0], ()) if item.label]
+    photos = photos_by_cell(results, source, sheet_options)
+    for key, row in zip(keys, table.rows, strict=True):
+        if file := photos.get(row.cell(table.photos)):
+            items[key] += [item for item in results.by_file.get(file, ()) if item.label]
     best = {key: max(own, key=_rank) for key, own in items.items() if own}
     if not best:
         raise OwcdError(f"No row of {source} names a photo that has a label.")

@@ -9,12 +9,17 @@ from typing import Any
 from owcd.discovery.export import ExportOptions
 from owcd.discovery.export.results import Results
 from owcd.discovery.store.claims import OUTPUT_FILES
+from owcd.discovery.store.state import Place
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_text
 from owcd.fileio.problems import count_of
+from owcd.photos.label_columns import find_layout
 from owcd.photos.label_formats.records import PERSON
-from owcd.photos.photo_table import SheetOptions
+from owcd.photos.moved_rows import follow_pictures
+from owcd.photos.photo_index import PhotoIndex
+from owcd.photos.photo_table import Layout, SheetOptions
+from owcd.photos.regions import file_of
 
 _START_BYTES = 100_000
 
@@ -64,6 +69,34 @@ def the_source_file(
             f"from {len(found) or 'none'}. Give one with --labels."
         )
     return found[0]
+
+
+def read_source(results: Results, path: Path, options: SheetOptions) -> tuple[Layout, list[str]]:
+    """Return a file of labels, and the photo of each row: the picture that `discover` gave it."""
+    index, catalogue = PhotoIndex(results.images, results.photos), results.catalogue
+    try:  # its labels are how its rows are recognised
+        layout = find_layout(path, index, options)
+    except OwcdError:
+        layout = find_layout(path, index, options, needs_labels=False)
+    places = {(photo.id, file_of(photo.path)) for photo in catalogue.photos}
+    file_now, link = dict(sorted(places)), Place.of(path, results.source).link
+    sheets = sorted(catalogue.sheet_rows, key=lambda each: each == link)  # its own rows prevail
+    earlier = {
+        row: row.named if (row.picture, row.named) in places else file_now.get(row.picture, "")
+        for sheet in sheets
+        for row in catalogue.sheet_rows[sheet]
+        if row.picture in file_now or sheet == link
+    }
+    matches = index.match([layout.path_in(row) for row in layout.rows])
+    matches, *_ = follow_pictures(layout, matches, earlier, results.images, results.photos)
+    return layout, [each.photos[0] if len(each.photos) == 1 else "" for each in matches]
+
+
+def photos_by_cell(results: Results, path: Path, options: SheetOptions) -> dict[str, str]:
+    """As `read_source`, for an export that walks through the file in its own way."""
+    layout, files = read_source(results, path, options)
+    cells = (file_of(layout.path_in(row)) for row in layout.rows)
+    return dict(zip(cells, map(file_of, files), strict=True))
 
 
 def write_plain_json(path: Path, content: Any) -> None:

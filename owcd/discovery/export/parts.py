@@ -6,14 +6,13 @@ from functools import cached_property
 from posixpath import dirname
 
 from owcd.discovery.export import ExportOptions
-from owcd.discovery.export.outputs import clock_text, source_files
+from owcd.discovery.export.outputs import clock_text, read_source, source_files
 from owcd.discovery.export.results import Results
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
 from owcd.photos.capture import iso_time
-from owcd.photos.label_columns import Layout, find_layout
-from owcd.photos.photo_index import PhotoIndex
+from owcd.photos.label_columns import Layout
 
 BUILT_IN = ("folder", "site", "date", "month")
 
@@ -86,11 +85,5 @@ class _Finder:
     @cached_property
     def _sheets(self) -> list[tuple[Layout, list[str]]]:
         """Each sheet, and the photo of each of its rows."""
-        index, found = PhotoIndex(self._results.images, self._results.photos), []
-        for path, options in source_files(self._results, self._options, None):
-            layout = find_layout(path, index, options, needs_labels=False)
-            matches = index.match([layout.path_in(row) for row in layout.rows])
-            found.append(
-                (layout, [each.photos[0] if len(each.photos) == 1 else "" for each in matches])
-            )
-        return found
+        files = source_files(self._results, self._options, None)
+        return [read_source(self._results, path, options) for path, options in files]
