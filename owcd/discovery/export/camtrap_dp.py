@@ -55,9 +55,9 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
         index = PhotoIndex(results.images, results.photos)
         photos = photos_by_cell(results, source, sheet_options)
         items = {
-            medium["mediaID"]: results.by_file.get(file, [])
+            medium["mediaID"]: results.by_file.get(photo, [])
             for medium in media
-            if (file := photos.get(camtrap_dp.file_of_medium(medium, index)))
+            if (photo := photos.get(camtrap_dp.file_of_medium(medium, index)))
         }
         merged, overruled = _merge(media, observations, items, sheet_options.label_column)
         description = _describe_package(package.description, merged)
