@@ -22,7 +22,7 @@ from owcd.encoders.names import (
 )
 from owcd.errors import OwcdError
 from owcd.fileio.problems import Problem, count_of
-from owcd.photos.class_names import MISSING_WORDS
+from owcd.photos.class_names import NO_LABEL_WORDS
 
 if TYPE_CHECKING:
     from owcd.photos.boxes import BoxOptions
@@ -67,8 +67,8 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         "--empty-labels",
         metavar="WORDS",
         nargs="?",
-        const=",".join(MISSING_WORDS),
-        help="labels that stand for none, between commas; without WORDS, %(const)s",
+        const=",".join(NO_LABEL_WORDS),
+        help="labels that stand for none, between commas (default: %(const)s)",
     )
     add("--sequence-column", metavar="NAME", help="the column that names each photo's burst")
     add("--site-column", metavar="NAME", help="the column that names each photo's site")
@@ -132,6 +132,7 @@ def add_encoding_argument(parser: argparse._ActionsContainer) -> None:
 
 def add_class_folder_arguments(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
+    add("--class-level", type=int, choices=(1, 2), help="of nested folders, the outer or the inner")
     add("--unlabelled", metavar="FOLDER", help="the sub-folder beside the class folders, or .")
     add(
         "--keep-case", action=argparse.BooleanOptionalAction, help="keep Fox and fox as two classes"
@@ -153,7 +154,7 @@ def read_photos(
         encoding=arguments.encoding,
         sequence_column=arguments.sequence_column,
         site_column=arguments.site_column,
-        empty_labels=() if arguments.empty_labels is None else arguments.empty_labels.split(","),
+        empty_labels=None if arguments.empty_labels is None else arguments.empty_labels.split(","),
     )
     return read_photo_set(
         arguments.images,
@@ -164,6 +165,7 @@ def read_photos(
         limit=check.MAX_PHOTOS,
         boxes=boxes or box_options(arguments),
         earlier=earlier,
+        class_level=arguments.class_level,
     )
 
 

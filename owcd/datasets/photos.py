@@ -44,7 +44,8 @@ class PhotoFolder(FileDataset):
         keep_case: bool = False,
         image_size: int = 256,
         in_memory: bool = False,
-        empty_labels: Sequence[str] = (),
+        empty_labels: Sequence[str] | None = None,
+        class_level: int | None = None,
     ) -> None:
         super().__init__(data_root, image_size, in_memory)
         sheets = [labels] if isinstance(labels, str | Path) else labels or []
@@ -54,14 +55,22 @@ class PhotoFolder(FileDataset):
             None if each is None else str(each) for each in (path_column, label_column, worksheet)
         )
         words = [empty_labels] if isinstance(empty_labels, str | int) else empty_labels
+        words = None if words is None else list(map(str, words))
         self.options = SheetOptions(
-            path, label, sheet, encoding and str(encoding), empty_labels=list(map(str, words))
+            path, label, sheet, encoding and str(encoding), empty_labels=words
         )
-        self.unlabelled, self.keep_case = unlabelled, keep_case
+        self.unlabelled, self.keep_case, self.class_level = unlabelled, keep_case, class_level
 
     def load(self) -> Corpus:
         root = self.data_root
-        photos = read_photo_set(root, self.sheets, self.options, self.unlabelled, self.keep_case)
+        photos = read_photo_set(
+            root,
+            self.sheets,
+            self.options,
+            self.unlabelled,
+            self.keep_case,
+            class_level=self.class_level,
+        )
         for problem in photos.problems:
             warnings.warn(problem.message, OwcdWarning, stacklevel=2)
         if not photos.labels:

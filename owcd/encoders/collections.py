@@ -55,6 +55,7 @@ def open_collection(
     unlabelled: str | None = None,
     keep_case: bool = False,
     boxes: BoxOptions | None = None,
+    class_level: int | None = None,
 ) -> Collection:
     """Open the folder ``images``, or else the registered dataset of that name, in any case.
 
@@ -70,7 +71,7 @@ def open_collection(
         return _open_dataset(images, data_root, subset or "train")
     if wants_dataset and folder.exists():
         raise OwcdError(f"--data-root and --subset go with a dataset's name, not with {folder}.")
-    return _open_folder(folder, unlabelled, keep_case, boxes)
+    return _open_folder(folder, unlabelled, keep_case, boxes, class_level)
 
 
 def check_output(path: Path) -> None:
@@ -117,14 +118,18 @@ def write_collection(
 
 
 def _open_folder(
-    folder: Path, unlabelled: str | None, keep_case: bool, boxes: BoxOptions | None
+    folder: Path,
+    unlabelled: str | None,
+    keep_case: bool,
+    boxes: BoxOptions | None,
+    level: int | None,
 ) -> Collection:
     scan = scan_folder(folder)
     paths = scan.images
     if not paths:
         raise OwcdError(f"{folder} holds no images.")
     # A feature file may be labelled throughout, so it needs no unlabelled folder to have classes.
-    typed = dict(read_class_folders(paths, unlabelled or ".")[0])
+    typed = dict(read_class_folders(paths, unlabelled or ".", level)[0])
     if not boxes:
         problems = survey(folder, scan).problems
     else:

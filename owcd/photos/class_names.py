@@ -7,20 +7,26 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from owcd.fileio.cells import name_key, tidy
-from owcd.fileio.problems import Problem, command_line, summarise
+from owcd.fileio.problems import Problem, summarise
 
 _MOST_NAMES_COMPARED = 1000
-_PLACEHOLDERS = {"", "unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"}
-#: What programs write into a cell that has no value.
-MISSING_WORDS = ("NA", "N/A", "<NA>", "nan", "NULL", "None", "-1")
+#: What programs write into a cell that has no value, and people where they cannot tell.
+NO_LABEL_WORDS = (
+    *("NA", "N/A", "<NA>", "nan", "NULL", "None", "-1", "-", "?"),
+    *("unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"),
+)
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 _FORMULA = re.compile(r"=\s*([A-Z][A-Z.\d]*\(.*\)|\$?[A-Z]{1,3}\$?\d+\b.*)", re.IGNORECASE)
 
 
-def is_among(label: str, words: Iterable[str]) -> bool:
-    """Tell whether a label is one of ``words``, in whatever case. -1.0 is -1."""
-    return name_key(_whole(label)) in (name_key(_whole(word)) for word in words)
+def stands_for_none(label: str, words: Iterable[str] | None = None) -> bool:
+    """Tell whether a label is one of ``words``, in whatever case. -1.0 is -1, and ??? is ?."""
+
+    def key(text: str) -> str:
+        return re.sub(r"([-?])\1+", r"\1", name_key(_whole(text)))
+
+    return key(label) in map(key, NO_LABEL_WORDS if words is None else words)
 
 
 def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], list[Problem]]:
@@ -40,22 +46,9 @@ def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], 
         if len(distinct) > 1:
             joined.append(f"{', '.join(map(_quote, distinct))} are read as {_quote(name)}")
     classes = sorted(set(names.values()))
-    vague = [_quote(name) for name in classes if name_key(name).strip("?-") in _PLACEHOLDERS]
-    missing = [name for name in classes if is_among(name, MISSING_WORDS)]
-    option = command_line([f"--empty-labels={','.join(missing)}"])
     return {label: names[plain[label]] for label in typed}, [
         *summarise("joined_names", "Names that differ only in case or spaces", joined),
         *summarise("similar_names", "Similar names, kept as separate classes", _similar(classes)),
-        *summarise(
-            "placeholder_names",
-            "Labels that count as a class (leave the cell empty if the photo has no label)",
-            vague,
-        ),
-        *summarise(
-            "missing_words",
-            f"Labels that count as a class, though they may mean none (if so, give {option})",
-            list(map(_quote, missing)),
-        ),
         *summarise(
             "formula_labels",
             "Labels that count as a class, though they look like formulas that were never computed",

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from owcd.fileio.problems import Problem, summarise
 from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
-from owcd.photos.class_folders import describe_nesting, read_class_folders
-from owcd.photos.class_names import is_among, unify_names
+from owcd.photos.class_folders import read_class_folders
+from owcd.photos.class_names import stands_for_none, unify_names
 from owcd.photos.images import content_hash
 from owcd.photos.label_columns import SheetOptions, find_layout
 from owcd.photos.moved_rows import EarlierSheet, ReadSheet, follow_pictures
@@ -61,6 +61,7 @@ def read_photo_set(
     boxes: BoxOptions | None = None,
     skip: Sequence[Path] = (),
     earlier: Mapping[Path, EarlierSheet] | None = None,
+    class_level: int | None = None,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
@@ -68,7 +69,8 @@ def read_photo_set(
     ``unlabelled`` or has one of the usual names. Names that differ in case alone are one class
     unless ``keep_case``. More than ``limit`` photos raise `TooManyPhotos` before any is opened.
     Unless ``with_labels``, no folder is taken for a class. The folders ``skip`` are left out.
-    ``earlier`` is how a discovery folder last read the sheets.
+    ``earlier`` is how a discovery folder last read the sheets. ``class_level`` says whether the
+    outer (1) or the inner (2) of nested folders are the classes.
     """
     root = Path(root)
     options = options or SheetOptions()
@@ -79,11 +81,10 @@ def read_photo_set(
     problems, sources = [], []
     typed_in: dict[Path | None, list[tuple[str, str]]] = {}
     if with_labels and (unlabelled or not sheets):
-        pairs, unlabelled = read_class_folders(found, unlabelled)
+        pairs, unlabelled = read_class_folders(found, unlabelled, class_level)
         if pairs:
             sources.append(f"the class folders beside '{unlabelled}'")
             typed_in[None] = pairs
-            problems += describe_nesting(pairs)
     origins, formats, read = {}, {}, {}
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
@@ -109,10 +110,11 @@ def read_photo_set(
             pairs = (
                 detected.place(pairs) if detected else [(file_of(at), name) for at, name in pairs]
             )
-        distinct = {name for _, name in pairs}
         words = (read[source].options if source else options).empty_labels
-        empty = {name for name in distinct if is_among(name, words)}
+        empty = sorted(name for name in {name for _, name in pairs} if stands_for_none(name, words))
         typed_in[source] = [(path, name) for path, name in pairs if name not in empty]
+        headline = "Words that are read as no label (--empty-labels= makes classes of them)"
+        problems += summarise("missing_words", headline, empty if words is None else [])
     listed_in = {source: [path for path, _ in pairs] for source, pairs in typed_in.items()}
     typed = [pair for pairs in typed_in.values() for pair in pairs]
     typed = [(path, label) for path, label in typed if file_of(path) not in unreadable]

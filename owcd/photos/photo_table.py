@@ -32,11 +32,11 @@ class SheetOptions:
     encoding: str | None = None
     sequence_column: str | None = None
     site_column: str | None = None
-    empty_labels: Sequence[str] = ()  # the labels that stand for none, such as "NA"
+    empty_labels: Sequence[str] | None = None  # that stand for none; by default, "NA" and its like
 
     def on_top_of(self, earlier: "SheetOptions") -> "SheetOptions":
         """Fill in what is left open, but for the encoding, which changes with each saving."""
-        chosen = {name: value for name, value in vars(self).items() if value}
+        chosen = {name: value for name, value in vars(self).items() if value is not None}
         return replace(earlier, **{**chosen, "encoding": self.encoding})
 
 

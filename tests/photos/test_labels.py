@@ -48,12 +48,13 @@ def root(tmp_path):
 @pytest.fixture
 def read(root):
     def read(content, **options):
+        """Unless told otherwise, NA and None are names, so as to show that text stays as typed."""
         sheet = root.parent / "labels.txt"
         if isinstance(content, openpyxl.Workbook):
             content.save(sheet)
         else:
             sheet.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_photo_set(root, sheet, SheetOptions(**options))
+        return read_photo_set(root, sheet, SheetOptions(**{"empty_labels": (), **options}))
 
     return read
 
@@ -121,7 +122,7 @@ FORMS = {
 def test_every_form_of_a_sheet_reads_alike(read, form):
     photos = read(FORMS[form])
     assert photos.labels == LABELS
-    assert [problem.cases for problem in photos.problems] == [('"NA"', '"None"')]
+    assert photos.problems == []
 
 
 def test_workbook_cells_read_as_they_are_shown(read):
@@ -219,12 +220,13 @@ def test_a_column_for_each_class(read):
         read(content.replace(",2,", ",maybe,"), label_column="fox,owl")
 
 
-def test_words_for_no_value_are_classes_until_the_user_says_otherwise(read):
-    content = "one.jpg,NaN\n4.png,-1.0\nspare.jpg,null\ntwö.jpg,fox\n"
-    photos = read(content)
-    assert photos.classes == {"-1": 1, "NaN": 1, "fox": 1, "null": 1}
-    assert "--empty-labels=-1,NaN,null" in photos.problems[0].message
-    assert read(content, empty_labels=["nan", "-1"]).classes == {"fox": 1, "null": 1}
+def test_words_for_no_value_are_no_classes_unless_the_user_says_so(read):
+    content = "one.jpg,NaN\n4.png,-1.0\nspare.jpg,Unknown\ntwö.jpg,fox\nthree 3.jpg,???\n"
+    photos = read(content, empty_labels=None)
+    assert photos.classes == {"fox": 1}
+    assert photos.problems[0].cases == ("-1.0", "???", "NaN", "Unknown")
+    assert set(read(content, empty_labels=["nan", "-1"]).classes) == {"fox", "Unknown", "???"}
+    assert len(read(content, empty_labels=[]).classes) == 5
 
 
 @pytest.mark.parametrize(
@@ -268,10 +270,12 @@ def test_faulty_rows_are_named_and_left_out(read):
 
 
 def test_near_identical_names(read, root):
-    photos = read("one.jpg,fox\ntwö.jpg,Fox\n4.png,fox \nspare.jpg,foxes\nthree 3.jpg,?\n")
-    assert photos.classes == {"?": 1, "fox": 3, "foxes": 1}
-    assert kinds(photos) == ["joined_names", "similar_names", "placeholder_names"]
-    assert '"Fox", "fox "' in photos.problems[0].message
+    photos = read(
+        "one.jpg,fox\ntwö.jpg,Fox\n4.png,fox \nspare.jpg,foxes\nthree 3.jpg,?\n", empty_labels=None
+    )
+    assert photos.classes == {"fox": 3, "foxes": 1}
+    assert kinds(photos) == ["missing_words", "joined_names", "similar_names"]
+    assert '"Fox", "fox "' in photos.problems[1].message
     assert read_photo_set(root, root.parent / "labels.txt", keep_case=True).classes["Fox"] == 1
 
 
@@ -336,7 +340,11 @@ def test_class_folders(tmp_path, prefix, pool, option):
         ("train/steam/1 bus/2", "train bus", []),
         ("train/1 val/2", "- -", []),
         ("fox/train/1 owl/train/2", "fox owl", []),
-        ("2025/fox/1 2026/fox/2", "2025 2026", ["nested_classes"]),
+        ("2025/fox/1 2026/fox/2 2026/owl/3 2026/unsorted/4", "fox fox owl -", []),
+        ("site_A/fox/1 site_B/owl/2", "fox owl", []),
+        ("fox/2025/1 owl/2025/2", "fox owl", []),
+        ("fox/night/1 owl/night/2", "fox owl", []),
+        ("2025/1 2026/2", "2025 2026", []),
     ],
 )
 def test_the_folders_of_a_split_are_no_classes(tmp_path, paths, classes, problems):
@@ -344,6 +352,14 @@ def test_the_folders_of_a_split_are_no_classes(tmp_path, paths, classes, problem
     photos = read_photo_set(make_photos(tmp_path, [*paths, "unlabelled/9.png"]))
     assert [photos.labels.get(path, "-") for path in paths] == classes.split()
     assert kinds(photos) == problems
+
+
+def test_nested_folders_that_can_be_read_in_two_ways_are_asked_about(tmp_path):
+    root = make_photos(tmp_path, ["forest/fox/1.png", "meadow/fox/2.png", "unlabelled/3.png"])
+    with pytest.raises(OwcdError, match="such as 'forest'.* such as 'fox'.* --class-level"):
+        read_photo_set(root)
+    assert read_photo_set(root, class_level=1).classes == {"forest": 1, "meadow": 1}
+    assert read_photo_set(root, class_level=2).classes == {"fox": 2}
 
 
 def test_sub_folders_alone_are_no_labels(root):

@@ -145,6 +145,7 @@ def _command(arguments: argparse.Namespace, unlabelled: str | None) -> str:
     for sheet in arguments.labels or ():
         words += ["--labels", str(sheet)]
     words += ["--unlabelled", unlabelled] if unlabelled else []
+    words += ["--class-level", str(arguments.class_level)] if arguments.class_level else []
     words += ["--encoding", arguments.encoding] if arguments.encoding else []
     words += ["--no-trust-checks"] if arguments.no_trust_checks else []
     return command_line([*words, *_code_options(arguments)])

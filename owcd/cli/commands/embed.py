@@ -65,6 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
         unlabelled=arguments.unlabelled,
         keep_case=arguments.keep_case,
         boxes=shared.box_options(arguments),
+        class_level=arguments.class_level,
     )
     encoder, size = shared.choose_encoder(arguments)
     options = {"precision": arguments.precision, "frame": arguments.frame}

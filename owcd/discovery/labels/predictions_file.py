@@ -22,6 +22,7 @@ from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.tables import encode_csv
 from owcd.photos.boxes import ASIDE_KINDS
+from owcd.photos.class_names import stands_for_none
 
 COLUMNS = ("path", "label", "kind", "confidence", "unsure", "group", "note", "box")
 
@@ -74,6 +75,7 @@ def read_typed(path: Path, table: Table, encoding: str | None, is_finished: bool
         label = undo_spreadsheet(tidy(line["label"]), written.label, encoding)
         if spelling(label) == spelling(written.label):
             continue
+        label = "" if stands_for_none(label) else label
         if is_error_cell(label) or not written.id:
             losses.append(f"{photo} cannot take the label {label}")
         elif labels.setdefault(photo, label) != label:

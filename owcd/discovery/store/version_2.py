@@ -68,8 +68,9 @@ def upgrade_version_2(stored: Stored) -> Stored:
 
 def _sheet(old: dict[str, Any], link: str) -> tuple[Any, ...]:
     sheet = (old["sheets"] or {}).get(link, {"file": link, "format": "", "options": {}})
+    options = {name: value for name, value in sheet["options"].items() if value}
     origins = [old["origins"][link].get(kind, {}) for kind in ("sequences", "sites", "times")]
-    return (link, sheet["file"]), sheet["format"], sheet["options"], origins
+    return (link, sheet["file"]), sheet["format"], options, origins
 
 
 def _marks(stored: Stored, ledger: Ledger, paths: list[str]) -> dict[str, np.ndarray]:
