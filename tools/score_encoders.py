@@ -18,7 +18,7 @@ from score_photos import draw_labels
 
 from owcd import CategoryDiscovery
 from owcd.encoders.choice import choose_by_features, draw_sample
-from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER
+from owcd.encoders.names import CANDIDATES, PHOTOS_SAMPLED, SIGLIP
 from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import FeatureFile, read_features
@@ -39,14 +39,16 @@ def accuracy(file: FeatureFile, given: np.ndarray, seed: int) -> float:
     return open_world_accuracy(file.labels[given < 0], found[given < 0], known, "gcd")["all"]
 
 
-def chosen_file(files: list[FeatureFile], given: np.ndarray) -> int:
-    labelled = np.flatnonzero(given >= 0)
-    labels = [files[0].classes[label] for label in given[labelled]]
-    if not (sample := draw_sample(labels)):
-        return CANDIDATES.index(DEFAULT_ENCODER)
-    pairs = zip(CANDIDATES, files, strict=True)
-    features = {name: file.features[labelled[sample]] for name, file in pairs}
-    return CANDIDATES.index(choose_by_features(features, [labels[at] for at in sample]).encoder)
+def chosen_file(files: list[FeatureFile], given: np.ndarray, seed: int) -> int:
+    labels = [files[0].classes[label] if label >= 0 else "" for label in given]
+    rows, features = draw_sample(labels), dict(zip(CANDIDATES, files, strict=True))
+    anywhere = np.random.default_rng(seed).permutation(len(given))[:PHOTOS_SAMPLED]
+    selection = choose_by_features(
+        labelled={name: file.features[rows] for name, file in features.items()},
+        labels=[labels[row] for row in rows],
+        anywhere=features[SIGLIP].features[anywhere],
+    )
+    return CANDIDATES.index(selection.encoder)
 
 
 def main() -> None:
@@ -65,7 +67,7 @@ def main() -> None:
         given = given_labels(files[0], seed)
         scores, note = [accuracy(file, given, seed) for file in files], ""
         if arguments.choose:
-            chosen = chosen_file(files, given)
+            chosen = chosen_file(files, given, seed)
             scores, note = [*scores, scores[chosen]], f" ({CANDIDATES[chosen]})"
         print(f"seed {seed}: {', '.join(f'{score:.1f}' for score in scores)}{note}", flush=True)
         table.append(scores)

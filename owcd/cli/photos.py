@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from owcd.encoders.names import (
     AUTO,
-    DEFAULT_ENCODER,
     DEFAULT_FRAME,
     FRAMES,
     PRECISIONS,
@@ -47,7 +46,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--encoder",
         metavar="NAME",
-        help="auto chooses by your labels; or dinov2-small (default), siglip-base, dinov2-base, a "
+        help="auto (default) chooses by your photos and labels; or dinov2-small, siglip-base, dinov2-base, a "
         "timm model's name or a local path",
     )
     add_view_arguments(parser, usual_frame=DEFAULT_FRAME)
@@ -79,7 +78,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_view_arguments(parser: argparse.ArgumentParser, usual_frame: str) -> None:
     add = parser.add_argument
-    add("--precision", choices=PRECISIONS, help="int8 is several times as fast on a recent CPU")
+    add("--precision", choices=PRECISIONS, help="by default, the quickest that is sound here")
     add(
         "--frame",
         type=lambda text: text.replace("center", "centre"),
@@ -176,7 +175,7 @@ def choose_encoder(
 
     A size of None is that of a model which has yet to be downloaded.
     """
-    encoder = arguments.encoder or encoder or DEFAULT_ENCODER
+    encoder = arguments.encoder or encoder or AUTO
     if arguments.image_size is not None:
         image_size = arguments.image_size
     elif arguments.preset or image_size:

@@ -6,8 +6,8 @@ from typing import Any
 from owcd.encoders.names import (
     AUTO,
     CANDIDATES,
-    DEFAULT_ENCODER,
     MOST_TRIED,
+    PHOTOS_SAMPLED,
     check_image_size,
     fitting_size,
     images_per_second,
@@ -32,8 +32,8 @@ def estimate_seconds(
     check_image_size(encoder, image_size)
     sample = photos.paths[:: max(1, len(photos.paths) // 200)]
     megabytes = sum((photos.root / file_of(path)).stat().st_size for path in sample) / 1e6
-    tried = min(len(photos.labels), MOST_TRIED) if encoder == AUTO else 0
-    names = CANDIDATES if tried else [DEFAULT_ENCODER if encoder == AUTO else encoder]
+    tried = min(len(photos.labels), MOST_TRIED) + PHOTOS_SAMPLED
+    names = CANDIDATES if encoder == AUTO else [encoder]
     *quicker, slowest = sorted(
         1
         / images_per_second(

@@ -16,7 +16,7 @@ import numpy as np
 from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
 from owcd.discovery.fit.identity import features_of
-from owcd.discovery.fit.intake import Reporter, settle_encoder, take_in
+from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, take_in
 from owcd.discovery.fit.rows import find_anchors, fingerprint
 from owcd.discovery.settings import Settings
 from owcd.discovery.store.folder import Folder, pack
@@ -29,8 +29,6 @@ from owcd.photos.survey import SURVEY_PROBLEMS
 
 if TYPE_CHECKING:
     from owcd.discovery.fit.fitting import Fitter
-
-Say = Callable[[str], None]
 
 
 class Steps:
@@ -57,9 +55,7 @@ class Steps:
         if settings.names:
             text_encoder_file()  # a failed download is told before the long step
         table = self.folder.table
-        encoder, choice = settle_encoder(photos, settings.encoder, table, self._progress)
-        if choice and choice is not table.catalogue.encoder_choice:
-            self.say(choice["reason"])
+        encoder, choice = settle_encoder(photos, settings.encoder, table, self.say, self._progress)
         intake = take_in(photos, encoder, table.state, self.folder.path, self._progress)
         self._features = intake.encoder.id, intake.catalogue.ids, intake.features
         self.facts["embedded"] = intake.num_embedded
@@ -81,6 +77,9 @@ class Steps:
         renewed |= {problem.kind for problem in found.problems}
         found.problems[:0] = [each for each in before.problems if each.kind not in renewed]
         self.take_in(found, replace(folder.table.settings, encoder=folder.encoder))
+        folder.change(
+            catalogue=replace(folder.table.catalogue, encoder_choice=before.encoder_choice)
+        )
 
     def fit(self) -> None:
         """Fit if anything has changed since the last fit."""

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from owcd.discovery.edits import Identify
-from owcd.discovery.fit.intake import Reporter, with_sheets
+from owcd.discovery.fit.intake import Reporter, Say, with_sheets
 from owcd.discovery.fit.rows import fingerprint
-from owcd.discovery.jobs import Say, Steps
+from owcd.discovery.jobs import Steps
 from owcd.discovery.labels import groups_file
 from owcd.discovery.labels.own_files import take_edits
 from owcd.discovery.labels.predictions_file import hand_out

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from owcd.discovery.check import MAX_CLASSES, require_usable
 from owcd.encoders import Embeddings, embed_files
-from owcd.encoders.names import DEFAULT_ENCODER, DEFAULT_FRAME, PRESETS
+from owcd.encoders.names import AUTO, DEFAULT_FRAME, PRESETS
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
@@ -19,7 +19,7 @@ from owcd.photos.labels import PhotoSet
 class Encoder(NamedTuple):
     """All that decides a photo's features. The first embedding settles what is left open."""
 
-    name: str = DEFAULT_ENCODER
+    name: str = AUTO
     image_size: int | None = PRESETS["default"]  # None for the encoder's own
     id: str = ""  # the fingerprint of its weights and preprocessing
     precision: str | None = None

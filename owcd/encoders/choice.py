@@ -1,130 +1,148 @@
-"""Choose an encoder by how well a linear probe on its features tells the user's labels apart."""
+"""Choose an encoder by the user's labels where they speak clearly, and otherwise by the photos."""
 
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from owcd.encoders.names import CANDIDATES, DEFAULT_ENCODER, MOST_TRIED, SIGLIP, fitting_size
-from owcd.encoders.pipeline import embed_files
-from owcd.encoders.text import embed_names
+from owcd.encoders.names import (
+    CANDIDATES,
+    DEFAULT_ENCODER,
+    MOST_TRIED,
+    PHOTOS_SAMPLED,
+    SIGLIP,
+    download_encoder,
+    fitting_size,
+)
+from owcd.encoders.pipeline import Progress, embed_files
 from owcd.errors import OwcdError
 
 LEAST_LABELS, LEAST_IN_A_CLASS = 20, 3
 MOST_CLASSES_TRIED = 50
-#: By which another encoder's loss must beat that of the default, which is three times as quick.
+#: Labels speak clearly if the losses lie this far apart, beyond two standard errors.
 MARGIN = 0.02
-#: Under this loss the known classes are too easy to tell encoders apart by.
-EASY_LOSS = 0.15
-LEAST_NAMED = 0.75
+#: SigLIP places a photo by its caption. Above this mean cosine, one caption fits all of them.
+MOST_LIKENESS = 0.78
 
 
 class Score(NamedTuple):
     """Both are of labels that the probe has not seen, with each class counting the same."""
 
     accuracy: float  # in percent
-    loss: float  # cross-entropy, which also tells two faultless encoders apart
+    losses: np.ndarray  # [N]: each label's weighted cross-entropy, which tells faultless ones apart
 
 
 class Selection(NamedTuple):
     encoder: str
     reason: str
-    scores: dict[str, dict[str, float]]  # each candidate's `Score`; empty with too few labels
+    scores: dict[str, dict[str, float]]  # each candidate's accuracy and loss, given enough labels
+    labels: int | None = None  # that were there to choose by; None if nothing could be compared
 
 
 def choose_encoder(
     files: Sequence[Path],
     labels: Sequence[str],
     groups: Sequence[str] | None = None,
+    earlier: Selection | None = None,
+    say: Callable[[str], None] = lambda text: None,
+    on_progress: Progress | None = None,
     image_size: int | None = None,
-    precision: str | None = None,
-    frame: str | None = None,
-    cache_dir: Path | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
+    **options: Any,
 ) -> Selection:
-    """Try each candidate on a sample of the labelled ``files``, with one from each of ``groups``.
+    """Try each candidate on a sample of ``files``, whose ``labels`` are empty where there are none.
 
-    The features stay in the cache, so the winner's share of the work is not done twice.
+    Of each of ``groups``, one label counts. An ``earlier`` choice stands until the labels have
+    doubled and speak clearly against it. The features stay in the cache, so the winner's share of
+    the work is not done twice. ``options`` are those of `embed_files`.
     """
     rows = draw_sample(labels, groups)
+    if earlier and earlier.labels is not None and len(rows) < max(2 * earlier.labels, 1):
+        return earlier
+    at_hand, fault = [], None
+    for name in CANDIDATES:
+        try:
+            download_encoder(name, say)
+            at_hand.append(name)
+        except OwcdError as error:
+            fault = fault or error
+    if fault and not at_hand:
+        raise fault
+    if fault:
+        reason = (
+            f"The encoder is {at_hand[0]}, since no other is on this computer or can be fetched."
+        )
+        return earlier or Selection(at_hand[0], reason, {})
+
+    anywhere = random.Random(0).sample(range(len(files)), min(len(files), PHOTOS_SAMPLED))
     features = {}
-    for place, name in enumerate(CANDIDATES if rows else ()):
+    for place, name in enumerate(CANDIDATES):
 
         def report(done: int, total: int, place: int = place) -> None:
             if on_progress:
                 on_progress(place * total + done, len(CANDIDATES) * total)
 
+        sample = [files[row] for row in (*rows, *anywhere)]
         size = image_size and fitting_size(name, image_size)
-        sample = [files[row] for row in rows]
-        embedded = embed_files(sample, name, size, 0, cache_dir, report, precision, frame)
+        embedded = embed_files(sample, name, size, on_progress=report, **options)
         features[name] = embedded.features
-    if rows:  # Unreadable files go, and so do copies, which the probe would know by heart.
-        readable = [at for at in range(len(rows)) if at not in embedded.problems]
-        again = draw_sample(
-            [labels[rows[at]] for at in readable], [embedded.hashes[at] for at in readable]
-        )
-        kept = [readable[at] for at in again]
-        features = {name: values[kept] for name, values in features.items()}
-        rows = [rows[at] for at in kept]
-    if not rows:
-        reason = (
-            f"There are too few labels to choose an encoder by, so it is {DEFAULT_ENCODER}. "
-            f"It takes {LEAST_LABELS}, in at least two classes of {LEAST_IN_A_CLASS} or more each."
-        )
-        return Selection(DEFAULT_ENCODER, reason, {})
-    return choose_by_features(features, [labels[row] for row in rows])
+    # Unreadable files go, and so do copies, which the probe would know by heart.
+    names = ["" if at in embedded.problems else labels[row] for at, row in enumerate(rows)]
+    kept = draw_sample(names, embedded.hashes)
+    return choose_by_features(
+        labelled={name: values[kept] for name, values in features.items()},
+        labels=[names[at] for at in kept],
+        anywhere=features[SIGLIP][len(rows) :],
+        earlier=earlier.encoder if earlier and earlier.labels is not None else None,
+    )._replace(labels=len(rows))
 
 
-def choose_by_features(features: Mapping[str, np.ndarray], labels: Sequence[str]) -> Selection:
-    """Choose between the candidates, given each one's ``features [N,D]`` of the same photos."""
-    names, truth = np.unique(labels, return_inverse=True)
-    scores = {name: probe(values, truth) for name, values in features.items()}
-    best, other, *_ = sorted(
-        scores, key=lambda name: scores[name].loss + MARGIN * (name != DEFAULT_ENCODER)
+def choose_by_features(
+    labelled: Mapping[str, np.ndarray],
+    labels: Sequence[str],
+    anywhere: np.ndarray,
+    earlier: str | None = None,
+) -> Selection:
+    """Choose by each candidate's features ``labelled [N,D]``, and SigLIP's ``anywhere [M,D]``."""
+    unit = [row / np.linalg.norm(row) for row in anywhere if row.any()]
+    likeness = (np.square(np.sum(unit, axis=0)).sum() - len(unit)) / max(
+        len(unit) ** 2 - len(unit), 1
     )
-    is_clear = scores[best].loss + MARGIN < scores[other].loss
-    verdict = "The lower loss decides." if is_clear else "That is close, so the quicker is taken."
-    is_close = other == SIGLIP and scores[other].loss < scores[best].loss + MARGIN
-    is_easy = scores[best].loss < EASY_LOSS
-    if is_close and is_easy and knows_names(features[other], truth, names.tolist()):
-        best, other = other, best
-        verdict = "That is close, but it also tells your classes apart by their names alone."
-    told = [
-        f"{scores[name].accuracy:.0f}% (loss {scores[name].loss:.2f})" for name in (best, other)
-    ]
-    reason = (
-        f"The encoder is {best}. On {len(truth)} of your labels, hidden in turns, it got {told[0]} "
-        f"right, and {other} {told[1]}. {verdict}"
-    )
-    return Selection(best, reason, {name: score._asdict() for name, score in scores.items()})
+    if earlier:
+        best, verdict = earlier, "The labels do not speak clearly for another."
+    elif likeness < MOST_LIKENESS:
+        best, verdict = SIGLIP, f"It sees many kinds of thing here (likeness {likeness:.2f})."
+    else:
+        best, verdict = (
+            DEFAULT_ENCODER,
+            f"To {SIGLIP} the photos look alike (likeness {likeness:.2f}).",
+        )
+    if not labels:
+        return Selection(best, f"The encoder is {best}. {verdict}", {}, labels=0)
 
-
-def knows_names(features: np.ndarray, labels: np.ndarray, names: Sequence[str]) -> bool:
-    """Tell whether SigLIP's text tower gives most of its ``features [N,D]`` their ``labels [N]``.
-
-    A few easy classes leave both probes nearly faultless. If SigLIP knows those classes by name,
-    it is likely to know their new neighbours too.
-    """
-    from sklearn.preprocessing import normalize
-
-    try:
-        texts = embed_names(names)
-    except OwcdError:  # the choice can do without it
-        return False
-    rows = normalize(features)
-    is_right = ((rows - rows.mean(axis=0)) @ texts.T).argmax(axis=1) == labels
-    return bool(np.average(is_right, weights=1 / np.bincount(labels)[labels]) >= LEAST_NAMED)
+    truth = np.unique(labels, return_inverse=True)[1]
+    scores = {name: probe(values, truth) for name, values in labelled.items()}
+    leader, other = sorted(scores, key=lambda name: scores[name].losses.mean())
+    lead = scores[other].losses - scores[leader].losses
+    if lead.mean() > MARGIN + 2 * lead.std() / np.sqrt(len(lead)):
+        best, verdict = leader, "Your labels speak clearly for it."
+    figures = {
+        name: {"accuracy": accuracy, "loss": round(float(losses.mean()), 4)}
+        for name, (accuracy, losses) in scores.items()
+    }
+    told = ", ".join(f"{name} {score.accuracy:.0f}%" for name, score in scores.items())
+    reason = f"The encoder is {best}. {verdict} Of {len(truth)} labels, hidden in turns, they got right: {told}."
+    return Selection(best, reason, figures, labels=len(truth))
 
 
 def draw_sample(labels: Sequence[str], groups: Sequence[str] | None = None) -> list[int]:
     """Return rows that are spread evenly over the classes, or none if there are too few."""
     order = random.Random(0).sample(range(len(labels)), len(labels))
     by_class: dict[str, dict[object, int]] = defaultdict(dict)
-    for row in order:
+    for row in filter(labels.__getitem__, order):
         by_class[labels[row]].setdefault(groups[row] if groups else row, row)
     sizes = Counter({name: len(rows) for name, rows in by_class.items()})
     classes = [
@@ -156,8 +174,8 @@ def probe(features: np.ndarray, labels: np.ndarray) -> Score:
     weights = 1 / np.bincount(labels)[labels]
     accuracy = np.average(scores.argmax(axis=1) == labels, weights=weights)
     # At each encoder's best sharpness, or the loss would tell how bold its scores happen to be.
-    loss = min(
-        np.average(-log_softmax(factor * scores, 1)[np.arange(len(rows)), labels], weights=weights)
+    losses = [
+        -log_softmax(factor * scores, 1)[np.arange(len(rows)), labels] * weights / weights.mean()
         for factor in np.geomspace(1, 100, 30)
-    )
-    return Score(round(100 * float(accuracy), 1), round(float(loss), 4))
+    ]
+    return Score(round(100 * float(accuracy), 1), min(losses, key=np.mean))

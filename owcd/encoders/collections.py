@@ -39,12 +39,13 @@ class Collection(NamedTuple):
                 "--encoder auto would choose by all of a dataset's labels, the hidden ones too. "
                 "Name an encoder."
             )
-        labels = [] if self.labels is None else self.labels.tolist()
-        names = self.classes or ()  # a close call is settled by what the classes are called
-        labelled = {self.paths[row]: names[label] for row, label in enumerate(labels) if label >= 0}
-        files = [self.folder / path for path in labelled]
+        names = [*(self.classes or ()), ""]
+        labels = np.full(len(self.paths), -1) if self.labels is None else self.labels
         return choose_encoder(
-            files, list(labelled.values()), list(map(file_of, labelled)), **options
+            files=[self.folder / path for path in self.paths],
+            labels=[names[label] for label in labels],
+            groups=list(map(file_of, self.paths)),
+            **options,
         )
 
 

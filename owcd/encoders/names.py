@@ -1,6 +1,7 @@
 """What is known about an encoder without loading it. This module imports no torch."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -23,22 +24,26 @@ class EncoderFacts(NamedTuple):
     patch_size: int
     #: Roughly, in float32 at 224 px on two laptop-class cores.
     images_per_second: float
+    megabytes: int  # of the download
 
 
 DEFAULT_ENCODER = "dinov2-small"
 SIGLIP = "siglip-base"
 ENCODERS = {
-    "dinov2-small": EncoderFacts(384, 14, 9.0),
-    "dinov2-base": EncoderFacts(768, 14, 2.6),
-    "dino-vitb16": EncoderFacts(768, 16, 3.4),
-    "dinov2-with-registers-small": EncoderFacts(384, 14, 8.0),
-    "dinov2-with-registers-base": EncoderFacts(768, 14, 2.3),
-    SIGLIP: EncoderFacts(768, 16, 3.2),
+    "dinov2-small": EncoderFacts(384, 14, 9.0, 88),
+    "dinov2-base": EncoderFacts(768, 14, 2.6, 346),
+    "dino-vitb16": EncoderFacts(768, 16, 3.4, 343),
+    "dinov2-with-registers-small": EncoderFacts(384, 14, 8.0, 88),
+    "dinov2-with-registers-base": EncoderFacts(768, 14, 2.3, 346),
+    SIGLIP: EncoderFacts(768, 16, 3.2, 813),
 }
 #: Not an encoder, but the request to choose among the `CANDIDATES`.
 AUTO = "auto"
 CANDIDATES = (DEFAULT_ENCODER, SIGLIP)
 MOST_TRIED = 400  # labelled photos that each candidate gets to see
+PHOTOS_SAMPLED = 64  # and photos from anywhere
+#: Their features in int8 have been compared with the exact ones.
+SOUND_IN_INT8 = (AUTO, *CANDIDATES, "dinov2-base")
 PRECISIONS = ("float32", "float16", "int8")
 FRAMES = ("whole", "centre")
 #: For photos, in every command. The central square would cut off a subject at the edge.
@@ -65,11 +70,29 @@ def images_per_second(
     return 1 / (seconds + megabytes / _DECODED_MEGABYTES_PER_SECOND)
 
 
+def cpu_precision(encoder: str) -> str:
+    return "int8" if encoder in SOUND_IN_INT8 and has_vnni() else "float32"
+
+
 def weights_at_hand(encoder: str = DEFAULT_ENCODER) -> bool:
     """Say whether ``encoder`` works without a network. A wrong name or path is an error."""
     if encoder == AUTO:
         return all(map(weights_at_hand, CANDIDATES))
     return card_at_hand(encoder) is not None
+
+
+def megabytes_to_download(encoder: str) -> int:
+    """It is 0 too where the size is not known."""
+    if encoder == AUTO:
+        return sum(map(megabytes_to_download, CANDIDATES))
+    facts = facts_of(encoder)
+    return facts.megabytes if facts and not weights_at_hand(encoder) else 0
+
+
+def download_encoder(encoder: str, say: Callable[[str], None]) -> None:
+    if size := megabytes_to_download(encoder):
+        say(f"Downloading the encoder {encoder}, once: {size} MB.")
+    encoder_file(encoder)
 
 
 def card_at_hand(encoder: str) -> Card | None:

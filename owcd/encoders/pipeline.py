@@ -68,13 +68,13 @@ def embed_files(
         cache_dir: By default ``OWCD_CACHE``, or else the user's cache folder.
         on_progress: Called with (done, total), which under torchrun count this process's share.
         precision: "float32", "float16" (faster on a GPU) or "int8" (faster on a CPU). By default
-            it is "float16" on a GPU, and otherwise "float32".
+            it is "float16" on a GPU, "int8" where that is quick and sound, and else "float32".
         frame: The "whole" photo, which is the default, or its "centre".
     """
     options = _Options(
         encoder=str(encoder),
         image_size=image_size,
-        precision=precision or usual_precision(),
+        precision=precision or usual_precision(str(encoder)),
         frame=frame or DEFAULT_FRAME,
     )
     return _embed(partial(file_items, paths), len(paths), options, views, cache_dir, on_progress)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from owcd.encoders.interface import Encoder
+from owcd.encoders.names import cpu_precision
 from owcd.encoders.processor import may_have_gpu
 from owcd.encoders.recipe import Recipe
 from owcd.errors import OwcdError
@@ -28,14 +29,14 @@ def open_encoder(recipe: Recipe, cache_dir: Path) -> Encoder:
     return dataclasses.replace(network, half=half)
 
 
-def usual_precision() -> str:
+def usual_precision(encoder: str) -> str:
     """Return the precision that suits this computer, and changes no feature to speak of."""
-    if not may_have_gpu():  # which spares a rerun from the cache the seconds that torch takes
-        return "float32"
+    if may_have_gpu():  # asking first spares a rerun from the cache the seconds that torch takes
+        from owcd.encoders.network import best_device
 
-    from owcd.encoders.network import best_device
-
-    return "float32" if best_device().type == "cpu" else "float16"
+        if best_device().type != "cpu":
+            return "float16"
+    return cpu_precision(encoder)
 
 
 def _load(recipe: Recipe) -> "Network":

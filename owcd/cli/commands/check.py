@@ -17,11 +17,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
-    from owcd.encoders.names import PRESETS, fitting_size, weights_at_hand
+    from owcd.encoders.names import (
+        PRESETS,
+        cpu_precision,
+        fitting_size,
+        megabytes_to_download,
+        weights_at_hand,
+    )
 
     encoder, image_size = shared.choose_encoder(arguments)
     image_size = image_size or PRESETS["default"]
-    precision = arguments.precision or "float32"  # the estimate is for a CPU
+    precision = arguments.precision or cpu_precision(encoder)  # the estimate is for a CPU
     at_hand = weights_at_hand(encoder)
     photos = shared.read_photos(arguments)
     seconds = estimate_seconds(photos, encoder, image_size, precision)
@@ -48,4 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
             estimate += f", or {quicker} with --preset {preset}"
     shared.say(f"{estimate}.")
     if not at_hand:
-        shared.say(f"It will download the encoder {encoder} first, which needs a network.")
+        size = megabytes_to_download(encoder)
+        shared.say(
+            f"It will first download {f'{size} MB of' if size else 'the'} weights, which needs a network."
+        )

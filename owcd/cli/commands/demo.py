@@ -8,6 +8,7 @@ import argparse
 from pathlib import Path
 
 from owcd.cli import photos as shared
+from owcd.encoders.names import DEFAULT_ENCODER
 from owcd.errors import OwcdError
 from owcd.fileio.problems import command_line
 
@@ -42,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         write_survey(folder)
     shared.say(f"The pictures are in {photos}, and the labels of a few in {sheet}.")
     commands = [
-        ["discover", photos, "--labels", sheet, "-o", results],
+        ["discover", photos, "--labels", sheet, "-o", results, "--encoder", DEFAULT_ENCODER],
         ["review", results, *(["--no-browser"] if arguments.no_browser else [])],
     ]
     for words in [] if arguments.photos_only else commands:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from owcd.cli import photos as shared
 from owcd.cli.run_options import add_import_argument, import_plugins
+from owcd.encoders.names import AUTO
 from owcd.errors import OwcdError
 from owcd.fileio.problems import command_line, count_of
 
@@ -77,7 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
     if (own := folder / "predictions.csv").resolve() in [sheet.resolve() for sheet in sheets]:
         raise OwcdError(f"This run would overwrite {own}. What you type into it counts by itself.")
     earlier = Folder(folder).table.state
-    settings = _settings(arguments, earlier.settings)
+    settings = _settings(
+        arguments, earlier.settings, is_chosen=bool(earlier.catalogue.encoder_choice)
+    )
     # The earlier file of boxes is not looked for if the options have replaced it.
     before = None if arguments.no_boxes else earlier.catalogue.boxes
     boxes = shared.box_options(arguments, before and before.options(folder, arguments.boxes))
@@ -103,8 +106,11 @@ def run(arguments: argparse.Namespace) -> None:
     shared.say(f"  {command_line(['owcd', 'review', str(folder), *_code_options(arguments)])}")
 
 
-def _settings(arguments: argparse.Namespace, earlier: "Settings") -> "Settings":
-    """What the options leave open stays as it was, and the run says so."""
+def _settings(arguments: argparse.Namespace, earlier: "Settings", is_chosen: bool) -> "Settings":
+    """What the options leave open stays as it was, and the run says so.
+
+    An encoder that ``is_chosen`` by owcd, and was not named, is open to a better choice.
+    """
     from owcd.estimator.methods import admit_method
     from owcd.photos.name_lists import read_names
 
@@ -123,7 +129,7 @@ def _settings(arguments: argparse.Namespace, earlier: "Settings") -> "Settings":
         shared.say(f"As in the last run: {' '.join(kept)}")
     before = earlier.encoder
     size = before.image_size if before.id else None
-    name, size = shared.choose_encoder(arguments, before.name, size or 0)
+    name, size = shared.choose_encoder(arguments, AUTO if is_chosen else before.name, size or 0)
     encoder = before._replace(
         name=name,
         image_size=size,

@@ -16,6 +16,7 @@ from owcd.encoders.names import (
     DEFAULT_FRAME,
     ENCODERS,
     PRESETS,
+    download_encoder,
     fitting_size,
 )
 from owcd.fileio.problems import count_of
@@ -72,10 +73,15 @@ def run(arguments: argparse.Namespace) -> None:
     if encoder == AUTO:
         with progress_reporter("Trying the encoders") as report:
             selection = collection.choose_encoder(
-                image_size=size, cache_dir=arguments.cache_dir, on_progress=report, **options
+                image_size=size,
+                cache_dir=arguments.cache_dir,
+                on_progress=report,
+                say=shared.say,
+                **options,
             )
         shared.say(selection.reason)
         encoder, size = selection.encoder, size and fitting_size(selection.encoder, size)
+    download_encoder(encoder, shared.say)
     with progress_reporter("Embedding") as report:
         embeddings = collection.embed(
             encoder, size, arguments.views, arguments.cache_dir, report, **options

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from owcd.discovery.fit.identity import identify, recognise
 from owcd.discovery.settings import Encoder
 from owcd.discovery.store.state import Batch, Catalogue, Detections, Place, Sheet, State
 from owcd.discovery.table import Table
-from owcd.encoders.names import AUTO, fitting_size
+from owcd.encoders.choice import Selection, choose_encoder
+from owcd.encoders.names import AUTO, download_encoder, fitting_size
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.runtimes import usual_precision
 from owcd.encoders.sources import in_threads
@@ -23,6 +24,7 @@ from owcd.photos.labels import PhotoSet, describe_unreadable
 from owcd.photos.origins import Origins
 from owcd.photos.regions import file_of
 
+Say = Callable[[str], None]
 Reporter = Callable[[str], AbstractContextManager[Progress | None]]
 
 
@@ -34,35 +36,38 @@ class Intake(NamedTuple):
 
 
 def settle_encoder(
-    photos: PhotoSet, wanted: Encoder, earlier: Table, progress: Reporter
-) -> tuple[Encoder, dict[str, Any] | None]:
+    photos: PhotoSet, wanted: Encoder, earlier: Table, say: Say, progress: Reporter
+) -> tuple[Encoder, Selection | None]:
     """Fill in what is left open. Also return how "auto" chose the encoder, if it did."""
-    from owcd.encoders.choice import choose_encoder
-
-    precision, choice = wanted.precision or usual_precision(), earlier.catalogue.encoder_choice
-    wanted = wanted._replace(precision=precision)
+    wanted = wanted._replace(precision=wanted.precision or usual_precision(wanted.name))
+    before, choice = earlier.settings.encoder, earlier.catalogue.encoder_choice
     if wanted.name != AUTO:
-        return wanted, choice if wanted.name == earlier.settings.encoder.name else None
-    # A choice that labels have made stands, or every further label could cost a whole new run.
-    if not (choice and choice["scores"]):
-        sequences = {
-            path: name for each in photos.origins.values() for path, name in each.sequences.items()
-        }
-        answers = {path: each.name for path, each in earlier.given.items() if not each.sheet}
-        labels = photos.labels | {path: name for path, name in answers.items() if name}
-        paths = [path for path in photos.paths if path in labels]
-        with progress("Trying the encoders") as on_progress:
-            choice = choose_encoder(
-                [photos.root / path for path in paths],
-                [labels[path] for path in paths],
-                groups=[sequences.get(path, file_of(path)) for path in paths],
-                image_size=wanted.image_size,
-                precision=precision,
-                frame=wanted.frame,
-                on_progress=on_progress,
-            )._asdict()
-    name, size = choice["encoder"], wanted.image_size
-    return wanted._replace(name=name, image_size=size and fitting_size(name, size)), choice
+        download_encoder(wanted.name, say)
+        return wanted, None
+    labels = photos.labels | {
+        path: each.name for path, each in earlier.given.items() if not each.sheet
+    }
+    sequences = {
+        path: name for each in photos.origins.values() for path, name in each.sequences.items()
+    }
+    with progress("Trying the encoders") as on_progress:
+        chosen = choose_encoder(
+            files=[photos.root / path for path in photos.paths],
+            labels=[labels.get(path, "") for path in photos.paths],
+            groups=[sequences.get(path, file_of(path)) for path in photos.paths],
+            earlier=choice,
+            say=say,
+            on_progress=on_progress,
+            image_size=wanted.image_size,
+            precision=wanted.precision,
+            frame=wanted.frame,
+        )
+    if chosen is not choice:
+        say(chosen.reason)
+    if before.id and chosen.encoder != before.name:
+        say(f"It takes the place of {before.name}. Your labels and named groups stay.")
+    name, size = chosen.encoder, wanted.image_size
+    return wanted._replace(name=name, image_size=size and fitting_size(name, size)), chosen
 
 
 def take_in(

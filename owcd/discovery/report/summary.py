@@ -45,7 +45,7 @@ def summarise(table: Table, features: np.ndarray, assigned: np.ndarray) -> dict[
         "image_size": settings.encoder.image_size,
         "precision": settings.encoder.precision,
         "frame": settings.encoder.frame,
-        "encoder_choice": catalogue.encoder_choice,
+        "encoder_choice": catalogue.encoder_choice and catalogue.encoder_choice._asdict(),
         "boxes": catalogue.boxes and count_boxes(catalogue.paths, catalogue.aside),
         "name_guesses": checks.guesses,
         "method": settings.method,

@@ -14,6 +14,7 @@ import numpy as np
 
 from owcd.discovery.edits import PhotoKey
 from owcd.discovery.settings import Settings
+from owcd.encoders.choice import Selection
 from owcd.errors import OwcdError
 from owcd.estimator.stored import FORMAT as ESTIMATOR_FORMAT
 from owcd.fileio.problems import Problem
@@ -107,7 +108,7 @@ class Catalogue:
     sheet_rows: dict[str, list[SheetRow]] = field(default_factory=dict)  # by the sheet's link
     labels_from: str = ""
     problems: Sequence[Problem] = ()
-    encoder_choice: dict[str, Any] | None = None  # how "auto" came to choose the encoder
+    encoder_choice: Selection | None = None  # unless the user has named the encoder
 
     @cached_property
     def paths(self) -> list[str]:

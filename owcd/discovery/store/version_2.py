@@ -9,6 +9,7 @@ from owcd.discovery.edits.decisions import outcomes
 from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.labels.sheets import CLASS_FOLDERS
 from owcd.discovery.store.version_1 import Stored, read_table
+from owcd.encoders.names import MOST_TRIED
 from owcd.fileio.cells import name_key
 from owcd.photos.regions import file_of
 
@@ -41,7 +42,7 @@ def upgrade_version_2(stored: Stored) -> Stored:
         "batches": [(batch["date"], batch["photos"]) for batch in old["batches"] or ()],
         "sheets": [_sheet(old, link) for link in old["origins"] or ()],
         "sheet_rows": defaultdict(list),
-        "encoder_choice": old["selection"],
+        "encoder_choice": (chosen := old["selection"]) and [*chosen.values(), MOST_TRIED],
     }
     for (path, photo), given in ledger.sheet_labels.items():
         if given.sheet != CLASS_FOLDERS:
