@@ -1,6 +1,5 @@
 """Class discovery on stored features, as a scikit-learn estimator."""
 
-import hashlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -9,20 +8,24 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import torch
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from owcd.clustering.auto import Collection
 from owcd.clustering.checks import require_few_columns, require_finite, require_varied
+from owcd.clustering.earlier import Earlier
+from owcd.clustering.familiarity import Familiarity
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import content_order
 from owcd.errors import OwcdError, OwcdWarning
 from owcd.estimator.first_pickles import arrays_of_first_pickle
 from owcd.estimator.fitted import Fitted, fit_model
-from owcd.estimator.labels import add_new_classes, encode_groups, encode_labels
+from owcd.estimator.labels import add_new_classes, encode_earlier, encode_groups, encode_labels
 from owcd.estimator.methods import LABEL_PREFIX, admit_method
 from owcd.estimator.stored import FORMAT
+from owcd.estimator.warm import Warm, fingerprint
 from owcd.fileio.problems import count_of
 
 BATCH_ROWS = 8192
@@ -45,8 +48,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     max_classes : int or None
         The most classes that an estimate may come to, known and new together.
     warm_start : bool
-        Keep what was learned without labels, so that a further fit to the same ``X`` is quick. The
-        result is that of a first fit.
+        Keep what was learned without labels, so that a further fit to the same ``X`` is quick. It
+        also starts from the last fit's classes, as long as that fit's labels and count still stand.
     verbose : bool or callable
         Print each step of a fit to stderr, or hand its description to this function.
 
@@ -55,7 +58,8 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     labels_ : array [N]
         The class of each training row. Given labels are kept.
     classes_ : array [K]
-        The known classes, sorted, and then the new ones, largest first.
+        The known classes, sorted, and then the new ones: those that were kept, and the others
+        from the largest down.
     n_classes_, n_known_classes_ : int
         K, and how many of those classes had labels.
     n_classes_range_ : (int, int)
@@ -89,11 +93,18 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         self.warm_start = warm_start
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, earlier: Any = None, kept: Any = ()
+    ) -> Self:
         """Learn from ``X [N, D]`` and ``y [N]``: numbers or text, with -1 or None for no label.
 
         ``groups [N]`` gives the rows of one burst, sequence or object the same value. Without it,
         ``"auto"`` looks for bursts itself; ``np.arange(N)`` says that there are none.
+
+        ``earlier [N]`` numbers the groups or classes that the last fit found, with -1 for a new
+        row. The fit starts from those, and changes them only on clear evidence. ``kept`` lists the
+        ones that a person has named. They stay classes of their own, and come first among the new
+        classes, in that order.
         """
         method = admit_method(self.method)
         features = self._validate(X, reset=True)
@@ -102,23 +113,32 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             groups = encode_groups(groups, len(features))
         elif self.method != "auto":  # the published methods take every row as it comes
             groups = np.arange(len(features))
-        wanted = self._wanted(len(known), labels)
+        num_kept = 0
+        if earlier is not None or len(kept):
+            earlier, num_kept = encode_earlier(earlier, kept, len(features))
+        wanted = self._wanted(len(known), num_kept, labels)
         require_varied(features)
         if self.method == "auto" or self.n_classes is None:
             require_few_columns(features)
 
         order = content_order(features, labels)
-        collection = self._collect(features[order])
-        study = collection.study(
+        warm, settings = self._warm_up(features, order), (method, wanted)
+        if earlier is None and (last := warm.earlier(settings, known, labels)) is not None:
+            earlier = encode_earlier(last, (), len(features))[0]
+        start = None
+        if earlier is not None and earlier.max() >= 0:
+            start = Earlier(torch.from_numpy(earlier[order]), num_kept)
+        study = warm.collection.study(
             labels=labels[order],
             groups=None if groups is None else groups[order],
             least_classes=wanted.exactly or 1,
             say=self._say,
         )
         self._say("Sorting the rows into classes")
-        fitted = fit_model(method, collection.sphere, study, labels[order], wanted)
+        fitted = fit_model(method, warm.collection.sphere, study, labels[order], wanted, start)
         fitted = fitted.for_rows(np.argsort(order))
         self._publish(fitted, add_new_classes(known, fitted.membership.shape[1]), len(known))
+        warm.remember(settings, known, labels, fitted.membership.argmax(axis=1))
         if doubt := self.count_warning():
             warnings.warn(doubt, OwcdWarning, stacklevel=2)
         return self
@@ -162,7 +182,17 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
 
         The result ``[N]`` lies between 0 and 1. A row below about 0.02 fits no class.
         """
-        return np.concatenate([self._fitted.score(batch) for batch in self._batches(X)])
+        check_is_fitted(self)
+        warm, familiarity = self.__dict__.get("_warm"), self._fitted.familiarity
+        is_warm = warm and warm.key[0] == fingerprint(self._validate(X, reset=False))
+        if not (warm and is_warm and isinstance(familiarity, Familiarity)):
+            return np.concatenate([self._fitted.score(batch) for batch in self._batches(X)])
+        # Nearly all of the work needs no labels, so it is done once for the training rows.
+        if warm.landscape is not familiarity.landscape:
+            batches = map(torch.from_numpy, self._batches(X))
+            warm.remoteness = [familiarity.landscape.remoteness(batch) for batch in batches]
+            warm.landscape = familiarity.landscape
+        return np.concatenate(list(map(familiarity.score, self._batches(X), warm.remoteness)))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the fitted model as plain arrays, which ``np.savez`` stores without pickle."""
@@ -225,21 +255,22 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         require_finite(features)
         return features
 
-    def _wanted(self, num_known: int, labels: np.ndarray) -> Wanted:
+    def _wanted(self, num_known: int, num_kept: int, labels: np.ndarray) -> Wanted:
         count, most, unlabelled = self.n_classes, self.max_classes, int((labels < 0).sum())
         for name, value in (("n_classes", count), ("max_classes", most)):
             if value is not None and not _is_whole_number(value, least=1):
                 raise OwcdError(f"{name} is a whole number from 1 up, or None, not {value!r}.")
-            if value is not None and value < num_known:
+            if value is not None and value < num_known + num_kept:
                 asked = count_of(value, "class was", "classes were")
                 raise OwcdError(
                     f"{'At most ' if name == 'max_classes' else ''}{asked} asked for, "
-                    f"but the labels already name {num_known}. "
+                    f"but the labels{' and the kept groups' if num_kept else ''} already name "
+                    f"{num_known + num_kept}. "
                     "The count covers known and new classes together."
                 )
         if count and most and count > most:
             raise OwcdError(f"n_classes is {count}, which is more than max_classes, {most}.")
-        if count and count > num_known + unlabelled:
+        if count and count > num_known + max(unlabelled, num_kept):
             raise OwcdError(
                 f"There are too few rows for {count} classes: the labels name "
                 f"{count_of(num_known, 'class', 'classes')}, and a label is missing on only "
@@ -247,20 +278,18 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             )
         return Wanted(exactly=count and int(count), at_most=most and int(most))
 
-    def _collect(self, features: np.ndarray) -> Collection:
-        """Return the rows as a collection. A warm start takes the last one, if it has them."""
+    def _warm_up(self, features: np.ndarray, order: np.ndarray) -> Warm:
+        """Collect the rows in that ``order [N]``. A warm start takes the last fit's, if it can."""
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
-        key = None
-        if self.warm_start:
-            key = hashlib.sha256(np.ascontiguousarray(features).data).digest(), features.shape, seed
-        last_key, collection = self.__dict__.pop("_warm", (None, None))
-        if key is None or key != last_key:
+        key = (fingerprint(features), seed) if self.warm_start else None
+        warm = self.__dict__.pop("_warm", None)
+        if warm is None or warm.key != key:
             if seed is None:
                 seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            collection = Collection(features, seed)
+            warm = Warm(key, Collection(features[order], seed))
         if self.warm_start:
-            self._warm = key, collection
-        return collection
+            self._warm = warm
+        return warm
 
     def _say(self, step: str) -> None:
         if callable(self.verbose):

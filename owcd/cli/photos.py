@@ -46,8 +46,8 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--encoder",
         metavar="NAME",
-        help="auto (default) chooses by your photos and labels; or dinov2-small, siglip-base, dinov2-base, a "
-        "timm model's name or a local path",
+        help="auto (default) chooses by your photos and labels; or dinov2-small, siglip-base, "
+        "dinov2-base, a timm model's name or a local path",
     )
     add_view_arguments(parser, usual_frame=DEFAULT_FRAME)
     size = parser.add_mutually_exclusive_group().add_argument

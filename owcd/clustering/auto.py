@@ -9,6 +9,7 @@ from torch import Tensor
 
 from owcd.clustering.bursts import Bursts
 from owcd.clustering.classifier import Classifier, Neighbours
+from owcd.clustering.earlier import Earlier
 from owcd.clustering.familiarity import Familiarity, Reference
 from owcd.clustering.geometry import Geometry
 from owcd.clustering.kernel import KnownClasses, fit_known_classes
@@ -99,9 +100,10 @@ class Study(NamedTuple):
     tuning: Tuning
 
     @torch.no_grad()
-    def find_classes(self, wanted: Wanted) -> Solution:
+    def find_classes(self, wanted: Wanted, earlier: Earlier | None = None) -> Solution:
+        """``earlier`` is that of the subjects."""
         labels = self.subjects.labels
-        return solve(self.geometry, labels, self.known, wanted, self.seed, self.tuning)
+        return solve(self.geometry, labels, self.known, wanted, earlier, self.seed, self.tuning)
 
     def calibrated(self, solution: Solution) -> Tensor:
         """Return the subjects' membership ``[S, K]`` as chances of being right."""

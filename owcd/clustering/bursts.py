@@ -24,8 +24,7 @@ WIDEST_BURST = 0.2  # the mean distance between its frames
 CLEARANCE = 2.0  # all else lies this many times as far away
 WIDENING = 3.0  # at most, from the bursts within a clump to the clump
 COPY = 1e-4  # a distance that only copies of one photo have
-LEAST_BURSTS = 10  # fewer tight clumps than this, or fewer subjects, are more likely classes
-LEAST_SUBJECTS = 30
+LEAST_SUBJECTS = 30  # fewer are more likely classes
 LOOSE_LINKS = (0.3, 0.4, 0.5, 0.6)  # relative to the distance of the farthest neighbour
 LABELLED_TOGETHER = 0.8
 UNLIKE = 0.6  # a frame that lies farther from all others in its group shows something else
@@ -49,7 +48,7 @@ class Bursts:
         if self._features.shape[1] <= NARROW or len(labels) <= LEAST_SUBJECTS:
             return np.arange(len(labels))
         bursts = self._tight
-        if (np.bincount(bursts) > 1).sum() < LEAST_BURSTS or _are_classes(bursts, labels):
+        if _are_classes(bursts, labels):
             bursts = np.arange(len(labels))
         for loose in self._loose:
             clumps = join_groups(bursts, loose)
@@ -129,11 +128,11 @@ class Bursts:
     ) -> bool:
         """Tell whether labels fill what ``clumps`` add to ``bursts``, and stop at their edges."""
         given = labels >= 0
-        added = _num_alike(clumps) - _num_alike(bursts)
+        added = num_alike(clumps) - num_alike(bursts)
         judged = given & (added > 0)
         if len(np.unique(clumps[judged])) < 5:
             return False
-        labelled_alike = _num_alike(clumps, labels) - _num_alike(bursts, labels)
+        labelled_alike = num_alike(clumps, labels) - num_alike(bursts, labels)
         mates = labelled_alike[judged] / added[judged]
         near = self._neighbours[0][given]
         outside = near[clumps[near] != clumps[given, None]]
@@ -157,11 +156,10 @@ def members_by_group(groups: np.ndarray) -> list[np.ndarray]:
     return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
 
 
-def _num_alike(*columns: np.ndarray) -> np.ndarray:
-    """Return how many rows agree with each row in all of the ``columns [N]``."""
-    kinds = np.ravel_multi_index(
-        [each + 1 for each in columns], [each.max() + 2 for each in columns]
-    )
+def num_alike(*columns: np.ndarray) -> np.ndarray:
+    """Return how many rows agree with each row in all of the ``columns [N]``, from -1 up."""
+    shape = [each.max() + 2 for each in columns]
+    kinds = np.ravel_multi_index([each + 1 for each in columns], shape)
     _, inverse, counts = np.unique(kinds, return_inverse=True, return_counts=True)
     return counts[inverse]
 
@@ -172,8 +170,16 @@ def _components(starts: np.ndarray, ends: np.ndarray, num_rows: int) -> np.ndarr
 
 
 def _are_classes(clumps: np.ndarray, labels: np.ndarray) -> bool:
-    """Tell whether most known classes have all their labels in one clump, among unlabelled rows."""
+    """Tell whether most known classes have all their labels in one clump, among unlabelled rows.
+
+    Where the labels cannot tell, bursts are many and short, and classes few and large.
+    """
+    sizes = np.bincount(clumps)
+    if (sizes > 1).sum() < LEAST_SUBJECTS / 3:
+        return True
     is_open = np.bincount(clumps, labels < 0) > 0
     homes = [np.unique(clumps[members]) for members in members_by_group(labels + 1)]
     homes = homes[1:] if (labels < 0).sum() > 1 else homes
+    if not homes:
+        return bool(len(sizes) < 4 * np.median(sizes))
     return 2 * sum(len(home) == 1 and is_open[home[0]] for home in homes) > len(homes)

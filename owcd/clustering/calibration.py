@@ -17,7 +17,7 @@ RIVAL_POWER = 0.25  # flattens the other classes' shares
 
 
 class Calibration(NamedTuple):
-    label_counts: Tensor  # [K_o]
+    label_counts: Tensor  # [K_o], or empty to judge all classes as new ones
     kernel_weight: Tensor  # a scalar, by which `Hints.known` was multiplied
     is_clear: Tensor  # a scalar: whether the classes lie so far apart that nothing is in doubt
 

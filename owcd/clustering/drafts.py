@@ -6,9 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from owcd.clustering.count import ClassCount
 from owcd.clustering.geometry import Geometry
-from owcd.clustering.grain import Grain
 from owcd.clustering.hierarchy import SIZE_POWER
 from owcd.clustering.novelty import shortage
 from owcd.clustering.pieces import Pieces
@@ -22,11 +20,10 @@ class Drafts(NamedTuple):
     of_row: Tensor  # [N]; the known classes come first
     tree: MergeTree
 
-    def estimate(self, geometry: Geometry, grain: Grain, tuning: Tuning) -> ClassCount:
-        """Return how many classes are left at the height of the ``grain``, and at its limits."""
-        grains = np.array([grain.best, grain.coarsest, grain.finest]) + tuning.grain_shift
-        heights = [geometry.hierarchy.height_at(each) + tuning.allowance for each in grains]
-        return ClassCount(*self.tree.count_at(np.array(heights)).tolist())
+    def estimate(self, geometry: Geometry, grain: float, tuning: Tuning) -> int:
+        """Return how many classes are left at the height of the ``grain``."""
+        height = geometry.hierarchy.height_at(grain + tuning.grain_shift) + tuning.allowance
+        return int(self.tree.count_at(height))
 
     def merge(self, count: int) -> Tensor:
         """Return each row's class ``[N]``, once ``count`` of them are left."""

@@ -12,6 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from owcd.clustering.geometry import Geometry
+from owcd.clustering.kernel import CHUNK_ROWS
 from owcd.clustering.pieces import in_turn
 from owcd.clustering.space import Space
 from owcd.ops.kmeans import class_sums
@@ -21,7 +22,6 @@ MOST_REFERENCE_ROWS = 5000
 SAMPLE_ROWS = 1500  # that set the scale of the score
 CROWDING_POWER = 0.6  # how far a distance is judged by those that are usual at its other end
 SAME_ROW = 2e-6  # a distance that only a row's own copy has
-CHUNK_ROWS = 1024
 
 
 class Landscape(NamedTuple):
@@ -86,11 +86,10 @@ class Familiarity(NamedTuple):
         strangeness = (signs / spreads).sum(dim=1).sort().values
         return cls(reference.landscape, F.normalize(sums, dim=1), spreads, strangeness)
 
-    def score(self, features: np.ndarray, _classify: object) -> np.ndarray:
-        """Return the share of fitted rows that look stranger than each row: ``[N, D] -> [N]``."""
+    def score(self, features: np.ndarray, remoteness: Tensor) -> np.ndarray:
+        """Return the share ``[N]`` of fitted rows that look stranger than ``features [N, D]``."""
         rows = torch.from_numpy(features)
-        cosines = self.landscape.space(rows) @ self.means.to(rows.dtype).T
-        signs = _signs(self.landscape.remoteness(rows), cosines)
+        signs = _signs(remoteness, self.landscape.space(rows) @ self.means.to(rows.dtype).T)
         strangeness, usual = (signs / self.spreads).sum(dim=1).numpy(), self.strangeness.numpy()
         shares = np.linspace(1, 0, len(usual) + 1)[:-1]
         # The score goes on falling beyond the strangest fitted row, so strangers keep an order.

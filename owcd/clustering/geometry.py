@@ -16,6 +16,7 @@ from owcd.clustering.links import Links
 from owcd.clustering.pieces import Pieces
 from owcd.clustering.space import Space, centred_directions
 from owcd.clustering.tuning import Tuning
+from owcd.ops.kmeans import class_sums
 from owcd.ops.neighbours import nearest_neighbours
 
 SAMPLE_ROWS = 10_000  # from which the space is learned
@@ -68,3 +69,10 @@ class Geometry(NamedTuple):
         pieces = Pieces.gather(even, torch.from_numpy(hierarchy.trees[0].piece_of_row))
         islands = island_cuts(even, pieces)
         return cls(features, space, directions, links, smooth, hierarchy, shape, islands)
+
+    def typicality(self, classes: Tensor) -> Tensor:
+        """Return the share ``[N]`` of each row's class that lies no nearer to its middle."""
+        sums, sizes = class_sums(self.smooth, classes, int(classes.max()) + 1)
+        cosines = (self.smooth * F.normalize(sums, dim=1)[classes]).sum(dim=1)
+        ranks = np.lexsort([cosines.numpy(), classes.numpy()]).argsort()
+        return 1 - (sizes.cumsum(dim=0)[classes] - 1 - torch.from_numpy(ranks)) / sizes[classes]

@@ -16,7 +16,6 @@ from owcd.clustering.hierarchy import Hierarchy
 from owcd.clustering.pieces import members_of
 from owcd.clustering.tuning import ShapeWeights, Tuning
 
-RANGE_TEMPERATURE = 3.0
 RATE_OFFSET = 0.3  # label rates are measured a little below the grain, where clusters are purer
 
 
@@ -57,8 +56,6 @@ class TreeShape(NamedTuple):
 
 class Grain(NamedTuple):
     best: float
-    coarsest: float  # that is still plausible
-    finest: float
     label_rates: np.ndarray  # [K_o]: the share of each known class that seems to be labelled
 
 
@@ -78,16 +75,11 @@ def choose_grain(
     if len(totals):  # there is seldom much less to be found than is known already
         evidence += tuning.few_clusters * np.minimum(grains - np.log(2 * len(totals)), 0)
 
-    def quantile(share: float, temperature: float) -> float:
-        weights = softmax(evidence / temperature)
-        return float(np.interp(share, weights.cumsum() - weights / 2, grains))
-
-    best = quantile(0.5, temperature=1)
+    chances = softmax(evidence)
+    best = float(np.interp(0.5, chances.cumsum() - chances / 2, grains))
     levels = hierarchy.around(best + RATE_OFFSET)
     return Grain(
         best=best,
-        coarsest=min(best, quantile(0.05, RANGE_TEMPERATURE)),
-        finest=max(best, quantile(0.95, RANGE_TEMPERATURE)),
         label_rates=np.array(list(levels.values())) @ precision[list(levels)],
     )
 

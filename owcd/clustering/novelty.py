@@ -17,6 +17,7 @@ from owcd.clustering.tuning import USUAL_LABELS, Tuning
 NEW_CLASS_RATE = 0.2  # labelled rows that stray into a new class, relative to a known one
 POOLED_LABELS = 3  # the weight of all classes' mean in an estimate for one class
 SMOOTHING_STEPS = 3
+ENOUGH_ROWS = 400
 
 
 def novelty_odds(
@@ -47,6 +48,9 @@ def novelty_odds(
     odds += _missing_labels(geometry.hierarchy, given, rates, grain.best, tuning)
     # A class with a label or two draws rows from far around, and most of them wrongly.
     odds += tuning.few_labels * np.log(USUAL_LABELS / totals).clip(0)[likeliest]
+    # In a small collection with few labels, no region is large enough for its lack to stand out.
+    scarcity = np.log2([ENOUGH_ROWS / len(labels), USUAL_LABELS / totals.mean()]).clip(0, 1)
+    odds += tuning.few_rows * scarcity.prod()
     return torch.from_numpy(odds).float()
 
 

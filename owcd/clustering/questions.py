@@ -1,7 +1,8 @@
 """Choose the rows whose labels would teach the most.
 
 First comes the most typical row of each new class, since one answer names it. Then come close
-calls, each chosen for how many other close calls its answer would settle.
+calls, each chosen for how many other close calls its answer would settle, in turn with the rows
+that fit no known class. Those are where a rare class hides.
 """
 
 import numpy as np
@@ -11,11 +12,11 @@ from torch import Tensor
 
 from owcd.clustering.geometry import Geometry
 from owcd.clustering.kernel import RIDGE, KnownClasses
-from owcd.ops.kmeans import class_sums
 
 CANDIDATES = 800  # the closest calls, among which the first questions are chosen
 WEIGHED = 150  # questions that are chosen one by one; the others follow by closeness alone
 MARGIN_SCALE = 4
+MOST_STRAYS, STRAYS_PER_CALL = 20, 3
 
 
 def order_questions(
@@ -29,22 +30,34 @@ def order_questions(
     open_rows = shuffled[labels[shuffled] < 0]
     ranked = open_rows[closeness[open_rows].argsort(descending=True, stable=True)]
 
-    typical = _typical_of_new_classes(geometry.smooth, membership, int(labels.max()) + 1)
+    typical = _typical_of_new_classes(geometry, membership.argmax(dim=1), int(labels.max()) + 1)
     candidates = _without_repeats(typical[:WEIGHED], ranked[:CANDIDATES])
     covariance = known.covariance(geometry.features[candidates], geometry.directions[candidates])
     weighed = _most_settling(covariance.numpy(), closeness[candidates].numpy(), len(typical))
-    return _without_repeats(typical, candidates[weighed], ranked)
+    close_calls = candidates[weighed][len(typical) :]
+    # That a row fits no class says little until the classes have many labels.
+    usual_labels = int((labels >= 0).sum()) // max(1, known.scores.shape[1])
+    strays = _fitting_nothing(geometry, known, open_rows)[: min(MOST_STRAYS, usual_labels // 2)]
+    turns = torch.cat([torch.arange(len(strays)), STRAYS_PER_CALL * torch.arange(len(close_calls))])
+    mixed = torch.cat([strays, close_calls])[turns.argsort(stable=True)]
+    return _without_repeats(typical, mixed, ranked)
 
 
-def _typical_of_new_classes(smooth: Tensor, membership: Tensor, num_known: int) -> Tensor:
+def _fitting_nothing(geometry: Geometry, known: KnownClasses, rows: Tensor) -> Tensor:
+    """Return those of ``rows`` that score least for all classes, and lie far from every label."""
+    if not known.scores.shape[1] or not len(rows):
+        return rows[:0]
+    rows = rows[known.scores[rows].norm(dim=1).argsort(stable=True)[:CANDIDATES]]
+    nearness = known.kernel.compare(geometry.features[rows], geometry.directions[rows])[0].amax(
+        dim=1
+    )
+    return rows[(known.scores[rows].norm(dim=1) * nearness).argsort(stable=True)]
+
+
+def _typical_of_new_classes(geometry: Geometry, classes: Tensor, num_known: int) -> Tensor:
     """Return one row of each new class that has any, from the largest class down."""
-    confidence, classes = membership.max(dim=1)
-    sums, sizes = class_sums(smooth, classes, membership.shape[1])
-    centrality = confidence * (smooth * F.normalize(sums, dim=1)[classes]).sum(dim=1)
-    order = centrality.argsort(descending=True, stable=True)
-    found, first = (torch.from_numpy(each) for each in np.unique(classes[order], return_index=True))
-    is_new = found >= num_known
-    return order[first][is_new][sizes[found][is_new].argsort(descending=True, stable=True)]
+    rows = ((geometry.typicality(classes) == 1) & (classes >= num_known)).nonzero().flatten()
+    return rows[classes.bincount()[classes[rows]].argsort(descending=True, stable=True)]
 
 
 def _most_settling(covariance: np.ndarray, closeness: np.ndarray, num_fixed: int) -> list[int]:

@@ -66,8 +66,12 @@ def refine(
     hints: Hints,
     rounds: int,
     tuning: Tuning,
+    holds: Tensor | None = None,
 ) -> Refined:
-    """Refine the ``count`` classes ``start [N]``, holding ``labels [N]`` fixed."""
+    """Refine the ``count`` classes ``start [N]``, holding ``labels [N]`` fixed.
+
+    ``holds [N]`` is the lead in log-odds that another class needs in order to take a row.
+    """
     given, num_known = (labels >= 0).nonzero().flatten(), hints.known.shape[1]
     # Tables of this size set the peak of memory, and `one_hot` would make one of twice the bytes.
     membership = torch.zeros(len(start), count).scatter_(1, start[:, None], 1)
@@ -110,6 +114,8 @@ def refine(
         floor = len(rows) / (10 * max(num_known, 1))
         known_biases = tuning.known_size_weight * (counts[:num_known] + floor).log()
         hints.add_to(logits.add_(biases), known_biases)
+        if holds is not None and step < rounds - 1:  # the last round tells how sure the rows are
+            logits.scatter_add_(1, start[:, None], holds[:, None])
         del membership
         # The floor keeps out denormal numbers, which slow a matrix product many times over.
         membership = logits.sub_(logits.amax(dim=1, keepdim=True)).clamp_min_(-40).softmax(dim=1)
@@ -119,6 +125,11 @@ def refine(
         membership.lerp_(geometry.links.average(membership), tuning.vote)
         membership[given] = fixed
 
+    if holds is not None:  # a row that is held against its likeliest class is a close call
+        top, own = membership.amax(dim=1, keepdim=True), membership.gather(1, start[:, None])
+        stays = (own < top) & (own * holds[:, None].exp() > top)
+        membership.scatter_(1, start[:, None], torch.where(stays, 1.01 * top, own))
+        membership /= membership.sum(dim=1, keepdim=True)
     weights = sharpness * F.normalize(sums, dim=1)
     mixture = Mixture(centre + offset, matrix, height, weights, biases, known_biases)
     return Refined(membership, mixture, claimed)

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from owcd.clustering.bursts import join_groups, members_by_group
+from owcd.clustering.bursts import join_groups, members_by_group, num_alike
 from owcd.ops.kmeans import class_sums
 
 ODD_FRAME = 0.003  # the chance that a frame is not of its burst's class, before one has seen it
@@ -42,11 +42,19 @@ class Subjects(NamedTuple):
             return features
         return F.normalize(class_sums(features, self.of_row, len(self.labels))[0], dim=1)
 
+    def commonest(self, values: Tensor) -> Tensor:
+        """Return each subject's commonest of ``values [N]``, and -1 only where it has no other."""
+        votes = num_alike(self.of_row.numpy(), values.numpy()) * (values.numpy() >= 0)
+        return values[self._best_rows(torch.from_numpy(votes))]
+
     def typical_rows(self, features: Tensor, means: Tensor) -> Tensor:
         """Return the row ``[S]`` that lies nearest to each of the subjects' ``means [S, D]``."""
         if len(means) == len(features):
             return torch.arange(len(features))
-        order = (features * means[self.of_row]).sum(dim=1).argsort(descending=True, stable=True)
+        return self._best_rows((features * means[self.of_row]).sum(dim=1))
+
+    def _best_rows(self, merits: Tensor) -> Tensor:
+        order = merits.argsort(descending=True, stable=True)
         return order[np.unique(self.of_row[order].numpy(), return_index=True)[1]]
 
 

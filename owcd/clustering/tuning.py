@@ -1,6 +1,7 @@
 """The one setting of ``method="auto"``. Other values serve the ablation in ``docs/auto.md``.
 
 The numbers were searched together, for accuracy over many collections and ways of labelling them.
+``tools/tune_auto.py`` carries that search on.
 """
 
 import math
@@ -39,6 +40,7 @@ class Tuning(NamedTuple):
     hard_labels: float = 7.7
     label_gap: float = 2
     few_labels: float = 0.44
+    few_rows: float = 1.5
     shortage: float = 0.73
     sparseness: float = 0.77
     void: float = 0.73

@@ -17,7 +17,8 @@ from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
 from owcd.discovery.fit.identity import features_of
 from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, take_in
-from owcd.discovery.fit.rows import find_anchors, fingerprint
+from owcd.discovery.fit.rows import fingerprint, pinned_rows
+from owcd.discovery.fit.start import kept_rows
 from owcd.discovery.settings import Settings
 from owcd.discovery.store.folder import Folder, pack
 from owcd.discovery.store.state import State
@@ -95,7 +96,7 @@ class Steps:
         if (
             not table.has_model
             or not set(table.model.taught) <= set(table.taught)
-            or (dissolved and dissolved & find_anchors(table, self.features(), table.bursts).keys())
+            or (dissolved and dissolved & {*kept_rows(table), *pinned_rows(table)})
         ):
             self._fit()
         elif table.model.marks is None:

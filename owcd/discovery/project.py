@@ -77,6 +77,7 @@ class Project:
 
         The id of a group, such as "new-02", puts them in that group. If the prediction was in
         sight, ``basis`` says whether it was "confirmed", or the label was "chosen" or "kept".
+        A photo that was "moved" out of a group as a stray does not give that group its name.
         """
         if basis not in ("", *BASES):
             raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")

@@ -22,6 +22,7 @@ from owcd.photos.label_formats.records import MODEL, PERSON
 from owcd.photos.regions import Box, file_of, split_box
 
 SURE_CONFIDENCE = 0.7
+MOST_CONFIDENCE = 0.999  # of the model, so that 1 marks a person's label
 LEAST_COHESION = 0.83  # below it, a group is flagged as mixed
 
 
@@ -266,7 +267,7 @@ class Table:
             elif confidence < SURE_CONFIDENCE:
                 notes.append(f"could be {_in_words(piles[rival])}")
             unsure = is_strange or confidence < SURE_CONFIDENCE
-            rounded, note = round(confidence, 3), "; ".join(notes)
+            rounded, note = min(round(confidence, 3), MOST_CONFIDENCE), "; ".join(notes)
             rows.append(Row(path, pile.label, kind, rounded, unsure, group, note, is_strange))
         return rows
 

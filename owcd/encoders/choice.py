@@ -60,7 +60,7 @@ def choose_encoder(
     the work is not done twice. ``options`` are those of `embed_files`.
     """
     rows = draw_sample(labels, groups)
-    if earlier and earlier.labels is not None and len(rows) < max(2 * earlier.labels, 1):
+    if earlier and not is_due(earlier, labels, groups):
         return earlier
     at_hand, fault = [], None
     for name in CANDIDATES:
@@ -100,6 +100,11 @@ def choose_encoder(
     )._replace(labels=len(rows))
 
 
+def is_due(earlier: Selection, labels: Sequence[str], groups: Sequence[str] | None = None) -> bool:
+    """Tell whether there is enough to choose by again."""
+    return earlier.labels is None or len(draw_sample(labels, groups)) >= max(2 * earlier.labels, 1)
+
+
 def choose_by_features(
     labelled: Mapping[str, np.ndarray],
     labels: Sequence[str],
@@ -134,7 +139,7 @@ def choose_by_features(
         for name, (accuracy, losses) in scores.items()
     }
     told = ", ".join(f"{name} {score.accuracy:.0f}%" for name, score in scores.items())
-    reason = f"The encoder is {best}. {verdict} Of {len(truth)} labels, hidden in turns, they got right: {told}."
+    reason = f"The encoder is {best}. {verdict} Right on {len(truth)} hidden labels: {told}."
     return Selection(best, reason, figures, labels=len(truth))
 
 

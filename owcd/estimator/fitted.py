@@ -10,12 +10,14 @@ from owcd.clustering.arrays import flatten, prefixed, restore, under
 from owcd.clustering.auto import Study
 from owcd.clustering.classifier import Classifier
 from owcd.clustering.count import ClassCount
+from owcd.clustering.earlier import Earlier
 from owcd.clustering.familiarity import Familiarity
 from owcd.clustering.solving import Wanted
 from owcd.clustering.sphere import Sphere
 from owcd.clustering.typicality import Typicality
 from owcd.estimator.stored import FORMAT
 
+LEAST_DOUBT = 0.002  # in a row that has no label
 _PARTS = ("sphere", "classifier", "familiarity")
 _FAMILIARITIES: dict[str, Any] = {"landscape": Familiarity, "typicality": Typicality}
 
@@ -41,7 +43,10 @@ class Fitted(NamedTuple):
 
     def score(self, unit: np.ndarray) -> np.ndarray:
         """``[N, D] -> [N]``."""
-        return self.familiarity.score(unit, self.classify)
+        if isinstance(self.familiarity, Typicality):
+            return self.familiarity.score(unit, self.classify)
+        remoteness = self.familiarity.landscape.remoteness(torch.from_numpy(unit))
+        return self.familiarity.score(unit, remoteness)
 
     def for_rows(self, order: np.ndarray) -> "Fitted":
         """Return the model with its rows in another ``order [N]``."""
@@ -73,27 +78,37 @@ class Fitted(NamedTuple):
 
 
 def fit_model(
-    method: str, sphere: Sphere, study: Study, labels: np.ndarray, wanted: Wanted
+    method: str,
+    sphere: Sphere,
+    study: Study,
+    labels: np.ndarray,
+    wanted: Wanted,
+    earlier: Earlier | None = None,
 ) -> Fitted:
     """Run ``method`` on the subjects of a ``study``, whose rows have ``labels [N]``."""
+    if earlier:
+        earlier = earlier._replace(groups=study.subjects.commonest(earlier.groups))
     if method == "auto":
-        solution = study.find_classes(wanted)
+        solution = study.find_classes(wanted, earlier)
         count, classifier = solution.count, study.classifier(solution)
         of_subjects = study.calibrated(solution)
         most_borne, cohesion = solution.most_borne, study.cohesion(solution)
         membership = study.row_membership(of_subjects, classifier.without_vote().predict_proba)
     else:
-        count, classifier = _fit_published(method, study, wanted)
+        count, classifier = _fit_published(method, study, wanted, earlier)
         of_subjects = torch.tensor(classifier.predict_proba(study.geometry.features.numpy()))
         most_borne, cohesion = count.high, torch.full((count.count,), torch.nan)
         membership = study.row_membership(of_subjects, classifier.predict_proba)
 
-    rows, given, num_known = membership.numpy(), labels >= 0, labels.max() + 1
+    # Only a person's label is certain, even where there is no other class for a row to be in.
+    rows = membership.mul_(1 - LEAST_DOUBT).add_(LEAST_DOUBT / count.count).numpy()
+    np.minimum(rows, 1 - 1e-6, out=rows)
+    given, num_named = labels >= 0, labels.max() + 1 + (earlier.num_kept if earlier else 0)
     rows[given] = 0
     rows[given, labels[given]] = 1
     sizes = np.bincount(rows.argmax(axis=1), minlength=count.count)
-    new = num_known + np.argsort(-sizes[num_known:], kind="stable")
-    columns = np.concatenate([np.arange(num_known), new])
+    new = num_named + np.argsort(-sizes[num_named:], kind="stable")
+    columns = np.concatenate([np.arange(num_named), new])
     # Further frames of a burst teach least, so they come after one frame of every burst.
     first = study.questions(of_subjects).numpy()
     further = np.setdiff1d(np.flatnonzero(~given), first)
@@ -115,14 +130,23 @@ def fit_model(
     )
 
 
-def _fit_published(method: str, study: Study, wanted: Wanted) -> tuple[ClassCount, Any]:
+def _fit_published(
+    method: str, study: Study, wanted: Wanted, earlier: Earlier | None
+) -> tuple[ClassCount, Any]:
     from owcd.estimator.adapter import fit_adapter
 
     if wanted.exactly:
         count = ClassCount(wanted.exactly, wanted.exactly, wanted.exactly)
     else:
-        count = study.find_classes(wanted).count
-    features, labels = study.geometry.features.numpy(), study.subjects.labels.numpy()
+        count = study.find_classes(wanted, earlier if earlier and earlier.num_kept else None).count
+    features, labels = study.geometry.features.numpy(), study.subjects.labels.numpy().copy()
+    if earlier:  # half of a kept group's rows hold it, and the others show how sure that is
+        random, num_known = np.random.default_rng(study.seed), labels.max() + 1
+        for group in range(earlier.num_kept):
+            rows = random.permutation(
+                np.flatnonzero((earlier.groups.numpy() == group) & (labels < 0))
+            )
+            labels[rows[::2]] = num_known + group
     return count, fit_adapter(method, features, labels, count.count, study.seed)
 
 

@@ -69,3 +69,20 @@ def encode_groups(groups: Any, num_rows: int) -> np.ndarray:
         for row, value in enumerate(values.ravel().tolist())
     ]
     return np.unique(numbers, return_inverse=True)[1]
+
+
+def encode_earlier(earlier: Any, kept: Any, num_rows: int) -> tuple[np.ndarray, int]:
+    """Return the groups ``[N]`` as -1 or from 0 up, the ``kept`` ones first, and their number."""
+    values, kept = np.asarray(np.full(num_rows, -1) if earlier is None else earlier), list(kept)
+    if values.shape != (num_rows,) or values.dtype.kind not in "iu" or values.min() < -1:
+        raise OwcdError(
+            f"earlier takes a whole number for each of the {count_of(num_rows, 'row')}, and -1 for "
+            f"a new row. It has the shape {values.shape} and the type {values.dtype}."
+        )
+    groups, first_rows, inverse = np.unique(values, return_index=True, return_inverse=True)
+    if len(set(kept)) < len(kept) or not set(kept) <= set(groups.tolist()) - {-1}:
+        raise OwcdError(f"kept lists groups of earlier, each of them once, and {kept} does not.")
+    # Going by the rows, and not by the groups' own numbers, makes those numbers mere names.
+    others = [group for group in groups[np.argsort(first_rows)].tolist() if group >= 0]
+    numbers = {group: number for number, group in enumerate(dict.fromkeys([*kept, *others]))}
+    return np.array([numbers.get(group, -1) for group in groups.tolist()])[inverse], len(kept)

@@ -76,7 +76,7 @@ def _serve(end: socket.socket, prepare: Callable[[], object] | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
-        os.nice(19)
+        os.nice(10)  # at 19, any other busy program would bring the fit to a standstill
     if prepare is not None:
         prepare()
     connection = _Line(end)

@@ -140,11 +140,15 @@ def test_a_run_of_the_same_mistake_does_not_vouch_for_itself():
     assert set(run) <= set(np.argsort(-doubt)[:6]) and (doubt[run] > 0).all()
 
 
-def test_a_warm_fit_builds_no_geometry_and_equals_a_cold_one(fitted, monkeypatch):
+def test_a_warm_fit_builds_no_geometry_and_a_fresh_estimator_repeats_it(fitted, monkeypatch):
     cold, labels = fitted
-    model = CategoryDiscovery(warm_start=True).fit(FEATURES, some_labels(TRUTH, 4))
+    few = some_labels(TRUTH, 4)
+    model = CategoryDiscovery(warm_start=True).fit(FEATURES, few)
+    repeated = CategoryDiscovery().fit(FEATURES, labels, earlier=7 * model.labels_)
     with monkeypatch.context() as patch:
         patch.setattr(Geometry, "build", None)
+        np.testing.assert_array_equal(model.fit(FEATURES, labels).membership_, repeated.membership_)
+        model.fit(FEATURES, np.where(labels < 0, TRUTH, -1))  # labels that are then taken back
         np.testing.assert_array_equal(model.fit(FEATURES, labels).membership_, cold.membership_)
     assert len(model.fit(FEATURES[:200], labels[:200]).labels_) == 200
 
@@ -212,3 +216,19 @@ def test_far_more_columns_than_rows():
     model = CategoryDiscovery().fit(features, some_labels(truth, 8, known=2))
     assert adjusted_rand_score(truth, model.labels_) == 1
     np.testing.assert_array_equal(model.predict(features), model.labels_)
+
+
+def test_a_few_dozen_tight_classes_without_labels_are_not_taken_for_bursts():
+    random = np.random.default_rng(0)
+    truth = np.repeat(np.arange(30), 20)
+    features = random.normal(size=(30, 32))[truth] + random.normal(scale=0.1, size=(600, 32))
+    assert adjusted_rand_score(truth, CategoryDiscovery().fit_predict(features)) > 0.95
+
+
+def test_rows_that_fit_nothing_are_asked_about():
+    random = np.random.default_rng(0)
+    rows = np.flatnonzero((TRUTH[:900] == 1) | (TRUTH[:900] > 6))
+    stray = FEATURES[rows[0]] + 8 * random.normal(size=64)
+    labels = np.append(np.where(np.arange(len(rows)) % 2, TRUTH[rows], -1), -1)
+    model = CategoryDiscovery(n_classes=4).fit(np.vstack([FEATURES[rows], stray]), labels)
+    assert model.suggest(1) == len(rows)

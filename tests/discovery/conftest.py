@@ -5,7 +5,9 @@ import json
 import os
 import shutil
 import zlib
+from unittest.mock import Mock
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -14,7 +16,7 @@ from selenium import webdriver
 
 from owcd.cli.main import main
 from owcd.discovery.fit import layout
-from owcd.encoders import network
+from owcd.encoders import names, network
 from owcd.fileio.tables import unescape_cell, write_csv
 
 SIDE = 4
@@ -32,16 +34,16 @@ class Survey:
         self.sheet, self.encoder = folder / "labels.csv", folder.parent / "encoder.bin"
         self.encoder.write_text("stand-in")
 
-    def add(self, kind, count, place=""):
+    def add(self, kind, count, place="", grain=12):
         pattern = np.random.default_rng(zlib.crc32(kind.encode())).uniform(40, 215, (SIDE, SIDE, 3))
         noise = np.random.default_rng(zlib.crc32((place + kind + "noise").encode()))
         (self.photos / place).mkdir(parents=True, exist_ok=True)
         for number in range(count):
-            pixels = (pattern + noise.normal(0, 12, pattern.shape)).clip(0, 255).astype(np.uint8)
+            pixels = (pattern + noise.normal(0, grain, pattern.shape)).clip(0, 255).astype(np.uint8)
             Image.fromarray(pixels).save(self.photos / place / f"{kind}_{number}.png")
 
-    def label(self, **names):
-        rows = [(f"{kind}_{at}.png", name) for kind, name in names.items() for at in range(8)]
+    def label(self, **classes):
+        rows = [(f"{kind}_{at}.png", name) for kind, name in classes.items() for at in range(8)]
         write_csv(self.sheet, ("file", "species"), rows)
 
     def run(self, *words):
@@ -100,11 +102,14 @@ def use_stand_in(monkeypatch, folder):
 
 
 def use_stand_in_as_default(monkeypatch, folder):
-    """Also serve commands that name no encoder, which would download the default one."""
+    """Also serve commands that name no encoder, as on a computer that has one and no network."""
     use_stand_in(monkeypatch, folder)
     weights = folder / "cache/weights/facebook/dinov2-small/model.safetensors"
     weights.parent.mkdir(parents=True)
     weights.write_text("stand-in")
+    monkeypatch.setattr(names, "has_vnni", lambda: False)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *words: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", Mock(side_effect=ConnectionError))
 
 
 @pytest.fixture(scope="session")

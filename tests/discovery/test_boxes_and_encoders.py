@@ -13,7 +13,7 @@ from owcd.discovery.fit import guesses
 from owcd.encoders import choice, collections, embed_files, network
 from owcd.errors import OwcdError
 from owcd.photos.name_lists import read_names
-from tests.discovery.conftest import SIDE, Survey
+from tests.discovery.conftest import SIDE, Survey, use_stand_in_as_default
 
 LEFT, RIGHT = "0.0000 0.0000 0.5000 1.0000", "0.5000 0.0000 0.5000 1.0000"
 
@@ -138,31 +138,63 @@ def candidates(survey, monkeypatch):
             lambda images: images.flatten(1)[:, :width] / 255, (SIDE, SIDE), torch.device("cpu")
         )
 
+    names = [str(file.resolve()) for file in files]
     monkeypatch.setattr(network, "load_network", load)
-    monkeypatch.setattr(choice, "CANDIDATES", tuple(map(str, files)))
-    monkeypatch.setattr(choice, "DEFAULT_ENCODER", str(files[0]))
-    survey.encoder = "auto"
-    return [str(file.resolve()) for file in files]
+    monkeypatch.setattr(choice, "CANDIDATES", tuple(names))
+    monkeypatch.setattr(choice, "DEFAULT_ENCODER", names[1])
+    monkeypatch.setattr(choice, "SIGLIP", names[0])
+    monkeypatch.setattr("owcd.encoders.names.has_vnni", lambda: False)
+    return names
 
 
-def test_auto_says_when_labels_are_too_few_then_chooses_and_then_stays(survey, candidates, capsys):
-    survey.label(fox="fox", deer="deer")
-    assert survey.discover()["encoder"] == candidates[0]
-    assert "too few labels" in capsys.readouterr().out
-    survey.label(fox="fox", deer="deer", owl="owl")
-    summary = survey.discover()
-    assert summary["encoder"] == candidates[1] and "On 24 of your labels" in capsys.readouterr().out
+def test_the_plain_command_chooses_and_looks_again_when_answers_have_come(
+    survey, candidates, monkeypatch, capsys
+):
+    def discover():
+        survey.output = survey.folder / "plain"
+        assert survey.run("discover", survey.photos, "-o", survey.output) == 0
+        return survey.summary(), capsys.readouterr().out
+
+    monkeypatch.setattr(choice, "MOST_LIKENESS", 2)  # so that the photos speak for the dim one
+    summary, said = discover()
+    assert summary["encoder"] == candidates[0] and "many kinds of thing" in said
+    assert "The encoder is" not in discover()[1]
+    with Project.open(survey.output) as project:
+        group = project.split(["leaf_1.png"])
+        project.name(group, "leaf")
+        for kind in ("fox", "deer", "owl", "hare"):
+            project.label([f"{kind}_{number}.png" for number in range(8)], kind)
+    summary, said = discover()
+    assert summary["encoder"] == candidates[1] and "Your labels speak clearly" in said
+    assert f"It takes the place of {candidates[0]}" in said
     assert summary["encoder_choice"]["scores"][candidates[1]]["accuracy"] == 100
-    assert summary["embedded"] == 180 - 24
-    survey.label(fox="fox")
-    assert survey.discover()["encoder_choice"] == summary["encoder_choice"]
+    assert summary["labelled"] == 33 and "leaf" in survey.values("leaf")
+    assert discover()[0]["embedded"] == 0
+
+
+def test_offline_the_encoder_that_is_there_serves(survey, monkeypatch, capsys):
+    use_stand_in_as_default(monkeypatch, survey.folder)
+    assert survey.run("discover", survey.photos, "-o", survey.folder / "plain") == 0
+    said = capsys.readouterr().out
+    assert "Downloading the encoder siglip-base, once: 813 MB." in said
+    assert "The encoder is dinov2-small, since no other" in said
+
+
+@pytest.mark.parametrize(("shared", "encoder"), [(1, "siglip-base"), (3, "dinov2-small")])
+def test_without_clear_labels_the_likeness_of_the_photos_decides(shared, encoder):
+    random = np.random.default_rng(0)
+    features = shared + random.normal(size=(60, 400))  # their cosines are shared² / (shared² + 1)
+    both = dict.fromkeys(choice.CANDIDATES, features)
+    selection = choice.choose_by_features(both, list("ab" * 30), anywhere=features)
+    assert selection.encoder == encoder
+    assert f"likeness {shared**2 / (shared**2 + 1):.2f}" in selection.reason
 
 
 def test_the_sample_is_even_and_has_one_photo_of_a_burst():
-    labels = ["a"] * 900 + ["b"] * 300 + ["c"] * 12 + ["rare"] * 2
+    labels = ["a"] * 900 + ["b"] * 300 + ["c"] * 12 + ["rare"] * 2 + [""] * 500
     groups = [str(row // 3 if labels[row] == "c" else -row - 1) for row in range(len(labels))]
     drawn = [labels[row] for row in choice.draw_sample(labels, groups)]
-    assert [drawn.count(name) for name in ("a", "b", "c", "rare")] == [198, 198, 4, 0]
+    assert [drawn.count(name) for name in ("a", "b", "c", "rare", "")] == [198, 198, 4, 0, 0]
 
 
 @pytest.fixture
@@ -237,25 +269,10 @@ def test_an_unusable_list_of_names_is_refused(text, message, tmp_path):
         read_names(tmp_path / "names.txt")
 
 
-@pytest.mark.parametrize("is_known", [True, False])
-def test_a_close_call_goes_to_siglip_only_if_it_knows_the_names(survey, monkeypatch, is_known):
-    kinds = ["deer", "fox", "owl"]
-    files = [survey.photos / f"{kind}_{number}.png" for kind in kinds for number in range(8)]
-    same = embed_files(files, survey.encoder)
-    texts = np.roll(same.features[::8], 0 if is_known else 1, axis=0)
-    monkeypatch.setattr(
-        choice, "embed_files", lambda sample, *options: embed_files(sample, survey.encoder)
-    )
-    monkeypatch.setattr(choice, "embed_names", lambda names: texts)
-    selection = choice.choose_encoder(files, np.repeat(kinds, 8).tolist())
-    assert selection.encoder == ("siglip-base" if is_known else "dinov2-small")
-    assert "That is close" in selection.reason
-
-
 def test_embed_chooses_by_the_names_of_the_class_folders(tmp_path, monkeypatch):
     for name in ("fox", "owl", "unlabelled"):
         (tmp_path / name).mkdir()
         Image.new("RGB", (SIDE, SIDE)).save(tmp_path / name / "a.png")
     monkeypatch.setattr(collections, "choose_encoder", lambda files, labels, groups: labels)
     found = collections.open_collection(str(tmp_path), None, None, unlabelled="unlabelled")
-    assert found.choose_encoder() == ["fox", "owl"]
+    assert found.choose_encoder() == ["fox", "owl", ""]

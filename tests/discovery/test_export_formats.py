@@ -116,7 +116,9 @@ def test_megadetector_marks_who_labelled_and_reads_back(named):
     content = json.loads(path.read_text())
     images = {each["file"]: each for each in content["images"]}
     assert images["empty.jpg"] == {"file": "empty.jpg", "failure": "the file is empty"}
-    for file, expected in {"badger_0.png": (ODD_NAME, 1), "fox_20.png": ("fox", 0.999)}.items():
+    [guess] = [float(row["confidence"]) for row in named.table() if row["path"] == "fox_20.png"]
+    assert guess < 1
+    for file, expected in {"badger_0.png": (ODD_NAME, 1), "fox_20.png": ("fox", guess)}.items():
         [[number, confidence]] = images[file]["detections"][0]["classifications"]
         assert (content["classification_categories"][number], confidence) == expected
     assert read_photo_set(named.photos, path).labels == given_labels(named)

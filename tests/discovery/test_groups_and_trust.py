@@ -6,7 +6,8 @@ from owcd.discovery.edits.decisions import Decision, outcomes
 from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.fit import trust
 from owcd.discovery.fit.fitting import inherit_ids
-from owcd.discovery.fit.rows import Rows, find_anchors
+from owcd.discovery.fit.rows import Rows
+from owcd.discovery.fit.start import find_start
 from owcd.discovery.labels.groups_file import read_groups
 from owcd.discovery.store.state import Catalogue, Grouping, Model, Photo, State
 from owcd.discovery.table import Table
@@ -100,7 +101,7 @@ def test_merged_groups_pool_their_confidence():
     assert [row[1:7] for row in rows] == [
         ("owl", "new", 0.95, False, "b", ""),
         ("fox", "known", 0.45, True, "", "could be owl"),
-        ("fox", "known", 1, True, "", "fits no class"),
+        ("fox", "known", 0.999, True, "", "fits no class"),
     ]
 
 
@@ -111,11 +112,12 @@ def test_the_larger_part_of_a_split_keeps_the_id_and_no_id_is_reused():
     assert inherit_ids(found, table) == ["new-03", "new-01", "new-05"]
 
 
-def test_later_labels_free_their_like_from_a_named_group():
-    features = np.repeat(np.eye(2), [5, 3], axis=0)
-    photos, decisions = list("abcdefgh"), {"new-01": Decision("badger")}
-    table = table_of(photos, {"new-01": photos}, labels={"h": "otter"}, decisions=decisions)
-    assert find_anchors(table, features, bursts=np.arange(8)) == {"new-01": [0, 1, 2, 3, 4]}
+def test_a_fit_starts_from_the_settled_groups_and_keeps_those_without_labels():
+    members = {"new-01": list("abc"), "new-02": list("cde"), "new-03": list("f")}
+    decisions = dict.fromkeys(members, Decision(discard=True))
+    start = find_start(table_of("abcdefg", members, ["new-02"], {"f": "otter"}, decisions))
+    first, second = start.kept["new-01"], start.kept["new-02"]
+    assert start.earlier == [first] * 2 + [second] * 3 + [-1] * 2 and len(start.kept) == 2
 
 
 GIVEN = np.repeat([0, 1, 2, -1], 8)

@@ -96,23 +96,40 @@ def test_a_split_group_draws_its_like_even_from_a_named_group(survey):
     assert survey.values("leaf") == {group} and survey.values("hare") == {"animal"}
 
 
-def test_only_confirmed_photos_speak_for_a_group_that_was_gone_through(project, survey):
-    group = survey.group("badger")
-    project.rename(group, "badger")
-    project.label(photos("badger", range(3)), "badger", "confirmed")
-    project.refit()
-    assert len(project.table.state.grouping.anchors[group]) > 10
-    project.label(photos("badger", range(3, 12)), "badger", "confirmed")
-    project.refit()
-    assert project.table.state.grouping.anchors == {} and counts(project)["badger"] == 36
-    confirmed = [path for path, label in download(project, "labels.csv") if label == "badger"]
-    assert sorted(confirmed) == sorted(photos("badger", range(12)))
+def test_a_name_leaves_the_doubt_of_photos_that_no_one_has_looked_at(survey):
+    for kind in ("fox", "deer", "owl", "badger", "hare", "leaf"):
+        survey.add(kind, 30, grain=110)
+    survey.discover("--classes", 6, "--forget-sheets")
+    unsure = {row["path"] for row in survey.table() if row["note"].startswith("could be")}
+    with Project.open(survey.output) as project:
+        for group in project.table.state.grouping.groups:
+            project.name(group, f"kind {group[-1]}")
+        project.label("owl_20.png", "owl")
+        project.refit()
+        assert (project.table.model.sureness[~project.table.is_given] < 1).all()
+    assert all(float(row["confidence"]) < 1 for row in survey.table() if row["kind"] != "given")
+    still = {row["path"] for row in survey.table() if row["unsure"] == "true"}
+    assert len(unsure) > 10 and len(unsure & still) >= 0.8 * len(unsure)
 
 
-def test_confirming_leaves_no_more_unnamed_groups_than_there_were(project):
+def test_strays_that_are_moved_out_of_a_group_do_not_name_it(project):
+    before, strays = seen(project), photos("hare", range(3))
+    project.label(strays, "rabbit", "moved")
+    for other in ("owl_20.png", "owl_21.png"):
+        project.label(other, "owl")
+        project.refit()
+        assert seen(project) == before | dict.fromkeys(strays, "rabbit")
+
+
+def test_a_new_group_can_appear_after_a_confirmation(project, survey):
+    before = seen(project)
     project.label(photos("fox", range(8, 20)), "fox", "confirmed")
     project.refit()
-    assert project.table.state.grouping.most == 3 + 3
+    assert seen(project) == before
+    survey.add("boar", 25)
+    project.add_photos()
+    [group] = {label for path, label in seen(project).items() if path.startswith("boar")}
+    assert group not in before.values() and seen(project).items() >= before.items()
 
 
 def test_an_earlier_edit_is_undone_and_later_ones_stay(project, survey):

@@ -30,7 +30,11 @@ def given(survey):
 
 def as_german_excel(rows):
     return [
-        {**row, "confidence": row["confidence"][:4].replace(".", ","), "unsure": "FALSCH"}
+        {
+            **row,
+            "confidence": f"{float(row['confidence']):.2f}".replace(".", ","),
+            "unsure": "FALSCH",
+        }
         for row in rows
     ]
 

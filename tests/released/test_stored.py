@@ -37,6 +37,16 @@ def table(path):
         return list(csv.DictReader(stream))
 
 
+def capped(rows):
+    """The first releases could give the model's label a confidence of 1, as they did a person's."""
+    return [
+        {**row, "confidence": "0.999"}
+        if row.get("confidence") == "1.0" and row["kind"] in ("known", "new")
+        else row
+        for row in rows
+    ]
+
+
 def test_every_version_of_every_format_has_a_sample():
     modules = [each.name for each in pkgutil.walk_packages(owcd.__path__, "owcd.")]
     names = [name for name in modules if not name.startswith("owcd.configs")]
@@ -195,7 +205,7 @@ def rerun(*options):
 def test_a_discovery_folder_predicts_and_exports_as_it_did(sample):
     before = {path: path.read_bytes() for path in Path("results").iterdir()}
     run("predict", "results", "photos", "-o", "again.csv", *ENCODER)
-    assert table("again.csv") == table("predicted.csv")
+    assert table("again.csv") == capped(table("predicted.csv"))
     run("export", "results", "-o", "sorted")
     sizes = {path.name: len(list(path.iterdir())) for path in Path("sorted").glob("[!.]*")}
     assert sizes == {"fox": 14, "deer": 14, "Dächs": 14, "hare": 28}
@@ -211,7 +221,7 @@ def test_a_discovery_folder_reruns_to_the_same_tables(sample):
         summary = rerun(*options)
         assert not summary["refitted"]
         for name in ("predictions.csv", "groups.csv"):
-            assert table(f"results/{name}") == table(f"before/{name}")
+            assert table(f"results/{name}") == capped(table(f"before/{name}"))
     assert json.loads(Path("before/summary.json").read_text()).keys() <= summary.keys()
 
 
@@ -294,7 +304,7 @@ def test_the_stored_labels_stay_with_pictures_that_were_renumbered_since(sample)
 @pytest.mark.stored("reviewed/discovery-folder")
 @pytest.mark.parametrize("predictions", ["kept", "deleted"])
 def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, predictions):
-    rows, groups = table("reviewed/predictions.csv"), table("reviewed/groups.csv")
+    rows, groups = capped(table("reviewed/predictions.csv")), table("reviewed/groups.csv")
     before = json.loads(Path("reviewed/summary.json").read_text())
     if predictions == "deleted":
         Path("reviewed/predictions.csv").unlink()

@@ -54,7 +54,5 @@ def run(arguments: argparse.Namespace) -> None:
             estimate += f", or {quicker} with --preset {preset}"
     shared.say(f"{estimate}.")
     if not at_hand:
-        size = megabytes_to_download(encoder)
-        shared.say(
-            f"It will first download {f'{size} MB of' if size else 'the'} weights, which needs a network."
-        )
+        amount = f"{size} MB" if (size := megabytes_to_download(encoder)) else "the encoder"
+        shared.say(f"It will first download {amount}, which needs a network.")

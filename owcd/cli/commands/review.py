@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from owcd.discovery import Project
+    from owcd.encoders.choice import is_due
     from owcd.review.server import Server, favour_quick_answers
     from owcd.review.session import Session
     from owcd.review.worker import Worker
@@ -61,6 +62,11 @@ def run(arguments: argparse.Namespace) -> None:
                 shared.say("Your answers are saved. Bringing the tables up to date.")
                 session.chores.finish()
     shared.say(f"The tables and the report in {arguments.folder} are up to date.")
+    choice, labels = project.table.catalogue.encoder_choice, project.table.given.values()
+    if choice and is_due(choice, [label.name for label in labels]):
+        shared.say(
+            "With your answers, another `owcd discover` may find an encoder that does better."
+        )
 
 
 def _announce(address: str, opens_browser: bool) -> None:

@@ -10,7 +10,7 @@ BLOCK_ROWS = 4096  # so that no second copy of all features is made
 
 def order_questions(table: Table, is_open: np.ndarray) -> np.ndarray:
     """Return the rows that are ``is_open [N]``, the most useful to label first."""
-    # The model does not ask about the photos that stand in as labels for a named group.
+    # The model does not ask about a photo whose label has been taken back since.
     suggested = table.model.fitted["questions"]
     order = np.concatenate([suggested, np.setdiff1d(np.arange(len(is_open)), suggested)])
     order = order[is_open[order]]

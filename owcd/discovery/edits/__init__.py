@@ -12,7 +12,7 @@ from owcd.fileio.cells import name_key
 PhotoKey = tuple[str, str]
 #: How a label came about while a prediction was in sight: the user agreed with the prediction, or
 #: chose the label himself, or kept one that was doubted. No such label answers an audit.
-CONFIRMED, CHOSEN, KEPT = BASES = "confirmed", "chosen", "kept"
+CONFIRMED, CHOSEN, MOVED, KEPT = BASES = "confirmed", "chosen", "moved", "kept"
 
 
 class Given(NamedTuple):

@@ -8,15 +8,13 @@ from owcd import __version__
 from owcd.discovery.export import ExportOptions, Written
 from owcd.discovery.export.outputs import check_file, describe, write_plain_json
 from owcd.discovery.export.results import Results
-from owcd.discovery.table import SURE_CONFIDENCE, Row
+from owcd.discovery.table import MOST_CONFIDENCE, SURE_CONFIDENCE, Row
 from owcd.fileio.cells import name_key
 from owcd.photos import boxes
 from owcd.photos.label_formats.megadetector import WHOLE_PHOTO
 from owcd.photos.label_formats.records import PERSON
 
 _CATEGORIES = {"animal": "1", boxes.PERSON: "2", boxes.VEHICLE: "3"}
-#: So that a program which reads no further field can still tell the model's labels from a person's.
-MOST_MODEL_CONFIDENCE = 0.999
 
 
 def write(results: Results, path: Path, options: ExportOptions) -> Written:
@@ -68,7 +66,7 @@ def _detection(item: Row, confidence: float, ids: dict[str, str]) -> dict[str, A
     }
     if _is_classified(item):
         is_given = item.labelled_by == PERSON
-        share = 1.0 if is_given else min(item.confidence, MOST_MODEL_CONFIDENCE)
+        share = 1.0 if is_given else min(item.confidence, MOST_CONFIDENCE)
         detection["classifications"] = [[ids[item.label], share]]
     return detection
 

@@ -12,8 +12,9 @@ from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.edits import Given
 from owcd.discovery.edits.decisions import unused_group_ids
 from owcd.discovery.fit.bursts import BurstFinder
-from owcd.discovery.fit.rows import Rows, confirmed_rows, find_anchors, fingerprint, given_classes
-from owcd.discovery.store.state import Grouping, Marks, Model
+from owcd.discovery.fit.rows import Rows, fingerprint, given_classes, pinned_rows
+from owcd.discovery.fit.start import find_start
+from owcd.discovery.store.state import Grouping, Marks, Model, Start
 from owcd.discovery.table import Table
 from owcd.errors import OwcdWarning
 from owcd.estimator.methods import stored_method
@@ -40,52 +41,61 @@ class Fitter:
             bursts, found = self._bursts.find(table.catalogue, given)
         rows = Rows(self.features, table.known, given, bursts)
 
-        anchors = find_anchors(table, self.features, bursts)
-        if now == last.fingerprint and not table.state.model and anchors.keys() <= {*last.groups}:
+        start, present = find_start(table), set(table.catalogue.ids)
+        if now == last.fingerprint and not table.state.model and _can_repeat(last, start):
             # The model was deleted. Repeating its fit is of use only if that gives the same groups.
-            present = set(table.catalogue.ids)
             before = [present.intersection(table.members[group]) for group in last.groups]
             if self._find_groups(table, rows, last) == before:
                 return last, self._model(table)
-        grouping = Grouping(now, anchors=anchors, bursts=found, **_counts(table, anchors))
+        fixed = [*pinned_rows(table), *start.kept]
+        grouping = Grouping(now, start=start, bursts=found, **_counts(table, fixed))
         photos = self._find_groups(table, rows, grouping)
-        groups = [*anchors, *inherit_ids(photos[len(anchors) :], table)]
-        members, present = dict(table.members), set(table.catalogue.ids)
+        groups = [*fixed, *inherit_ids(photos[len(fixed) :], table)]
+        members = dict(table.members)
         for group, own in zip(groups, photos, strict=True):
             absent = set(members.get(group, ())) - present  # they may come back
             members[group] = sorted(own | absent)
         return replace(grouping, groups=groups, members=members), self._model(table)
 
     def _find_groups(self, table: Table, rows: Rows, grouping: Grouping) -> list[set[str]]:
-        """Fit, and return the ids of each group's photos. The anchored groups come first."""
+        """Fit, and return the ids of each group's photos. The settled groups come first."""
         targets = rows.given.copy()
-        for index, anchored in enumerate(grouping.anchors.values(), len(rows.known)):
-            targets[anchored] = index
+        for index, pinned in enumerate(pinned_rows(table).values(), len(rows.known)):
+            targets[pinned] = index
         self._estimator.set_params(
             method=table.settings.method,
             n_classes=grouping.count,
             max_classes=grouping.most,
             random_state=table.settings.seed,
         )
-        assigned = fit_quietly(self._estimator, rows.features, targets, rows.bursts)
+        assigned = fit_quietly(self._estimator, rows.features, targets, rows.bursts, grouping.start)
         ids, columns = np.array(table.catalogue.ids), range(self._estimator.n_classes_)
         return [set(ids[assigned == each].tolist()) for each in columns[len(rows.known) :]]
 
     def _model(self, table: Table) -> Model:
         model = Model(table.known, table.catalogue.ids, table.taught, self._estimator.to_arrays())
-        return marked(model, self.features)
+        return marked(model, self.features, self._estimator)
 
 
 def fit_quietly(
-    estimator: CategoryDiscovery, features: np.ndarray, labels: np.ndarray, bursts: np.ndarray
+    estimator: CategoryDiscovery,
+    features: np.ndarray,
+    labels: np.ndarray,
+    bursts: np.ndarray,
+    start: Start,
 ) -> np.ndarray:
     """Return each row's column ``[N]``. The summary warns of too high a count, not Python."""
     with warnings.catch_warnings(action="ignore", category=OwcdWarning):
-        return estimator.fit(features, labels, bursts).membership_.argmax(axis=1)
+        estimator.fit(features, labels, bursts, earlier=start.earlier, kept=[*start.kept.values()])
+    return estimator.membership_.argmax(axis=1)
 
 
-def marked(model: Model, features: np.ndarray) -> Model:
-    estimator, rival = CategoryDiscovery.from_arrays(model.arrays), np.full(len(features), -1)
+def marked(model: Model, features: np.ndarray, warm: CategoryDiscovery | None = None) -> Model:
+    """The ``warm`` estimator that the model came from is quicker at this."""
+    estimator, rival = (
+        warm or CategoryDiscovery.from_arrays(model.arrays),
+        np.full(len(features), -1),
+    )
     if len(doubted := np.flatnonzero(estimator.label_doubt_ > CLEAR_DOUBT)):
         alone = estimator.predict_proba(features[doubted])
         rival[doubted] = np.where(estimator.membership_[doubted] == 1, -1, alone).argmax(axis=1)
@@ -115,18 +125,17 @@ def inherit_ids(found: Sequence[set[str]], table: Table) -> list[str]:
     return [inherited.get(row) or next(fresh) for row in range(len(found))]
 
 
-def _counts(table: Table, anchors: dict[str, list[int]]) -> dict[str, Any]:
+def _can_repeat(last: Grouping, start: Start) -> bool:
+    return len(last.start.earlier) == len(start.earlier) and start.kept.keys() <= {*last.groups}
+
+
+def _counts(table: Table, fixed: list[str]) -> dict[str, Any]:
     """Turn the user's ``count`` of labels, and the ``most``, into counts of the model's classes."""
-    num_fixed, num_rows = len(table.known) + len(anchors), len(table.catalogue.photos)
-    num_free = num_rows - len(set(table.given_rows).union(*anchors.values()))
+    num_fixed, num_free = len(table.known) + len(fixed), int((~table.is_given).sum()) - len(fixed)
     # Merged and discarded groups stay apart in the model, so that the user can change his mind.
-    named = {*table.known, *(table.outcome_of(Given(group=each)).pile.label for each in anchors)}
+    named = {*table.known, *(table.outcome_of(Given(group=each)).pile.label for each in fixed)}
     count, most = (
-        wanted and max(1, num_fixed + int(np.clip(wanted - len(named - {""}), 0, num_free)))
+        wanted and max(1, num_fixed + max(0, min(wanted - len(named - {""}), num_free)))
         for wanted in (table.settings.classes, table.settings.max_classes)
     )
-    # Confirmed photos are the typical ones, and would make all the rest of their class look new.
-    if confirmed_rows(table) and not count and table.has_model:
-        undecided = set(table.state.grouping.groups) - set(table.settled)
-        most = min(most or num_rows, num_fixed + len(undecided))
     return {"count": count, "most": most}

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from owcd.discovery.edits import CONFIRMED, Given
 from owcd.discovery.table import Table
 
 REPORT_SHEETS = "more-labels-*.csv"  # as the report saves the answers to its questions
-ENOUGH_CONFIRMED = 8  # photos of a group, from which on they alone speak for it
 
 
 class Rows(NamedTuple):
@@ -29,10 +27,6 @@ def given_classes(table: Table) -> np.ndarray:
         index.get(each.name, -1) for each in table.given_rows.values()
     ]
     return classes
-
-
-def confirmed_rows(table: Table) -> list[int]:
-    return [row for row, given in table.given_rows.items() if given.basis == CONFIRMED]
 
 
 def pinned_rows(table: Table) -> dict[str, list[int]]:
@@ -81,42 +75,3 @@ def class_sums(features: np.ndarray, assigned: np.ndarray, count: int) -> np.nda
     sums = np.zeros((count, features.shape[1]), features.dtype)
     np.add.at(sums, assigned, unit_length(features))
     return sums
-
-
-def find_anchors(table: Table, features: np.ndarray, bursts: np.ndarray) -> dict[str, list[int]]:
-    """Return the rows that stand in as labels for each settled group.
-
-    They are a random half of its photos. The typical half would make the group look tighter than
-    it is, and all of them would leave no mistake open to correction. Once the user has gone through
-    a group and confirmed photos, those that he left are the doubtful ones, and none stands in.
-    """
-    # A group that lives on has the first claim on photos that an earlier one held too.
-    groups = sorted(table.settled, key=lambda group: group not in table.state.grouping.groups)
-    if not groups:
-        return {}
-    ids, unit, pinned = np.array(table.catalogue.ids), unit_length(features), pinned_rows(table)
-    rows_with: dict[Given, list[int]] = {}
-    for row, given in table.given_rows.items():
-        rows_with.setdefault(Given(given.name, given.group), []).append(row)
-    free, anchors = ~table.is_given, {}
-    for group in groups:
-        inside = np.isin(ids, table.members[group])
-        chosen = np.flatnonzero(inside & free)
-        confirmed = inside[confirmed_rows(table)].sum()
-        if confirmed and confirmed >= min(ENOUGH_CONFIRMED, inside.sum() / 2):
-            chosen = chosen[:0]
-        if len(chosen):
-            centre = unit_length(unit[chosen].mean(axis=0))
-            label = table.outcome_of(Given(group=group)).pile.label
-            # Where the user has since labelled some of them otherwise, their like goes free.
-            for other, rows in rows_with.items():
-                if inside[rows].any() and table.outcome_of(other).pile.label != label:
-                    rival = unit_length(unit[rows].mean(axis=0))
-                    chosen = chosen[unit[chosen] @ centre > unit[chosen] @ rival]
-        free[chosen] = False
-        # A label on one frame speaks for its whole burst.
-        distinct = np.unique(bursts[chosen])
-        half = chosen[np.isin(bursts[chosen], distinct[::2])] if len(distinct) >= 10 else chosen
-        if rows := sorted({*half.tolist(), *pinned.get(group, ())}):
-            anchors[group] = rows
-    return anchors

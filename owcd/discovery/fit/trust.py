@@ -11,6 +11,7 @@ from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.fit.fitting import fit_quietly
 from owcd.discovery.fit.rows import Rows, class_sums, unit_length
 from owcd.discovery.settings import Settings
+from owcd.discovery.store.state import Start
 
 SAMPLE_ROWS = 3000  # each check fits again, so it does so on a sample
 FOLDS = 4
@@ -48,7 +49,9 @@ def check_trust(
         kept = np.unique(labels[labels >= 0])
         room = len(kept) + int((labels < 0).sum())
         model.set_params(n_classes=settings.classes and min(settings.classes, room))
-        columns = fit_quietly(model, features, labels, bursts=np.arange(len(labels)))
+        columns = fit_quietly(
+            model, features, labels, np.arange(len(labels)), Start([-1] * len(labels))
+        )
         return np.concatenate([kept, len(known) + np.arange(model.n_classes_ - len(kept))])[columns]
 
     return {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from owcd.discovery.edits import CHOSEN, Edit, Given, label_edits
+from owcd.discovery.edits import MOVED, Edit, Given, label_edits
 from owcd.discovery.labels.spreadsheets import (
     Edited,
     Line,
@@ -92,9 +92,9 @@ def read_typed(path: Path, table: Table, encoding: str | None, is_finished: bool
         losses.append("it has notes of your own")
 
     given = {
-        (photo, version[photo].id): table.parse(label)._replace(basis=CHOSEN)
+        (photo, version[photo].id): table.parse(label)._replace(basis=MOVED)
         if label
-        else Given(basis=CHOSEN)
+        else Given(basis=MOVED)
         for photo, label in labels.items()
     }
     changes = [

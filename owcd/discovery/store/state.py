@@ -178,6 +178,15 @@ class Catalogue:
         )
 
 
+class Start(NamedTuple):
+    """What a fit started from."""
+
+    earlier: Sequence[int] = ()  # [N], as the estimator takes it
+    kept: Mapping[str, int] = {}  # the settled groups that it had to keep, and their numbers there
+    options: Sequence[Any] = ()
+    unseen: Sequence[str] = ()  # the ids of the photos whose labels were new to it
+
+
 @dataclass(frozen=True)
 class Grouping:
     """The groups of the last fit, and what else it takes to make that fit again."""
@@ -185,7 +194,7 @@ class Grouping:
     fingerprint: str = ""  # of all that went into it
     groups: Sequence[str] = ()
     members: dict[str, list[str]] = field(default_factory=dict)  # of every group there ever was
-    anchors: dict[str, list[int]] = field(default_factory=dict)  # see `find_anchors`
+    start: Start = Start()
     count: int | None = None  # these two as the estimator got them
     most: int | None = None
     bursts: dict[str, Any] | None = None  # what was found, for the summary

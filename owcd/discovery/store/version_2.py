@@ -19,7 +19,7 @@ _SAME_NAMES = {
         *("trust_checks", "encoding", "command"),
     ),
     "catalogue": ("images", "away", "unreadable", "times", "labels_from", "problems"),
-    "grouping": ("fingerprint", "groups", "members", "anchors", "bursts"),
+    "grouping": ("fingerprint", "groups", "members", "bursts"),
     "checks": ("trust", "guesses"),
 }
 
@@ -37,6 +37,8 @@ def upgrade_version_2(stored: Stored) -> Stored:
     encoder = old["encoder"], old["image_size"], old["encoder_id"]
     new["settings"]["encoder"] = *encoder, old["precision"] or "float32", old["frame"] or "centre"
     new["grouping"] |= {"count": old["fitted_count"], "most": old["fitted_most"]}
+    options = [old[name] for name in ("encoder_id", "method", "classes", "max_classes", "seed")]
+    new["grouping"]["start"] = [], {}, [*options, old["find_bursts"] is not False]
     new["catalogue"] |= {
         "photos": photos,
         "batches": [(batch["date"], batch["photos"]) for batch in old["batches"] or ()],
@@ -49,8 +51,8 @@ def upgrade_version_2(stored: Stored) -> Stored:
             row = file_of(path), name_key(given.text), photo
             new["catalogue"]["sheet_rows"][given.sheet].append(row)
     if boxes := old["boxes"]:
-        options = boxes["file"], boxes["confidence"], boxes["orientation"]
-        new["catalogue"]["boxes"] = *options, old["aside"], old["box_confidences"] or {}
+        chosen = boxes["file"], boxes["confidence"], boxes["orientation"]
+        new["catalogue"]["boxes"] = *chosen, old["aside"], old["box_confidences"] or {}
     new["checks"]["stamps"] = {"guesses": (old["guesses"] or {}).pop("stamp", "")}
     if "model.membership" in arrays:
         new["checks"]["positions"] = "positions"

@@ -50,7 +50,7 @@ function sheet(content, key, emptyText) {
   const confirm = (photos) =>
     send("label", photos, { name: key, basis: "confirmed" }, (_, count) => [key, `${count} confirmed as ${key}`]);
   const move = (photos) => pickName(`Label ${countOfItems(photos.length)} as…`, "They count as your labels from now on.",
-    (name) => send("label", photos, { name, basis: "chosen" }, (_, count) => [name, `${count} moved to ${name}`]));
+    (name) => send("label", photos, { name, basis: "moved" }, (_, count) => [name, `${count} moved to ${name}`]));
   const split = (photos) =>
     send("split", photos, { discard: false }, ({ group }, count) => [group, `${count} split off as ${group}`]);
   const discard = (photos) => confirmDialog(`Discard ${countOfItems(photos.length)}?`,
