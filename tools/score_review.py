@@ -19,7 +19,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd.discovery import Project
-from owcd.discovery.edits import CHOSEN, CONFIRMED
+from owcd.discovery.edits import CHOSEN, CONFIRMED, MOVED
 from owcd.discovery.runs import discover
 from owcd.discovery.settings import Settings
 from owcd.fileio.atomic import write_json
@@ -68,7 +68,7 @@ def _go_through(project: Project, truth: Truth, key: str) -> Iterator[None]:
         key = name
         yield
     for name, run in groupby(paths, truth.__getitem__):
-        project.label(list(run), name, CONFIRMED if name == key else CHOSEN)
+        project.label(list(run), name, CONFIRMED if name == key else MOVED)
         yield
 
 

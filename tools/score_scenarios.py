@@ -7,17 +7,18 @@ docs/auto.md describes the scenarios. The number of classes is never given.
 import argparse
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.optimize import linear_sum_assignment
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import normalize
 
-from owcd.clustering.auto import Collection
+from owcd.clustering.auto import Collection, Study
+from owcd.clustering.earlier import Earlier
 from owcd.clustering.solving import Wanted
 from owcd.clustering.tuning import TUNING, Tuning
 from owcd.comparison.formats import spread_text
@@ -56,31 +57,32 @@ class Trial:
     """One collection and one seed. Its fits share what needs no labels."""
 
     def __init__(self, data: Data, seed: int, tuning: Tuning) -> None:
-        self.data, self.seed = data, seed
+        self.data, self.seed, self.tuning = data, seed, tuning
         self.collection = Collection(data.features, seed, tuning)
-        self.sphere = self.collection.sphere
-        self.unit = self.sphere.project(data.features)
+        self.unit = self.collection.sphere.project(data.features)
 
-    def fit(self, given: np.ndarray, groups: np.ndarray | None = None) -> Fitted:
-        labels = np.where(given >= 0, np.searchsorted(np.unique(given[given >= 0]), given), -1)
-        return fit_model(
-            "auto", self.sphere, self.collection.study(labels, groups), labels, Wanted()
+    def subset(self, rows: np.ndarray) -> "Trial":
+        return Trial(self.data.subset(rows), self.seed, self.tuning)
+
+    def study(self, given: np.ndarray, groups: np.ndarray | None = None) -> Study:
+        return self.collection.study(numbered(given), groups)
+
+    def fit(self, given: np.ndarray, told: bool = False, last: Fitted | None = None) -> Fitted:
+        """Start from the classes of the ``last`` fit, as a warm estimator does."""
+        earlier = last and Earlier(torch.from_numpy(last.membership.argmax(axis=1)), num_kept=0)
+        study = self.study(given, self.data.groups if told else None)
+        return fit_model("auto", self.collection.sphere, study, numbered(given), Wanted(), earlier)
+
+    def judge(self, fitted: Fitted, given: np.ndarray, scored: np.ndarray) -> "Score":
+        membership, is_open = fitted.membership[scored], given[scored] < 0
+        is_right = by_name(self.data.truth[scored], membership.argmax(axis=1), given)
+        low, high = fitted.n_classes_range
+        return Score(
+            percent=100 * is_right.mean(),
+            confidence=membership.max(axis=1)[is_open],
+            is_right=is_right[is_open],
+            holds_count=low <= len(np.unique(self.data.truth)) <= high,
         )
-
-    def judge(self, given: np.ndarray, scored: np.ndarray, told: bool = False) -> "Score":
-        """A class with labels must get its own name. The others are matched with new groups."""
-        membership = self.fit(given, self.data.groups if told else None).membership[scored]
-        found, truth, known = membership.argmax(axis=1), self.data.truth[scored], np.unique(given)
-        known = known[known >= 0]
-        table = np.zeros((membership.shape[1], self.data.truth.max() + 1))
-        np.add.at(table, (found, truth), 1)
-        table[: len(known)], table[:, known] = 0, 0
-        groups, classes = linear_sum_assignment(table, maximize=True)
-        meaning = np.full(len(table), -1)
-        meaning[groups] = np.where(table[groups, classes] > 0, classes, -1)
-        meaning[: len(known)] = known
-        is_right, is_open = meaning[found] == truth, given[scored] < 0
-        return Score(100 * is_right.mean(), membership.max(axis=1)[is_open], is_right[is_open])
 
     def label(self, random: np.random.Generator, wanted: float, also: int = -1) -> np.ndarray:
         """Label half of the classes: a share of each one's groups or, from 1 up, so many."""
@@ -98,36 +100,102 @@ class Score(NamedTuple):
     percent: float
     confidence: np.ndarray = np.empty(0)
     is_right: np.ndarray = np.empty(0)
+    holds_count: bool = False
 
 
-def sampled(trial: Trial, random: np.random.Generator, wanted: float, told: bool = False) -> Score:
-    given = trial.label(random, wanted) if wanted else np.full(len(trial.unit), -1)
-    return trial.judge(given, given < 0, told)
+def numbered(given: np.ndarray) -> np.ndarray:
+    return np.where(given >= 0, np.searchsorted(np.unique(given[given >= 0]), given), -1)
 
 
-def dominant(trial: Trial, random: np.random.Generator) -> Score:
+def by_name(truth: np.ndarray, found: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Tell which rows are right. A class with labels must get its own name."""
+    known = np.unique(given[given >= 0])
+    table = np.zeros((max(found.max() + 1, len(known)), max(truth.max(), given.max()) + 1))
+    np.add.at(table, (found, truth), 1)
+    table[: len(known)], table[:, known] = 0, 0
+    groups, classes = linear_sum_assignment(table, maximize=True)
+    meaning = np.full(len(table), -1)
+    meaning[groups] = np.where(table[groups, classes] > 0, classes, -1)
+    meaning[: len(known)] = known
+    return meaning[found] == truth
+
+
+Labelling = tuple[Trial, np.ndarray]
+
+
+def sampled(trial: Trial, random: np.random.Generator, wanted: float) -> Labelling:
+    return trial, trial.label(random, wanted) if wanted else np.full(len(trial.unit), -1)
+
+
+def first(trial: Trial, random: np.random.Generator) -> Labelling:
+    truth, given = trial.data.truth, np.full(len(trial.unit), -1)
+    rows = random.permutation(np.flatnonzero(truth == random.choice(truth)))[:3]
+    given[rows] = truth[rows]
+    return trial, given
+
+
+def dominant(trial: Trial, random: np.random.Generator) -> Labelling:
     truth = trial.data.truth
     largest = int(np.bincount(truth).argmax())
     own, others = np.flatnonzero(truth == largest), np.flatnonzero(truth != largest)
-    rows = np.union1d(own, random.permutation(others)[: 2 * len(own) // 3])
-    trial = Trial(trial.data.subset(rows), trial.seed, trial.collection.tuning)
-    given = trial.label(random, 10, also=largest)
-    return trial.judge(given, given < 0)
+    trial = trial.subset(np.union1d(own, random.permutation(others)[: 2 * len(own) // 3]))
+    return trial, trial.label(random, 10, also=largest)
 
 
-def answered(trial: Trial, random: np.random.Generator, by_model: bool) -> Score:
+LABELLINGS: dict[str, Callable[[Trial, np.random.Generator], Labelling]] = {
+    "quarter": partial(sampled, wanted=0.25),
+    "five": partial(sampled, wanted=5),
+    "single": partial(sampled, wanted=1),
+    "first": first,
+    "none": partial(sampled, wanted=0),
+    "dominant": dominant,
+}
+
+
+def labelled(trial: Trial, random: np.random.Generator, how: str, told: bool = False) -> Score:
+    trial, given = LABELLINGS[how](trial, random)
+    return trial.judge(trial.fit(given, told), given, scored=given < 0)
+
+
+def hard(trial: Trial, random: np.random.Generator) -> Score:
     given = trial.label(random, 5)
     scored, rows = given < 0, normalize(trial.unit - trial.unit.mean(axis=0))
     for _ in range(4):
-        if by_model:
-            questions = trial.fit(given).questions
-        else:
-            probe = LogisticRegression(C=30, max_iter=300).fit(rows[given >= 0], given[given >= 0])
-            second, first = np.sort(probe.predict_proba(rows), axis=1)[:, -2:].T
-            questions = np.argsort(first - second + 2 * (given >= 0))
-        asked = questions[: len(given) // 40]
+        probe = LogisticRegression(C=30, max_iter=300).fit(rows[given >= 0], given[given >= 0])
+        second, best = np.sort(probe.predict_proba(rows), axis=1)[:, -2:].T
+        asked = np.argsort(best - second + 2 * (given >= 0))[: len(given) // 40]
         given[asked] = trial.data.truth[asked]
-    return trial.judge(given, scored)
+    return trial.judge(trial.fit(given), given, scored)
+
+
+def loop(trial: Trial, random: np.random.Generator, warm: bool) -> Score:
+    given = trial.label(random, 5)
+    scored, fitted = given < 0, trial.fit(given)
+    for _ in range(4):
+        asked = fitted.questions[: len(given) // 40]
+        given[asked] = trial.data.truth[asked]
+        fitted = trial.fit(given, last=fitted if warm else None)
+    return trial.judge(fitted, given, scored)
+
+
+def steady(trial: Trial, random: np.random.Generator) -> Score:
+    given = trial.label(random, 5)
+    fitted = trial.fit(given)
+    before = fitted.membership.argmax(axis=1)
+    is_right = by_name(trial.data.truth, before, given) & np.isin(trial.data.truth, given)
+    rows = random.permutation(np.flatnonzero(is_right & (given < 0)))[:3]
+    given[rows] = trial.data.truth[rows]
+    after = trial.fit(given, last=fitted).membership.argmax(axis=1)
+    return Score(100 * by_name(before, after, numbered(given))[given < 0].mean())
+
+
+def rare(trial: Trial, random: np.random.Generator) -> Score:
+    scarce = random.choice(np.unique(trial.data.truth))
+    dropped = random.permutation(np.flatnonzero(trial.data.truth == scarce))[8:]
+    trial = trial.subset(np.setdiff1d(np.arange(len(trial.unit)), dropped))
+    truth = trial.data.truth
+    given = np.where((random.random(len(truth)) < 0.25) & (truth != scarce), truth, -1)
+    return Score(100.0 * (scarce in truth[trial.fit(given).questions[:20]]))
 
 
 def strangers(trial: Trial, random: np.random.Generator) -> Score:
@@ -136,7 +204,7 @@ def strangers(trial: Trial, random: np.random.Generator) -> Score:
     is_stranger = np.isin(truth, classes[: max(1, len(classes) // 5)])
     is_fitted = ~is_stranger & (random.random(len(truth)) < 0.6)
     given = np.where(random.random(len(truth)) < 0.3, truth, -1)[is_fitted]
-    model = Trial(trial.data.subset(is_fitted), trial.seed, trial.collection.tuning).fit(given)
+    model = trial.subset(is_fitted).fit(given)
     scores = model.score(trial.unit[~is_fitted])
     return Score(100 * roc_auc_score(is_stranger[~is_fitted], -scores))
 
@@ -154,14 +222,14 @@ def wrong(trial: Trial, random: np.random.Generator) -> Score:
 
 
 SCENARIOS: dict[str, Callable[[Trial, np.random.Generator], Score]] = {
-    "quarter": partial(sampled, wanted=0.25),
-    "five": partial(sampled, wanted=5),
-    "none": partial(sampled, wanted=0),
-    "dominant": dominant,
-    "hard": partial(answered, by_model=False),
-    "loop": partial(answered, by_model=True),
-    "bursts": partial(sampled, wanted=0.25),
-    "groups": partial(sampled, wanted=0.25, told=True),
+    **{name: partial(labelled, how=name) for name in LABELLINGS},
+    "hard": hard,
+    "loop": partial(loop, warm=False),
+    "warm-loop": partial(loop, warm=True),
+    "bursts": partial(labelled, how="quarter"),
+    "groups": partial(labelled, how="quarter", told=True),
+    "steady": steady,
+    "rare": rare,
     "strangers": strangers,
     "wrong": wrong,
 }
@@ -169,7 +237,7 @@ SCENARIOS: dict[str, Callable[[Trial, np.random.Generator], Score]] = {
 
 def suits(scenario: str, data: Data) -> bool:
     has_bursts = len(np.unique(data.groups)) < len(data.groups)
-    if scenario == "dominant" and data.truth.max() >= 20:
+    if scenario in ("dominant", "rare") and data.truth.max() >= 20:
         return False  # thinning would leave most classes with a row or two
     return has_bursts == (scenario in ("bursts", "groups"))
 
@@ -203,6 +271,7 @@ def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
     if fits := [score for each in scores.values() for score in each if len(score.confidence)]:
         alone = np.mean([calibration_error([score]) for score in fits])
         cells.append(f"calibration {calibration_error(fits):.1f}, in one fit {alone:.1f}")
+        cells.append(f"count in range {100 * np.mean([score.holds_count for score in fits]):.0f}")
     spreads = (spread_text(summarise(row.tolist())) for row in table)
     cells.append(", ".join(f"{name} {text}" for name, text in zip(scores, spreads, strict=True)))
     return " | ".join(cells)
@@ -212,21 +281,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
-    parser.add_argument("--seeds", nargs="+", type=int, default=[100, 101, 102])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--ablation", action="store_true", help="leave out one step at a time")
     arguments = parser.parse_args()
-    collections = {path.stem: read(path) for path in arguments.files}
-    made: dict[tuple[int, ...], dict[str, list[Trial]]] = {}
     for variant, tuning in ABLATION.items() if arguments.ablation else [("auto", TUNING)]:
-        geometry = tuning.notice_bursts, tuning.space_rounds, tuning.trees
-        if geometry not in made:  # most variants can share one
-            made[geometry] = {
-                name: [Trial(data, seed, tuning) for seed in arguments.seeds]
-                for name, data in collections.items()
-            }
-        trials = made[geometry]
-        for trial in chain.from_iterable(trials.values()):
-            trial.collection.tuning = tuning
+        trials = {
+            path.stem: [Trial(read(path), seed, tuning) for seed in arguments.seeds]
+            for path in arguments.files
+        }
         for scenario in arguments.scenarios:
             print(f"| {variant} | {scenario} | {report(scenario, trials)} |", flush=True)
 
