@@ -30,7 +30,9 @@ def kept_rows(table: Table) -> dict[str, np.ndarray]:
 def find_start(table: Table) -> Start:
     earlier, pinned, kept = _last_classes(table), pinned_rows(table), kept_rows(table)
     numbers = {group: len(earlier) + at for at, group in enumerate({**kept, **pinned})}
-    for group, rows in (*_former_classes(table, pinned), *kept.items(), *pinned.items()):
+    for group, is_member in (*_former_classes(table, pinned), *kept.items()):
+        earlier[is_member] = numbers[group]
+    for group, rows in pinned.items():
         earlier[rows] = numbers[group]
     before = set(table.state.model.taught if table.state.model else ())
     unseen = [photo for photo, label in table.taught if (photo, label) not in before]
