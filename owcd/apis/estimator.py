@@ -24,7 +24,7 @@ from owcd.estimator.first_pickles import arrays_of_first_pickle
 from owcd.estimator.fitted import Fitted, fit_model
 from owcd.estimator.labels import add_new_classes, encode_earlier, encode_groups, encode_labels
 from owcd.estimator.methods import LABEL_PREFIX, admit_method
-from owcd.estimator.stored import FORMAT
+from owcd.estimator.stored import FORMAT, count_warning
 from owcd.estimator.warm import Warm, fingerprint
 from owcd.fileio.problems import count_of
 
@@ -159,14 +159,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
     def count_warning(self) -> str | None:
         """Return a sentence if ``n_classes`` is more than the data bears, and otherwise None."""
         check_is_fitted(self)
-        borne, count = self.most_classes_borne_, self.n_classes_
-        # A few dozen rows can bear or refute no count, and an estimate may be a tenth too low.
-        if self.method != "auto" or self.groups_.max() < 40 or count <= 1.1 * borne:
-            return None
-        return (
-            f"The data does not bear {count} classes: it speaks for {borne} at most. Some of the "
-            "new classes will be empty, or parts of another. Give a maximum instead, or no count."
-        )
+        return count_warning(_public_arrays(vars(self)) | self._fitted._asdict())
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes_``: ``[N, K]``. Rows are judged alone."""

@@ -1,4 +1,4 @@
-"""The versions of a stored estimator. Reading its arrays needs no torch."""
+"""The versions of a stored estimator, and what its arrays tell without torch."""
 
 from collections.abc import Mapping
 
@@ -69,3 +69,15 @@ def _as_auto_classifier(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarra
 
 # An upgrade gets the arrays of `CategoryDiscovery.to_arrays`, which a pickle holds too.
 FORMAT = Format("estimator", upgrades=(_upgrade_version_1, _upgrade_version_2))
+
+
+def count_warning(arrays: Mapping[str, np.ndarray]) -> str | None:
+    """Return a sentence if a model of today's version has more classes than its data bears."""
+    borne, count = int(arrays["most_classes_borne"]), len(arrays["classes"])
+    # A few dozen rows can bear or refute no count, and an estimate may be a tenth too low.
+    if str(arrays["method"]) != "auto" or arrays["groups"].max() < 40 or count <= 1.1 * borne:
+        return None
+    return (
+        f"The data does not bear {count} classes: it speaks for {borne} at most. Some of the "
+        "new classes will be empty, or parts of another. Give a maximum instead, or no count."
+    )
