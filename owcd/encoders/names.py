@@ -2,11 +2,18 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from owcd.encoders.cards import AS_DINO, CONFIG, Card, files_needed, read_card
+from owcd.encoders.cards import (
+    AS_DINO,
+    CONFIG,
+    Card,
+    files_needed,
+    read_card,
+    require_known_type,
+    require_open_clip,
+)
 from owcd.encoders.processor import has_vnni
 from owcd.errors import OwcdError
 from owcd.fileio.checkpoints import list_checkpoints
@@ -16,6 +23,7 @@ from owcd.fileio.hub import (
     fetch_beside,
     fetch_weights,
     local_weights,
+    peek,
 )
 
 
@@ -113,10 +121,14 @@ def encoder_file(encoder: str) -> Path:
     name = full_name(encoder)
     source = name.removeprefix(AS_DINO)
     if not (weights := local_weights(source)):
+        # What cannot run is refused before the long download.
+        if "bioclip" in source.lower():
+            require_open_clip(encoder)
+        elif not facts_of(source):
+            require_known_type(encoder, peek(source, CONFIG))
         weights = fetch_weights(source)
-        with suppress(OwcdError):  # DINO's weights need none
-            fetch_beside(weights, source, [CONFIG])
-    fetch_beside(weights, source, files_needed(name, weights))
+    for _ in range(2):  # the config tells what else is needed
+        fetch_beside(weights, source, files_needed(name, weights))
     return weights
 
 
@@ -125,7 +137,7 @@ def full_name(encoder: str) -> str:
     if encoder in HUB_NAMES or encoder.endswith(WEIGHTS_SUFFIXES) or Path(encoder).exists():
         return encoder
     name = re.sub(r"^hf[-_]hub:", "", encoder)
-    found = re.fullmatch(r"(?:timm[:/])?([a-z][a-z\d_]*)(\.[\w-]+)?", name)
+    found = re.fullmatch(r"(?:timm[:/])?([a-z][a-z\d_]*)(\.[\w.-]+)?", name)
     if not found:
         return name
     if found[2]:
@@ -152,6 +164,8 @@ def check_image_size(encoder: str, image_size: int, patch_size: int = 1) -> None
 def fitting_size(encoder: str, image_size: int) -> int:
     """Return the largest size up to ``image_size`` that is a whole number of patches."""
     known = facts_of(encoder) or (encoder != AUTO and card_at_hand(encoder)) or Card()
+    if isinstance(known, Card) and image_size == known.image_size:
+        return image_size  # some models' own size is none
     return max(image_size // known.patch_size, 1) * known.patch_size
 
 

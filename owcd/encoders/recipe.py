@@ -61,7 +61,8 @@ def make_recipe(
     weights = encoder_file(encoder)
     card = read_card(encoder, weights)
     image_size = image_size or card.image_size
-    check_image_size(encoder, image_size, card.patch_size)
+    if image_size != card.image_size:  # SigLIP so400m's 384 px are no whole number of patches
+        check_image_size(encoder, image_size, card.patch_size)
     [(weights_hash, _)] = hash_files([weights], cache)
     framing = card.framing
     if frame == "whole" or frame not in (None, framing.frame):

@@ -1,4 +1,4 @@
-"""SigLIP, and DINOv2 with registers, as the transformers library builds them."""
+"""The image towers that the transformers library builds."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from owcd.encoders.cards import Card
+from owcd.encoders.cards import TOWERS, Card
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.models.backbones.weights import read_weights_file, state_in
@@ -23,18 +23,42 @@ class Pooled(nn.Module):
         self.model, self.options = model, options
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.model(images, **self.options).pooler_output
+        output = self.model(images, **self.options)
+        # A ViT without a pooler is summed up by its class token.
+        return (
+            output.last_hidden_state[:, 0] if output.pooler_output is None else output.pooler_output
+        )
+
+
+class NaFlex(nn.Module):
+    """As `Pooled`, for a model that takes a list of patches and the shape of their grid."""
+
+    def __init__(self, model: nn.Module, patch_size: int) -> None:
+        super().__init__()
+        self.model, self.side = model, patch_size
+
+    def forward(self, images: Tensor) -> Tensor:
+        side = self.side
+        grid = images.unfold(2, side, side).unfold(3, side, side)  # [B,3,h,w,p,p]
+        patches = grid.permute(0, 2, 3, 4, 5, 1).flatten(3).flatten(1, 2)  # [B,h*w,p*p*3]
+        mask = patches.new_ones(patches.shape[:2], dtype=torch.long)
+        shapes = torch.tensor(grid.shape[2:4]).expand(len(images), 2)
+        return self.model(patches, mask, shapes).pooler_output
 
 
 def load_transformers_model(path: Path, card: Card, image_size: int) -> nn.Module:
     config = card.config or {}
-    if config["model_type"] == "dinov2_with_registers":
-        return Pooled(load_part(transformers.Dinov2WithRegistersModel, config, path))
-    tower = load_part(transformers.SiglipVisionModel, config.get("vision_config", config), path)
-    return Pooled(tower, interpolate_pos_encoding=image_size != card.image_size)
+    name, sizes = TOWERS[config["model_type"]], config.get("vision_config", config)
+    options = {"add_pooling_layer": False} if name == "ViTModel" else {}
+    tower = load_part(getattr(transformers, name), sizes, path, **options)
+    if name == "Siglip2VisionModel":
+        return NaFlex(tower, card.patch_size)
+    if name.lower().startswith("dino"):  # which take any size unasked
+        return Pooled(tower)
+    return Pooled(tower, interpolate_pos_encoding=image_size != sizes.get("image_size", 224))
 
 
-def load_part(kind: Any, config: dict[str, Any], path: Path) -> nn.Module:
+def load_part(kind: Any, config: dict[str, Any], path: Path, **options: Any) -> nn.Module:
     """Build a model of that ``kind``, and fill all of it from the weights file ``path``.
 
     The class is ours to name and the file ours to read, so no config can have code run.
@@ -51,6 +75,7 @@ def load_part(kind: Any, config: dict[str, Any], path: Path) -> nn.Module:
             state_dict=state,
             dtype=torch.float32,
             output_loading_info=True,
+            **options,
         )
     if missing := sorted(report["missing_keys"]):
         lacking = count_of(len(missing), "tensor")

@@ -1,9 +1,12 @@
 """Find pre-trained weights: in a file, in a folder, or on the Hugging Face hub."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
@@ -16,11 +19,18 @@ HUB_NAMES = {
     "dinov2-with-registers-small": "facebook/dinov2-with-registers-small",
     "dinov2-with-registers-base": "facebook/dinov2-with-registers-base",
     "siglip-base": "google/siglip-base-patch16-224",
+    "bioclip": "imageomics/bioclip",
+    "bioclip-2": "imageomics/bioclip-2",
     "timm/resnet18.a1_in1k": "timm/resnet18.a1_in1k",
     "timm/resnet50.a1_in1k": "timm/resnet50.a1_in1k",
 }
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILE_NAMES = ("model.safetensors", "pytorch_model.bin")
+_FILE_NAMES = (
+    "model.safetensors",
+    "pytorch_model.bin",
+    "open_clip_model.safetensors",
+    "open_clip_pytorch_model.bin",
+)
 WEIGHTS_SUFFIXES = (".safetensors", ".pth", ".pth.tar", ".pt", ".bin", ".ckpt")
 
 
@@ -57,18 +67,30 @@ def fetch_weights(source: str) -> Path:
     from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
     repository = _repository(source)
-    try:
+    for name in _FILE_NAMES:
         try:
-            return Path(hf_hub_download(repository, _FILE_NAMES[0]))
-        except LocalEntryNotFoundError:
-            raise
-        except EntryNotFoundError:  # Older repositories have only the other file.
-            return Path(hf_hub_download(repository, _FILE_NAMES[1]))
-    except Exception as error:  # The client's errors differ with its version and HTTP library.
-        raise OwcdError(
-            f"The weights '{source}' are not on this computer, and {_cause(error)}.\n"
-            f"{_download_advice(source)}"
-        ) from error
+            return Path(hf_hub_download(repository, name))
+        except Exception as error:  # The client's errors differ with its version and HTTP library.
+            if isinstance(error, LocalEntryNotFoundError) or not isinstance(
+                error, EntryNotFoundError
+            ):
+                raise OwcdError(
+                    f"The weights '{source}' are not on this computer, and {_cause(error)}.\n"
+                    f"{_download_advice(source)}"
+                ) from error
+    raise OwcdError(
+        f"{repository} has no file {' or '.join(_FILE_NAMES[:2])}. Weights that are split over "
+        "several files, or lie in a sub-folder, cannot be read."
+    )
+
+
+def peek(source: str, name: str) -> dict[str, Any]:
+    """Return a JSON file of a hub's model. Why there is none is left for `fetch_weights` to say."""
+    from huggingface_hub import hf_hub_download
+
+    with suppress(Exception):
+        return dict(json.loads(Path(hf_hub_download(_repository(source), name)).read_bytes()))
+    return {}
 
 
 def fetch_beside(weights: Path, source: str, names: Sequence[str]) -> None:
@@ -96,19 +118,30 @@ def fetch_beside(weights: Path, source: str, names: Sequence[str]) -> None:
 def _download_advice(source: str) -> str:
     """Say what to download for the hub name ``source``, and where to put it."""
     repository = _repository(source)
-    name = _FILE_NAMES[repository == HUB_NAMES["dino-vitb16"]]
+    name = _FILE_NAMES[3 if "bioclip" in repository else repository == HUB_NAMES["dino-vitb16"]]
     return (
         "On a computer with a network, download\n"
         f"  https://huggingface.co/{repository}/resolve/main/{name}\n"
-        "and put it here, or give the file's path in place of the name:\n"
+        "with the .json files beside it. Put them here, or give their folder as the name:\n"
         f"  {_manual_folder(repository) / name}"
     )
 
 
 def _cause(error: Exception) -> str:
+    from huggingface_hub import constants, errors
+
     for each in (error, error.__cause__):  # The client reports some refusals as lost connections.
+        if isinstance(each, errors.GatedRepoError):
+            return (
+                "the model is gated. Accept its terms on its page at huggingface.co, and sign in "
+                "with `hf auth login`"
+            )
+        if isinstance(each, errors.RepositoryNotFoundError):
+            return "the Hugging Face hub has no public model of that name"
         if status := getattr(getattr(each, "response", None), "status_code", None):
             return f"the Hugging Face hub did not hand them out (HTTP {status})"
+    if constants.HF_HUB_OFFLINE:
+        return "HF_HUB_OFFLINE forbids a download"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename} cannot be written ({error.strerror})"
     return "the download failed (is there a network?)"
