@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from owcd.photos.boxes import BoxOptions
     from owcd.photos.labels import PhotoSet
     from owcd.photos.moved_rows import EarlierSheet
+    from owcd.photos.occasions import Placing
 
 _MOST_CLASSES_LISTED = 40
 _BOX_OPTIONS = {"file": "boxes", "confidence": "box_confidence", "orientation": "box_orientation"}
@@ -40,8 +41,8 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHEET",
         type=Path,
         action="append",
-        help="a CSV or xlsx file with file names and labels, or an export in COCO, Camtrap DP, "
-        "EcoTaxa, Label Studio or Timelapse form; may be repeated",
+        help="a CSV or xlsx file with file names and labels, a labelling program's export, or a "
+        "folder of photos with keywords; may be repeated",
     )
     add(
         "--encoder",
@@ -74,6 +75,44 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
     add("--worksheet", metavar="NAME", help="the worksheet of an xlsx file")
     add_encoding_argument(doubt)
     add_class_folder_arguments(doubt)
+    add_placing_arguments(parser)
+
+
+def add_placing_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sites and clocks of camera traps").add_argument
+    add(
+        "--site-level",
+        metavar="N",
+        choices=("auto", *map(str, range(10))),
+        help="which folders are the sites: 1 for the outermost, 0 for one site, or auto (default)",
+    )
+    add(
+        "--shift-clock",
+        metavar="PLACE=SHIFT",
+        action="append",
+        help="a site or folder and its error, as in north=+1h, or a photo and its true time, as in "
+        '"north/a.jpg=2026-05-31 14:30"; may be repeated',
+    )
+
+
+def placing_of(arguments: argparse.Namespace, earlier: "Placing") -> "Placing":
+    """What the options leave open stays as ``earlier``. An empty shift takes one back."""
+    shifts = {**earlier.shifts, **shifts_of(arguments)}
+    if level := arguments.site_level:
+        earlier = earlier._replace(site_level=None if level == "auto" else int(level))
+    return earlier._replace(shifts={place: shift for place, shift in shifts.items() if shift})
+
+
+def shifts_of(arguments: argparse.Namespace) -> dict[str, str]:
+    shifts = {}
+    for text in arguments.shift_clock or ():
+        place, _, shift = text.rpartition("=")
+        if not place:
+            raise OwcdError(
+                f"--shift-clock takes a place and a shift, as in north=+1h, not {text}."
+            )
+        shifts[place.replace("\\", "/").strip("/ ")] = shift.strip()
+    return shifts
 
 
 def add_view_arguments(parser: argparse.ArgumentParser, usual_frame: str) -> None:
@@ -90,7 +129,7 @@ def add_view_arguments(parser: argparse.ArgumentParser, usual_frame: str) -> Non
 def add_box_arguments(parser: argparse.ArgumentParser, can_be_dropped: bool = True) -> None:
     group = parser.add_argument_group("boxes from a detector")
     add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
-    either("--boxes", metavar="FILE", type=Path, help="MegaDetector's or COCO's JSON")
+    either("--boxes", metavar="FILE", type=Path, help="a detector's JSON, or COCO's")
     if can_be_dropped:
         either(
             "--no-boxes", action="store_true", help="whole photos, though DIR was made with boxes"
@@ -142,9 +181,11 @@ def read_photos(
     arguments: argparse.Namespace,
     boxes: "BoxOptions | None" = None,
     earlier: "dict[Path, EarlierSheet] | None" = None,
+    placing: "Placing | None" = None,
 ) -> "PhotoSet":
     from owcd.discovery import check
     from owcd.photos.labels import SheetOptions, read_photo_set
+    from owcd.photos.occasions import Placing
 
     options = SheetOptions(
         path_column=arguments.path_column,
@@ -155,7 +196,7 @@ def read_photos(
         site_column=arguments.site_column,
         empty_labels=None if arguments.empty_labels is None else arguments.empty_labels.split(","),
     )
-    return read_photo_set(
+    photos = read_photo_set(
         arguments.images,
         arguments.labels,
         options,
@@ -165,7 +206,10 @@ def read_photos(
         boxes=boxes or box_options(arguments),
         earlier=earlier,
         class_level=arguments.class_level,
+        placing=placing_of(arguments, placing or Placing()),
     )
+    photos.occasions.require_places(shifts_of(arguments))
+    return photos
 
 
 def choose_encoder(
@@ -214,12 +258,16 @@ def print_photos(photos: "PhotoSet") -> None:
     say(f"{count_of(readable, 'readable photo')} in {photos.root}{unreadable}")
     if boxes:
         say(describe_boxes(boxes))
+    for path, reading in photos.readings.items():
+        say(f"{path.name or path} is read as {reading}")
     if photos.source:
         classes = count_of(len(photos.classes), "class", "classes")
         say(f"{len(photos.labels):,} labelled, in {classes}, from {photos.source}")
         print_counts(photos.classes)
     else:
         say("No labels. Give --labels SHEET, or put class folders beside one named 'unlabelled'.")
+    if sites := photos.occasions.describe_sites():
+        say(sites)
     print_problems(photos.problems)
 
 

@@ -53,6 +53,7 @@ def describe_photos(photos: PhotoSet) -> dict[str, Any]:
         "unreadable": len(photos.unreadable),
         "labelled": len(photos.labels),
         "labels_from": photos.source,
+        "sheets": {str(path): each._asdict() for path, each in photos.readings.items()},
         "classes": photos.classes,
         "problems": [asdict(problem) for problem in photos.problems],
     }
@@ -70,8 +71,13 @@ def require_usable(photos: PhotoSet) -> None:
         raise OwcdError(f"Discovery needs at least two readable photos in {photos.root}.")
     if len(photos.paths) > MAX_PHOTOS:
         raise TooManyPhotos(photos.root, MAX_PHOTOS)
-    has_sequences = any(each.sequences for each in photos.origins.values())
-    if photos.source and not photos.labels and not has_sequences:
+    if photos.source and not photos.labels and not _gives_more_than_labels(photos):
+        if any("unvalidated_labels" in each.set_aside for each in photos.readings.values()):
+            raise OwcdError(
+                f"The labels in {photos.source} are a model's predictions, as their scores or "
+                "marks show, and no person has validated any. Leave out --labels. If you have "
+                "checked them, give a sheet with the photos and the labels alone."
+            )
         raise OwcdError(
             f"No readable photo in {photos.root} gets a label from {photos.source}. "
             "Are they the right folder and column? To work without labels, leave out --labels."
@@ -81,3 +87,7 @@ def require_usable(photos: PhotoSet) -> None:
             f"The labels name {len(photos.classes):,} classes, and the limit is {MAX_CLASSES:,}. "
             "Is it the right column? Choose one with --label-column."
         )
+
+
+def _gives_more_than_labels(photos: PhotoSet) -> bool:
+    return any(each.sequences or each.sites or each.times for each in photos.origins.values())

@@ -19,6 +19,12 @@ class Row(NamedTuple):
     def cell(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
 
+    def with_cell(self, column: int, text: str) -> "Row":
+        if text == self.cell(column):
+            return self
+        before = [self.cell(at) for at in range(column)]
+        return Row(self.number, [*before, text, *self.cells[column + 1 :]])
+
 
 class Sheet(NamedTuple):
     name: str  # the worksheet's; empty for a text file

@@ -8,18 +8,17 @@ from pathlib import Path
 
 from owcd.errors import OwcdError
 from owcd.fileio.cells import Row
-from owcd.fileio.tables import unescape_cell
 
 # Ties go to the earlier one: commas and spaces also occur inside cells.
 _SEPARATORS = "\t;|, "
 _UNQUOTED_BY_R = re.compile(r"NA|NaN|-?Inf|TRUE|FALSE|[-+\d.,:/ ]*(e[-+]\d+)?")
 
 
-def split_text(text: str, path: Path, is_key: Callable[[str], bool]) -> list[Row]:
+def split_text(text: str, path: Path, is_key: Callable[[str], bool], verbatim: bool) -> list[Row]:
     hint = re.match(r'"?sep=([^\r\n"])"?[,;\t ]*[\r\n]', text, re.IGNORECASE)
     separators = hint[1] if hint else _SEPARATORS
     separator = max(separators, key=lambda each: _rate(text, each, is_key))
-    text = _without_bare_na(text, separator)
+    text = text if verbatim else _without_bare_na(text, separator)
     try:
         rows = _parse(text, separator)
     except csv.Error as error:
@@ -99,7 +98,7 @@ def _parse(text: str, separator: str, strict: bool = False) -> list[Row]:
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
     return [
-        Row(number, [unescape_cell(cell) for cell in cells])
+        Row(number, cells)
         for number, cells in enumerate(reader, 1)
         if any(cell.strip() for cell in cells)
     ]

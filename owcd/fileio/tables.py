@@ -10,7 +10,6 @@ from owcd.fileio.atomic import write_bytes
 
 # Leading apostrophes count too, which makes the escape reversible.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
-_NEGATIVE = re.compile(r"-[\d.]+([eE][-+]?\d+)?")
 
 
 def escape_cell(text: str) -> str:
@@ -51,9 +50,7 @@ def encode_csv(
 
 
 def encode_data_table(rows: Iterable[Sequence[str]], separator: str = ",") -> bytes:
-    """Return UTF-8 for another program to import. A negative number is left a number."""
+    """Return UTF-8 for another program to import. It is for the caller to escape its own cells."""
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
-        [cell if _NEGATIVE.fullmatch(cell) else escape_cell(cell) for cell in row] for row in rows
-    )
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")

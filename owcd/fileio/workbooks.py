@@ -10,7 +10,6 @@ from typing import Any
 
 from owcd.errors import OwcdError
 from owcd.fileio.cells import SAVE_AGAIN, UNCOMPUTED, Row, Sheet
-from owcd.fileio.tables import unescape_cell
 
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 _ASKS_TO_BE_COMPUTED = re.compile(rb'fullCalcOnLoad="(1|true)"')
@@ -82,5 +81,6 @@ def _cell_text(cell: Any) -> str:
         padded = re.fullmatch("0+", cell.number_format)
         return str(int(value)).zfill(len(padded[0]) if padded else 0)
     if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return unescape_cell(str(value))
+        shows_time = "h" in cell.number_format.lower()
+        return value.isoformat(" ").removesuffix("" if shows_time else " 00:00:00")
+    return str(value)

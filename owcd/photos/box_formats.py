@@ -1,4 +1,4 @@
-"""Read a detector's JSON file, in MegaDetector's two forms or COCO's, without seeing the photos."""
+"""Read a detector's JSON file, whichever program wrote it, without seeing the photos."""
 
 import math
 from collections.abc import Iterator
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from owcd.errors import OwcdError
 from owcd.fileio.json_files import read_json
+from owcd.photos.class_names import EMPTY, kind_of_word
+from owcd.photos.label_formats.coco import bbox_of
 
 MAX_BOX_FILE_BYTES = 500_000_000
 _USUAL_CATEGORIES = {"1": "animal", "2": "person", "3": "vehicle"}
-_NOTHING = ("empty", "blank")
-_FORMS = "owcd reads MegaDetector's output and COCO's annotations"
+_FORMS = "owcd reads the JSON of MegaDetector, SpeciesNet and PyTorch-Wildlife, and COCO's"
 
 
 class Detection(NamedTuple):
@@ -43,6 +44,10 @@ def read_box_file(path: Path) -> BoxFile:
         if isinstance(content, dict) and "images" in content:
             names = content.get("detection_categories") or _USUAL_CATEGORIES
             return BoxFile([_megadetector(each, names) for each in content["images"]], "upright")
+        if isinstance(content, dict) and "predictions" in content:
+            return BoxFile(list(map(_speciesnet, content["predictions"])), "upright")
+        if isinstance(content, dict) and "annotations" in content:
+            return BoxFile(list(_pytorch_wildlife(content)), "stored")
         if isinstance(content, list) and all("file" in each for each in content):
             entries = [_megadetector(each, _USUAL_CATEGORIES) for each in content]
             # PyTorch-Wildlife, which writes the pixel corners, does not apply the EXIF rotation.
@@ -82,17 +87,42 @@ def _megadetector(image: dict[str, Any], names: dict[str, str]) -> Entry:
                 raise OwcdError(f"the box {list(values)} of {file} is not two corners in pixels.")
         else:
             # By the format's rule, a category that is not listed is no detection.
-            category, confidence = names.get(str(each["category"]), _NOTHING[0]), each["conf"]
-            if category == _NOTHING[0] and not str(each["category"]).isdecimal():
+            category, confidence = names.get(str(each["category"]), EMPTY), each["conf"]
+            if category == EMPTY and not str(each["category"]).isdecimal():
                 category = each["category"]
             corners = left, top, left + rest[0], top + rest[1]
             if max(values) > 2 or min(rest) < 0:
                 raise OwcdError(
                     f"the box {list(values)} of {file} is not x, y, width and height from 0 to 1."
                 )
-        if (category := category.strip().lower()) not in _NOTHING:
+        # Repeat-detection elimination strikes a box out by making its confidence negative.
+        if (
+            kind_of_word(category := category.strip().lower()) != EMPTY
+            and not -1 <= float(confidence) < 0
+        ):
             detections.append(Detection(category, _confidence(confidence, file), corners))
     return Entry(file, detections, in_pixels=in_pixels)
+
+
+def _speciesnet(prediction: dict[str, Any]) -> Entry:
+    """Its other stages may fail, and leave the boxes sound."""
+    image = {"file": prediction["filepath"], "detections": prediction.get("detections")}
+    return _megadetector(image, _USUAL_CATEGORIES)
+
+
+def _pytorch_wildlife(content: dict[str, Any]) -> Iterator[Entry]:
+    """It counts classes from 0, and names its lists otherwise once a classifier has run too."""
+    names = content.get("categories") or content.get("det_categories")
+    names = names or list(_USUAL_CATEGORIES.values())
+    names = {str(at): name for at, name in enumerate(names)} if isinstance(names, list) else names
+    for image in content["annotations"]:
+        start = "det_" if "det_category" in image else ""
+        lists = image["bbox"], image[f"{start}category"], image[f"{start}confidence"]
+        detections = [
+            {"bbox": box, "category": names[str(category)], "confidence": confidence}
+            for box, category, confidence in zip(*lists, strict=True)
+        ]
+        yield _megadetector({"file": image["img_id"], "detections": detections}, {})
 
 
 def _coco(content: dict[str, Any]) -> Iterator[Entry]:
@@ -104,22 +134,33 @@ def _coco(content: dict[str, Any]) -> Iterator[Entry]:
         for key, listed in (("image_id", notes), ("category_id", names)):
             if str(note[key]) not in listed:
                 raise OwcdError(f"an annotation has the {key} {note[key]!r}, which is not listed.")
-        if names[str(note["category_id"])] not in _NOTHING:
+        if kind_of_word(names[str(note["category_id"])]) != EMPTY:
             notes[str(note["image_id"])].append(note)
     for image in content["images"]:
         file, own, detections = str(image["file_name"]), notes[str(image["id"])], []
-        for note in filter(lambda note: note.get("bbox"), own):
-            left, top, width, height = values = _four_numbers(note["bbox"], file)
-            if min(width, height) < 0 or 0 < max(values) <= 1:
-                raise OwcdError(
-                    f"the box {list(values)} of {file} is not x, y, width and height in pixels."
-                )
+        size = float(image.get("width") or 0), float(image.get("height") or 0)
+        in_pixels = any(note.get("bbox") for note in own)
+        for note in own:
+            if note.get("bbox"):
+                values = _four_numbers(note["bbox"], file)
+                if min(values[2:]) < 0 or 0 < max(values) <= 1:
+                    raise OwcdError(
+                        f"the box {list(values)} of {file} is not x, y, width and height in pixels."
+                    )
+                left, top, width, height = _four_numbers(bbox_of(note), file)
+            elif note.get("bbox_relative"):
+                shares = _four_numbers(note["bbox_relative"], file)
+                sides = size * 2 if in_pixels else (1, 1, 1, 1)
+                left, top, width, height = map(math.prod, zip(shares, sides, strict=True))
+            else:
+                continue
             confidence = _confidence(1 if note.get("score") is None else note["score"], file)
             corners = left, top, left + width, top + height
             detections.append(Detection(names[str(note["category_id"])], confidence, corners))
-        size = float(image.get("width") or 0), float(image.get("height") or 0)
         failure = "it is annotated, but with no box" if own and not detections else ""
-        yield Entry(file, detections, failure, True, size if min(size) > 0 else None)
+        yield Entry(
+            file, detections, failure, in_pixels, size if in_pixels and min(size) > 0 else None
+        )
 
 
 def _four_numbers(box: Any, file: str) -> tuple[float, float, float, float]:

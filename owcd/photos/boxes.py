@@ -1,30 +1,29 @@
 """Find each photo's boxes in a detector's file, and tell what is to be sorted from what is not."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from owcd.errors import OwcdError, check_choice
 from owcd.fileio.problems import Problem, summarise
 from owcd.photos.box_formats import Detection, Entry, read_box_file
+from owcd.photos.class_names import EMPTY, PERSON, VEHICLE, kind_of_word
 from owcd.photos.images import read_geometry
 from owcd.photos.photo_index import PhotoIndex
 from owcd.photos.regions import Box, file_of, join_box, split_box
 
 DEFAULT_CONFIDENCE = 0.2
 ORIENTATIONS = ("upright", "stored")
-EMPTY, UNLISTED, PERSON, VEHICLE = "empty", "unlisted", "person", "vehicle"
+UNLISTED = "unlisted"
 ASIDE_KINDS = (PERSON, VEHICLE, EMPTY, UNLISTED)
 #: The kinds of problem that `find_boxes` reports.
 BOX_PROBLEMS = ("box_orientation", "unlisted_photo", "stray_boxes", "ambiguous_boxes")
-KEPT_APART = {
-    **dict.fromkeys(("person", "people", "human"), PERSON),
-    **dict.fromkeys(("vehicle", "car", "truck", "bus", "motorcycle"), VEHICLE),
-}
 _SAME_BOX = 0.5  # the least overlap, as detectors are usually scored
+_BOXED_TWICE = 0.8  # two animals side by side overlap far less
 _SLACK = 0.02  # by which a box may overshoot its photo, or two shapes may differ
 
 Size = tuple[float, float]
@@ -35,6 +34,8 @@ class BoxOptions:
     file: Path
     confidence: float = DEFAULT_CONFIDENCE  # the least that a box needs
     orientation: str | None = None  # of the pixels that the boxes refer to; None to work it out
+    #: The boxes that an earlier run sorted, where a label may have overruled the detector.
+    sorted_before: Collection[str] = field(default=(), compare=False, repr=False)
 
 
 class Aside(NamedTuple):
@@ -57,49 +58,62 @@ class Boxes:
     problems: list[Problem]
     confidences: dict[str, float] = field(default_factory=dict)  # of the subjects
 
-    def place(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-        """Move each label of a box that a person drew to the one of these that covers the same."""
-        boxes: dict[str, list[tuple[Box, str]]] = defaultdict(list)
-        for path in (*self.subjects, *self.aside):
-            file, box = split_box(path)
-            boxes[file] += [(box, path)] if box else []
-        placed = []
-        for path, label in pairs:
-            file, drawn = split_box(path)
-            rated = [(drawn.overlap(box), each) for box, each in boxes[file]] if drawn else []
-            overlap, best = max(rated, default=(0, path))
-            if overlap < _SAME_BOX:
-                placed.append((path, label))
-            elif best not in self.aside:
-                placed.append((best, label))
-        return placed
+    def place(self, path: str) -> str:
+        """Return the one of these boxes that covers the same as one that a person drew."""
+        file, drawn = split_box(path)
+        own = self._rows.get(file, ())
+        rated = [
+            (drawn.overlap(box), each) for each in own if drawn and (box := split_box(each)[1])
+        ]
+        overlap, best = max(rated, default=(0, path))
+        return best if overlap >= _SAME_BOX else path
+
+    def overruled_by(self, labels: Mapping[str, str]) -> "Boxes":
+        """Sort what the detector took for a person or a vehicle, if a label says otherwise."""
+        mistaken = {path for path in self.options.sorted_before if path in self.aside}
+        for path, name in labels.items():
+            box, *others = self._rows.get(path, [path])
+            if box in self.aside and box != file_of(box) and not others:
+                agrees = kind_of_word(name) == self.aside[box].kind
+                (mistaken.discard if agrees else mistaken.add)(box)
+        return replace(
+            self,
+            subjects=sorted({*self.subjects, *mistaken}),
+            aside={path: each for path, each in self.aside.items() if path not in mistaken},
+            confidences=self.confidences | {path: self.aside[path].confidence for path in mistaken},
+        )
 
     def hand_down(self, labels: Mapping[str, str]) -> tuple[dict[str, str], list[Problem]]:
         """Turn labels of photos and of boxes into those of the ``subjects``.
 
-        A photo's label goes to its box if it has only one. Of several, it could mean any.
+        A photo's label goes to its box if only one can be meant.
         """
-        rows, subjects = defaultdict(list), set(self.subjects)
-        for path in (*self.subjects, *self.aside):
-            rows[file_of(path)].append(path)
+        subjects = set(self.subjects)
         given = {path: name for path, name in labels.items() if path in subjects}
         shared, boxless = [], []
         for path, name in labels.items():
-            own = [each for each in rows.get(path, ()) if each in subjects]
-            if len(own) == len(rows.get(path, ())) == 1:
+            rows = self._rows.get(path, [])
+            own = [each for each in rows if each in subjects]
+            if not rows or kind_of_word(name) in {self.aside[at].kind for at in {*rows} - {*own}}:
+                continue
+            if len(own) == 1:
                 given.setdefault(own[0], name)
+            elif not own:
+                boxless.append(f"{path} ({name})")
             elif any(each not in given for each in own):
                 shared.append(f"{path} ({name})")
-            elif path in self.aside and name.casefold() not in (EMPTY, "blank"):
-                boxless.append(f"{path} ({name})")
+        headline = "Labels that count in exports but do not teach the model, as the photo has"
         return dict(sorted(given.items())), [
-            *summarise(
-                "several_boxes",
-                "Labels left out, since the photo has several boxes (label those in owcd review)",
-                shared,
-            ),
-            *summarise("label_without_box", "Labelled photos that have no box", boxless),
+            *summarise("several_boxes", f"{headline} several boxes", shared),
+            *summarise("label_without_box", f"{headline} no box for them", boxless),
         ]
+
+    @cached_property
+    def _rows(self) -> dict[str, list[str]]:
+        rows = defaultdict(list)
+        for path in (*self.subjects, *self.aside):
+            rows[file_of(path)].append(path)
+        return dict(rows)
 
 
 def count_boxes(subjects: Sequence[str], aside: Mapping[str, Aside]) -> dict[str, int]:
@@ -162,8 +176,8 @@ def find_boxes(
             continue
         if not boxes:
             aside[path] = Aside(EMPTY, 1)
-        for detection, box in zip(entry.detections, boxes, strict=True):
-            if kind := KEPT_APART.get(detection.category):
+        for detection, box in _once_each(entry.detections, boxes):
+            if kind := kind_of_word(detection.category):
                 aside[join_box(path, box)] = Aside(kind, round(detection.confidence, 3))
             else:
                 subjects[join_box(path, box)] = detection.confidence
@@ -172,6 +186,20 @@ def find_boxes(
         "unlisted_photo", "Photos left out, with no word on their boxes", unlisted
     )
     return Boxes(options, sorted(subjects.keys() - aside.keys()), aside, problems, subjects)
+
+
+def _once_each(
+    detections: Sequence[Detection], boxes: Sequence[Box]
+) -> list[tuple[Detection, Box]]:
+    """Of boxes that nearly coincide, keep the one that the detector was surest of."""
+    kept: list[tuple[Detection, Box]] = []
+    for each, box in sorted(
+        zip(detections, boxes, strict=True), key=lambda pair: -pair[0].confidence
+    ):
+        rivals = (other for earlier, other in kept if earlier.category == each.category)
+        if all(box.overlap(other) < _BOXED_TWICE for other in rivals):
+            kept.append((each, box))
+    return kept
 
 
 def _match(

@@ -1,51 +1,67 @@
-"""When a photo was taken."""
+"""When a photo was taken, by the camera's clock."""
 
 import re
+import struct
+from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 
 from PIL import ExifTags
 
-from owcd.photos.images import read_exif
+# How each Reconyx maker note begins, where it has the time, and in which form and order.
+_RECONYX = (
+    (b"\x01\xf1", 22, "<6H", ("second", "minute", "hour", "month", "day", "year")),
+    (b"\x01\xf1", 22, ">6H", ("second", "minute", "hour", "month", "day", "year")),
+    (b"RECONYXUF\0", 59, "<5BH", ("second", "minute", "hour", "day", "month", "year")),
+    (b"RECONYXH2\0", 62, "<6H", ("second", "minute", "hour", "day", "month", "year")),
+)
+_IN_EXIF = re.compile(r"(\d{4})\D(\d\d?)\D(\d\d?)\D+(\d\d?)\D(\d\d?)\D(\d\d?)")
+_IN_NAME = re.compile(
+    r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_. T]{0,3}| at )"
+    r"(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)(?:\d{3})?(?!\d)"
+)
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_YEAR_FIRST = re.compile(r"(\d{4})[-:/.](\d\d?)[-:/.](\d\d?)")
-_NAMED_MONTH = re.compile(rf"(\d\d?)[- ]({'|'.join(_MONTHS)})[- ](\d{{4}})", re.IGNORECASE)
 
-
-def capture_time(path: str | Path) -> float | None:
-    """Return the camera's clock at the exposure, in seconds, or None if the file does not say.
+def capture_time(exif: Mapping[int, object], name: str) -> float | None:
+    """Return the clock at the exposure, in seconds, or None if neither tags nor name tell.
 
     The time of the last change is not taken in its place: a batch export gives all files the same.
     """
-    text = read_exif(path).get(ExifTags.Base.DateTimeOriginal)
-    try:
-        moment = datetime.strptime(str(text).strip("\0 ")[:19], "%Y:%m:%d %H:%M:%S")
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=UTC).timestamp()  # only differences count, so any zone will do
+    found = _IN_EXIF.match(str(exif.get(ExifTags.Base.DateTimeOriginal, "")).strip("\0 "))
+    moment = (
+        _moment(found)
+        or _in_maker_note(exif.get(ExifTags.Base.MakerNote))
+        or _moment(_IN_NAME.search(name))
+    )
+    return seconds_of(moment) if moment else None
 
 
-def iso_time(text: str) -> str:
-    """Return a sheet's date and time by its own clock, as "2026-05-31 14:30:00".
+def seconds_of(moment: datetime) -> float:
+    return moment.replace(tzinfo=UTC).timestamp()  # only the clock counts, so any zone will do
 
-    It is empty for what cannot be read, and for 01/02/2026, which is two different days.
-    """
-    text = text.strip()
-    if found := _YEAR_FIRST.match(text):
-        text = f"{found[1]}-{found[2]:0>2}-{found[3]:0>2}{text[found.end() :]}"
-    elif found := _NAMED_MONTH.match(text):  # as older versions of Timelapse write it
-        month = _MONTHS.index(found[2].lower()) + 1
-        text = f"{found[3]}-{month:02}-{found[1]:0>2}{text[found.end() :]}"
+
+def moment_of(seconds: float) -> datetime:
+    """Undo `seconds_of`."""
+    return datetime(1970, 1, 1) + timedelta(seconds=round(seconds))
+
+
+def clock_text(seconds: float | None) -> str:
+    return "" if seconds is None else moment_of(seconds).isoformat(" ")
+
+
+def _moment(found: re.Match[str] | None) -> datetime | None:
     with suppress(ValueError):
-        moment = datetime.fromisoformat(re.sub(r" +(\d:)", r" 0\1", " ".join(text.split())))
-        # A date alone would make all of a day's photos seem to be of one moment.
-        if len(text) > len("2026-05-31"):
-            return moment.replace(tzinfo=None).isoformat(" ", "seconds")
-    return ""
+        if found:
+            year, month, day, hour, minute, second = map(int, found.groups())
+            return datetime(year, month, day, hour, minute, second)
+    return None
 
 
-def seconds_of(time: str) -> float:
-    """Return an `iso_time` as `capture_time` would."""
-    return datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp()
+def _in_maker_note(note: object) -> datetime | None:
+    for start, place, form, fields in _RECONYX:
+        with suppress(ValueError, struct.error):
+            if isinstance(note, bytes) and note.startswith(start):
+                return datetime(
+                    **dict(zip(fields, struct.unpack_from(form, note, place), strict=True))
+                )
+    return None

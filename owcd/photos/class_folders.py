@@ -9,7 +9,7 @@ from owcd.fileio.cells import name_key, tidy
 from owcd.photos.photo_index import split_path
 
 UNLABELLED_FOLDERS = ("unlabelled", "unlabeled", "unsorted", "unclassified", "unknown")
-_LABELLED_FOLDERS = ("labelled", "labeled", "sorted", "classified", "known")
+LABELLED_FOLDERS = ("labelled", "labeled", "sorted", "classified", "known")
 _SPLIT = re.compile(
     r"(train|training|val|valid|validation|dev|eval|test|testing|holdout)"
     r"[-_ ]?(set|data|images|\d+)?"
@@ -76,7 +76,7 @@ def _class_level(paths: Collection[list[str]]) -> int:
 
 def _unwrapped(parts: list[str]) -> list[str]:
     """labelled/fox/ beside unlabelled/ is the class fox."""
-    return parts[1:] if parts and name_key(parts[0]) in _LABELLED_FOLDERS else parts
+    return parts[1:] if parts and name_key(parts[0]) in LABELLED_FOLDERS else parts
 
 
 def _splits(paths: Sequence[list[str]]) -> set[str]:

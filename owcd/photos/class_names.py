@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
@@ -15,6 +16,15 @@ NO_LABEL_WORDS = (
     *("NA", "N/A", "<NA>", "nan", "NULL", "None", "-1", "-", "?"),
     *("unknown", "unlabelled", "unlabeled", "unidentified", "unsure", "todo", "tbd"),
 )
+EMPTY, PERSON, VEHICLE = "empty", "person", "vehicle"
+_KIND_OF = {
+    **dict.fromkeys(("empty", "blank", "nothing", "none", "no animal", "no animals"), EMPTY),
+    **dict.fromkeys(("false trigger", "false detection", "misfire", "background"), EMPTY),
+    **dict.fromkeys(("leer", "vide", "vacío", "vacía", "vazio", "leeg"), EMPTY),
+    **dict.fromkeys(("person", "people", "human", "humans", "homo sapiens"), PERSON),
+    **dict.fromkeys(("vehicle", "car", "truck", "bus", "motorcycle"), VEHICLE),
+}
+_BETWEEN_NAMES = re.compile(r"\s*[,;|+&/\n]\s*(?:and )?| and ")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 _FORMULA = re.compile(r"=\s*([A-Z][A-Z.\d]*\(.*\)|\$?[A-Z]{1,3}\$?\d+\b.*)", re.IGNORECASE)
@@ -27,6 +37,34 @@ def stands_for_none(label: str, words: Iterable[str] | None = None) -> bool:
         return re.sub(r"([-?])\1+", r"\1", name_key(_whole(text)))
 
     return key(label) in map(key, NO_LABEL_WORDS if words is None else words)
+
+
+def says_cannot_tell(label: str) -> bool:
+    """Tell the words of someone who has looked from those for a photo that is yet to be seen."""
+    return stands_for_none(label, ("unknown", "unidentified", "unsure", "?"))
+
+
+def kind_of_word(label: str) -> str:
+    """Return `EMPTY`, `PERSON` or `VEHICLE` for a word that means that, and else ""."""
+    return _KIND_OF.get(name_key(label.replace("_", " ")), "")
+
+
+def split_lists(labels: Collection[str]) -> dict[str, list[str]]:
+    """Return the parts of each label that only lists others of ``labels``."""
+    known = set(map(name_key, labels))
+
+    @cache
+    def parts_of(label: str) -> list[str]:
+        for found in _BETWEEN_NAMES.finditer(label):
+            first, rest = label[: found.start()], label[found.end() :]
+            if name_key(first) not in known:
+                continue
+            if others := parts_of(rest) or ([rest] if name_key(rest) in known else []):
+                return [*(parts_of(first) or [first]), *others]
+        return []
+
+    lists = (label for label in labels if not re.fullmatch(r"[\d,. ]+", label) and len(label) < 200)
+    return {label: parts for label in lists if (parts := parts_of(label))}
 
 
 def unify_names(typed: Iterable[str], keep_case: bool) -> tuple[dict[str, str], list[Problem]]:

@@ -20,6 +20,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, Unidentif
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
+from owcd.photos.capture import capture_time
 from owcd.photos.deep_pixels import to_eight_bits
 from owcd.photos.regions import file_of, split_box
 from owcd.photos.scan import RAW_SUFFIXES
@@ -90,6 +91,7 @@ class Findings(NamedTuple):
     fault: str | None = None  # why the file is unreadable
     has_further_pages: bool = False  # these two are of what `read_image` passes over
     has_further_bands: bool = False
+    time: float | None = None  # see `capture_time`
 
 
 def probe_image(path: str | Path) -> str | None:
@@ -102,31 +104,33 @@ def inspect_image(path: str | Path) -> Findings:
 
     Damage in the middle therefore shows only in `read_image`.
     """
+    name = os.path.basename(file_of(path))
     try:
         with _open_file(path) as stream:
             tiff = _open_tiff(path, stream)
             if tiff and not tiff.is_ordinary:
-                return Findings(None, tiff.has_further_pages, tiff.has_further_bands)
+                time = capture_time({}, name)
+                return Findings(None, tiff.has_further_pages, tiff.has_further_bands, time)
             with _open_image(path, stream) as image:
+                time = capture_time(_exposure_tags(image), name)
                 if not _ends_properly(image, stream):
                     # Many cameras append data of their own, so only decoding can tell.
                     image.draft("RGB", (1, 1))
                     image.load()
                 if tiff:
-                    return Findings(None, tiff.has_further_pages)
+                    return Findings(None, tiff.has_further_pages, time=time)
                 # What follows the first picture of a camera's JPEG is a preview.
-                return Findings(None, image.format != "MPO" and _is_animated(image))
+                return Findings(None, image.format != "MPO" and _is_animated(image), time=time)
     except UnreadableImage as error:
         return Findings(error.reason)
 
 
-def read_exif(path: str | Path) -> dict[int, object]:
-    """Return what the camera noted about the exposure, by EXIF tag. It is empty if unreadable."""
+def read_xmp(path: str | Path) -> bytes:
+    """Return the XMP packet that a photo holds. It is empty if there is none."""
     with suppress(UnreadableImage), _open_file(path) as stream, _open_image(path, stream) as image:
-        # Pillow would decode a whole PNG to look for EXIF data at its end.
-        if image.format != "PNG" or "exif" in image.info:
-            return dict(image.getexif().get_ifd(ExifTags.IFD.Exif))
-    return {}
+        packet = image.info.get("xmp") or b""
+        return packet.encode() if isinstance(packet, str) else bytes(packet)
+    return b""
 
 
 def read_geometry(path: str | Path) -> tuple[tuple[int, int], int]:
@@ -216,6 +220,14 @@ def _on_white(image: Image.Image) -> Image.Image:
         white = Image.new("RGBA", image.size, "white")
         return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
     return image.convert("RGB")
+
+
+def _exposure_tags(image: ImageFile.ImageFile) -> dict[int, object]:
+    with suppress(Exception):  # Broken EXIF data is no reason to lose the photo.
+        # Pillow would decode a whole PNG to look for EXIF data at its end.
+        if image.format != "PNG" or "exif" in image.info:
+            return dict(image.getexif().get_ifd(ExifTags.IFD.Exif))
+    return {}
 
 
 def _is_animated(image: ImageFile.ImageFile) -> bool:

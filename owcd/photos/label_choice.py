@@ -6,6 +6,7 @@ from collections.abc import Collection
 from owcd.errors import OwcdError
 from owcd.fileio.cells import Row, is_json_cell, name_key
 from owcd.photos.photo_table import FOLDER_NAMES, LABEL_WORDS, Table, looks_like_photo
+from owcd.photos.taxon_names import EPITHET, GENUS
 
 _DATE_OR_MEASURE = re.compile(r"\d+[-/.:]\d+[-/.:]\d+.*|\d+:\d\d|[-+]?\d*[.,]\d+")
 _OTHER_WORDS = {
@@ -29,6 +30,9 @@ _RIVAL_WORDS = {
     *("art", "artname", "tierart", "soort", "espèce", "espece", "especie", "espécie", "specie"),
     *("laji", "gatunek", "druh", "вид", "identification", "determination"),
 }
+_TAXON_NAMES = ("scientificname", "latinname", "commonname", "vernacularname")
+_NUMBER_WORDS = {"id", "ids", "no", "nr", "number", "idx", "code"}
+_KEY = re.compile(r"[\d.]+|[\da-f-]{32,}")
 _MACHINE_WORDS = {"predicted", "prediction", "pred", "ai", "model", "machine", "auto", "suggested"}
 _UNMARKED = {"", "0", "0.0", "false", "no", "n", "-", "na", "nan", "falsch", "faux"}
 _MARKED = {"1", "1.0", "true", "yes", "y", "x", "wahr", "vrai"}
@@ -40,7 +44,7 @@ def find_label_column(table: Table, taken: Collection[int | None]) -> int | None
     others = [at for at in table.all if at != table.photos and at not in taken]
     plausible = [at for at in others if not _OTHER_WORDS & set(table.words(at))]
     hinted = [at for at in plausible if LABEL_WORDS & set(table.words(at))]
-    named = [at for at in hinted if _is_named_as_labels(table, at)]
+    named = _best_names(table, [at for at in hinted if _is_named_as_labels(table, at)], plausible)
     if rivals := [at for at in named if table.words(at) == ["label"]] or named:
         rivals = [at for at in rivals if table.values(at)] or rivals[:1]
         if table.words(rivals[0]) != ["label"]:
@@ -63,6 +67,26 @@ def find_label_column(table: Table, taken: Collection[int | None]) -> int | None
     return rivals[0] if rivals else None
 
 
+def _best_names(table: Table, named: list[int], plausible: list[int]) -> list[int]:
+    """A taxon's number is no name, and nor is its class in a table of ranks."""
+    taxa = [
+        at
+        for at in map(table.find, _TAXON_NAMES)
+        if at in plausible and at is not None and table.values(at)
+    ]
+    epithet = table.find(*EPITHET)
+    if table.find(*GENUS) is not None:
+        taxa += [epithet] if epithet is not None else []
+        ranks = {table.find("class"), table.find("taxonclass")}
+        named = [at for at in named if at not in ranks] if taxa or {*named} - ranks else named
+    worded = [
+        at
+        for at in named
+        if not (_NUMBER_WORDS & set(table.words(at)) and all(map(_KEY.fullmatch, table.values(at))))
+    ]
+    return worded or (taxa[:1] if named or epithet in taxa else []) or named
+
+
 def seems_predicted(table: Table, column: int) -> bool:
     return bool(_MACHINE_WORDS & set(table.words(column)))
 
@@ -77,7 +101,7 @@ def spread_over(table: Table, wanted: str) -> list[int]:
 
 
 def gather_marks(table: Table, columns: list[int]) -> Table:
-    """Add a last column with the header of each marked column. Several marks make several rows."""
+    """Add two columns, with a marked column's header and its mark. Each mark makes a row."""
     width, rows = len(table.all), []
     for row in table.rows:
         marked = []
@@ -88,9 +112,9 @@ def gather_marks(table: Table, columns: list[int]) -> Table:
                     f"'{row.cell(at)[:40]}'. With a column for each class, a cell must be a count, "
                     "TRUE, FALSE, x or empty."
                 )
-            marked += [table.name(at)] if key not in _UNMARKED else []
+            marked += [[table.name(at), key]] if key not in _UNMARKED else []
         cells = [row.cell(at) for at in range(width)]
-        rows += [Row(row.number, [*cells, name]) for name in marked or [""]]
+        rows += [Row(row.number, [*cells, *mark]) for mark in marked or [["", ""]]]
     return Table(table.path, table.header, rows, table.photos)
 
 

@@ -3,20 +3,31 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, summarise
 from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
 from owcd.photos.class_folders import read_class_folders
-from owcd.photos.class_names import stands_for_none, unify_names
+from owcd.photos.class_names import says_cannot_tell, stands_for_none
 from owcd.photos.images import content_hash
-from owcd.photos.label_columns import SheetOptions, find_layout
+from owcd.photos.label_columns import find_layout
 from owcd.photos.moved_rows import EarlierSheet, ReadSheet, follow_pictures
-from owcd.photos.origins import Origins, read_origins
+from owcd.photos.occasions import Occasions, Placing
+from owcd.photos.origins import Origins, join_origins, read_origins
 from owcd.photos.photo_index import PhotoIndex
+from owcd.photos.photo_table import SheetOptions
 from owcd.photos.regions import file_of
 from owcd.photos.scan import scan_folder
-from owcd.photos.sheet_rows import read_rows
+from owcd.photos.sheet_rows import Reading, read_rows
+from owcd.photos.statements import (
+    CANNOT_TELL,
+    Statement,
+    in_one_spelling,
+    one_label_each,
+    sightings_by_file,
+)
 from owcd.photos.survey import require_photos, survey
 
 
@@ -38,9 +49,11 @@ class PhotoSet:
     listed_in: dict[Path | None, list[str]] = field(default_factory=dict)
     encoding: str | None = None  # that the user named for text files
     keep_case: bool = False
-    origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet
+    origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet, by file
     boxes: Boxes | None = None
-    formats: dict[Path, str] = field(default_factory=dict)  # of each sheet; empty for a plain one
+    readings: dict[Path, Reading] = field(default_factory=dict)  # of each sheet
+    times: dict[str, float | None] = field(default_factory=dict)  # of each file, by its camera
+    placing: Placing = Placing()
     options: SheetOptions = SheetOptions()
     sheets: dict[Path, ReadSheet] = field(default_factory=dict)  # for a later run's ``earlier``
 
@@ -48,6 +61,10 @@ class PhotoSet:
     def classes(self) -> dict[str, int]:
         """The number of labelled photos in each class."""
         return dict(sorted(Counter(self.labels.values()).items()))
+
+    @cached_property
+    def occasions(self) -> Occasions:
+        return Occasions(self.times, join_origins(self.origins.values()), self.placing)
 
 
 def read_photo_set(
@@ -62,6 +79,7 @@ def read_photo_set(
     skip: Sequence[Path] = (),
     earlier: Mapping[Path, EarlierSheet] | None = None,
     class_level: int | None = None,
+    placing: Placing | None = None,
 ) -> PhotoSet:
     """Find the photos below ``root`` and their labels. Only the photos' headers are decoded.
 
@@ -79,13 +97,13 @@ def read_photo_set(
     found = scan.images
     sheets = [sheets] if isinstance(sheets, str | Path) else sheets or []
     problems, sources = [], []
-    typed_in: dict[Path | None, list[tuple[str, str]]] = {}
+    typed_in: dict[Path | None, list[Statement]] = {}
     if with_labels and (unlabelled or not sheets):
         pairs, unlabelled = read_class_folders(found, unlabelled, class_level)
         if pairs:
             sources.append(f"the class folders beside '{unlabelled}'")
-            typed_in[None] = pairs
-    origins, formats, read = {}, {}, {}
+            typed_in[None] = [Statement(path, name) for path, name in pairs]
+    origins, readings, read = {}, {}, {}
     index = PhotoIndex(root, found if sheets else [])
     for sheet in map(Path, sheets):
         before = (earlier or {}).get(sheet, EarlierSheet(SheetOptions(), {}))
@@ -95,38 +113,45 @@ def read_photo_set(
         matches, rows, moves = follow_pictures(layout, matches, before.rows, root, found)
         read[sheet] = ReadSheet(own, rows)
         prefix = f"{sheet.name} " if len(sheets) > 1 else ""
-        typed_in[sheet], faults = read_rows(layout, matches, prefix)
+        typed_in[sheet], readings[sheet], faults = read_rows(
+            sheet, layout, matches, own.empty_labels, prefix
+        )
         matched = [match.photos[0] if len(match.photos) == 1 else None for match in matches]
         origins[sheet], doubts = read_origins(layout, matched, sheet.name)
-        formats[sheet] = layout.format
         problems += [*layout.problems, *moves, *faults, *doubts]
         sources.append(layout.description)
 
-    unreadable, passed_over = survey(root, scan)
+    unreadable, passed_over, times = survey(root, scan)
     paths = [path for path in found if path not in unreadable]
     detected = find_boxes(boxes, root, paths, list(unreadable)) if boxes else None
-    for source, pairs in typed_in.items():
-        if source and formats[source]:  # whose boxes are a person's own, and not owcd's
-            pairs = (
-                detected.place(pairs) if detected else [(file_of(at), name) for at, name in pairs]
-            )
+    typed, unnamed = [], {}
+    for source, said in typed_in.items():
         words = (read[source].options if source else options).empty_labels
-        empty = sorted(name for name in {name for _, name in pairs} if stands_for_none(name, words))
-        typed_in[source] = [(path, name) for path, name in pairs if name not in empty]
+        empty = sorted(
+            name for name in {each.name for each in said} if stands_for_none(name, words)
+        )
+        typed += [each for each in said if each.name not in empty and file_of(each.path) in times]
+        doubts_in_words = set(filter(says_cannot_tell, empty))
+        unnamed[source] = {file_of(each.path) for each in said if each.name in doubts_in_words}
         headline = "Words that are read as no label (--empty-labels= makes classes of them)"
         problems += summarise("missing_words", headline, empty if words is None else [])
-    listed_in = {source: [path for path, _ in pairs] for source, pairs in typed_in.items()}
-    typed = [pair for pairs in typed_in.values() for pair in pairs]
-    typed = [(path, label) for path, label in typed if file_of(path) not in unreadable]
-    names, name_problems = unify_names((label for _, label in typed), keep_case)
-    labels, conflicts = _one_label_each([(path, names[label]) for path, label in typed])
-    problems += [
-        *describe_unreadable(unreadable),
-        *name_problems,
-        *conflicts,
-        *_conflicting_copies(root, labels),
-        *passed_over,
+    statements, name_problems = in_one_spelling(typed, keep_case)
+    sightings = sightings_by_file(statements)
+    # In a program's export, the boxes are a person's own, and not owcd's.
+    drawn = {sheet for sheet, reading in readings.items() if reading.format}
+    place = detected.place if detected else file_of
+    statements = [
+        each._replace(path=place(each.path)) if each.source in drawn else each
+        for each in statements
     ]
+    labels, conflicts = one_label_each(statements, sightings)
+    listed_in = {
+        source: [each.path for each in statements if each.source == source] for source in typed_in
+    }
+    for sheet, listed in origins.items():
+        seen = {file: {CANNOT_TELL: 0} for file in unnamed[sheet] - sightings.keys()}
+        seen |= {file: sightings.get(file, {}) for file in map(file_of, listed_in[sheet])}
+        origins[sheet] = listed._replace(sightings=seen)
     whole = PhotoSet(
         root=root,
         paths=paths,
@@ -139,11 +164,31 @@ def read_photo_set(
         encoding=options.encoding,
         keep_case=keep_case,
         origins=origins,
-        formats=formats,
+        readings=readings,
+        times=times,
+        placing=_with_class_folders(placing or Placing(), statements),
         options=options,
         sheets=read,
     )
+    problems += [
+        *describe_unreadable(unreadable),
+        *name_problems,
+        *conflicts,
+        *_conflicting_copies(root, labels),
+        *passed_over,
+        *whole.occasions.problems,
+    ]
     return _in_boxes(whole, detected)
+
+
+def _with_class_folders(placing: Placing, statements: Sequence[Statement]) -> Placing:
+    """A class may be named like a site by chance, as 1 is. Then its photos lie elsewhere."""
+    inside = Counter(
+        (each.name, name_key(each.name) in name_key(each.path).split("/")[:-1])
+        for each in statements
+    )
+    classes = {name for name, _ in inside if inside[name, True] > inside[name, False]}
+    return placing._replace(classes=sorted({*placing.classes, *classes}))
 
 
 def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
@@ -155,10 +200,7 @@ def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
     problems = [*photos.problems, *summarise("missing_box", headline, sorted(lost))]
     if boxes is None:
         return replace(photos, labels=labels, problems=problems)
-
-    def of_boxes(values: dict[str, str]) -> dict[str, str]:
-        return {path: values[file_of(path)] for path in sorted(rows) if file_of(path) in values}
-
+    boxes = boxes.overruled_by(labels)
     labels, doubts = boxes.hand_down(labels)
     listed_in = {source: set(paths) for source, paths in photos.listed_in.items()}
     return replace(
@@ -170,7 +212,6 @@ def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
             source: [path for path in labels if path in paths or file_of(path) in paths]
             for source, paths in listed_in.items()
         },
-        origins={sheet: Origins(*map(of_boxes, each)) for sheet, each in photos.origins.items()},
         boxes=boxes,
     )
 
@@ -178,17 +219,6 @@ def _in_boxes(photos: PhotoSet, boxes: Boxes | None) -> PhotoSet:
 def describe_unreadable(causes: dict[str, str]) -> list[Problem]:
     cases = [f"{path}: {cause}" for path, cause in sorted(causes.items())]
     return summarise("unreadable", "Photos that cannot be read", cases)
-
-
-def _one_label_each(pairs: list[tuple[str, str]]) -> tuple[dict[str, str], list[Problem]]:
-    names: dict[str, set[str]] = defaultdict(set)
-    for path, name in sorted(pairs):
-        names[path].add(name)
-    torn = [
-        f"{path} ({' or '.join(sorted(each))})" for path, each in names.items() if len(each) > 1
-    ]
-    labels = {path: min(each) for path, each in names.items() if len(each) == 1}
-    return labels, summarise("conflicting_rows", "Photos with two labels, left unlabelled", torn)
 
 
 def _conflicting_copies(root: Path, labels: dict[str, str]) -> list[Problem]:

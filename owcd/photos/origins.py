@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem
 from owcd.photos.photo_table import Layout
+from owcd.photos.statements import Sightings
 
-_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "-1"}
-_PLACE_IN_SEQUENCE = re.compile(r"\d+ ?(/|of) ?\d+")  # "2 of 3", as cameras write it
+_NO_VALUE = {"", "na", "n/a", "nan", "null", "none", "-", "-1", "unknown"}
+_PLACE_IN_SEQUENCE = re.compile(r"\d+ ?(/|of|\|) ?\d+|Single")  # as cameras and Timelapse write it
 _EPISODE = re.compile(r"(\d+):\d+\|\d+")  # the episode, the photo's place in it, and its length
 _WHOLE_NUMBER = re.compile(r"(\d+)(\.0*)?")
 
@@ -21,7 +22,22 @@ class Origins(NamedTuple):
 
     sequences: dict[str, str]
     sites: dict[str, str]
-    times: dict[str, str]  # as `owcd.photos.capture.iso_time` writes them
+    times: dict[str, str]  # as `owcd.photos.written_times.read_times` gives them
+    sightings: dict[str, Sightings] = {}
+
+    def renamed(self, names: Iterable[tuple[str, str]]) -> "Origins":
+        """Return the values of the second of each pair of ``names``, under the first."""
+        pairs = list(names)
+        return Origins._make({new: own[old] for new, old in pairs if old in own} for own in self)
+
+
+def join_origins(sheets: Iterable[Origins]) -> Origins:
+    """Return what all sheets together say. A later one wins."""
+    joined = Origins({}, {}, {}, {})
+    for sheet in sheets:
+        for values, further in zip(joined, sheet, strict=True):
+            values.update(further)  # type: ignore[attr-defined]
+    return joined
 
 
 def read_origins(

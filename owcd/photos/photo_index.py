@@ -10,10 +10,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from owcd.fileio.cells import name_key, tidy
+from owcd.photos.scan import RAW_SUFFIXES
 
 Parts = tuple[str, ...]
 # Label Studio puts eight hexadecimal digits before an uploaded file's name. A date is not those.
 _UPLOADED = re.compile(r"(?!(?:19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}(?:-|__)(.+)")
+# What may follow a specimen's number in the name of one of its photos: _2, -dorsal, b.
+_SUFFIX = re.compile(r"[-_. ](?!\()|(?<=\d)[a-z]$")
 
 
 class Match(NamedTuple):
@@ -34,6 +37,16 @@ def split_path(cell: str) -> Parts:
     return tuple(part.strip() for part in parts if part not in ("", ".", ".."))
 
 
+def _stem(name: str) -> str:
+    return os.path.splitext(name)[0]
+
+
+def _numbers_in(name: str) -> list[str]:
+    """Return the starts of a file's name that may be a specimen's number."""
+    starts = (name[: found.start()] for found in _SUFFIX.finditer(_stem(name)))
+    return [start for start in starts if re.search(r"\d", start) and len(start) > 2]
+
+
 def _is_absolute(cell: str) -> bool:
     return bool(re.match(r'"?([\\/~]|[a-z]+:[\\/])', tidy(cell), re.IGNORECASE))
 
@@ -42,7 +55,7 @@ class PhotoIndex:
     """The photos below ``root``, as relative paths with forward slashes."""
 
     def __init__(self, root: str | Path, photos: Sequence[str]) -> None:
-        self._root = split_path(os.path.abspath(root))
+        self._folder, self._root = Path(root).resolve(), split_path(os.path.abspath(root))
         self._parts = {photo: split_path(photo) or (photo,) for photo in photos}
         self._folders = {folder for parts in self._parts.values() for folder in parts[:-1]}
         self._by_ending: dict[Parts, list[str]] = defaultdict(list)
@@ -50,16 +63,55 @@ class PhotoIndex:
         self._names_of_stem: dict[str, set[str]] = defaultdict(set)
         for photo, parts in self._parts.items():
             self._by_path[parts].append(photo)
-            self._names_of_stem[os.path.splitext(parts[-1])[0]].add(parts[-1])
+            self._names_of_stem[_stem(parts[-1])].add(parts[-1])
             for start in range(len(parts)):
                 self._by_ending[parts[start:]].append(photo)
         names = {parts[-1] for parts in self._parts.values()}
         self._names_are_unique = len(names) == len(photos)
 
     def rate(self, cell: str) -> int:
-        """Return 2 if the cell ends in a photo's name, 1 if it lacks the extension, else 0."""
+        """Return 2 if the cell ends in a photo's name, 1 if that has more to it, else 0."""
         name = self._split(cell)[-1:]
-        return 2 if name in self._by_ending else int(bool(name) and name[0] in self._names_of_stem)
+        if not name or name in self._by_ending:
+            return 2 * len(name)
+        return int(name[0] in self._names_of_stem or name[0] in self._names_of_specimen)
+
+    def path_of(self, file: Path) -> str:
+        """Return a file's path from the root, or "" if it lies elsewhere."""
+        file = file.parent.resolve() / file.name
+        is_inside = file.is_relative_to(self._folder)
+        path = file.relative_to(self._folder).as_posix() if is_inside else ""
+        return path if path in self._parts else ""
+
+    def views(self, cells: Sequence[str]) -> list[list[str]]:
+        """Return all photos of each cell that is a specimen's number, if any adds a suffix.
+
+        A photo goes to the longest number that fits it.
+        """
+        paths = [self._split(cell) for cell in cells]
+        listed = {parts[-1] for parts in paths if parts}
+        found = []
+        for parts in paths:
+            names = self._names_of_specimen.get(parts[-1], ()) if parts else ()
+            further = [
+                photo
+                for name in sorted(names)
+                if max(listed & {name, *_numbers_in(name), _stem(name)}, key=len) == parts[-1]
+                for photo in self._fit((*parts[:-1], name))
+            ]
+            photos = [*self._candidates(parts), *further] if further else []
+            # Where a name occurs twice, these are several cameras' photos.
+            is_one = len({_stem(self._parts[photo][-1]) for photo in photos}) == len(photos)
+            found.append(photos if is_one else [])
+        return found
+
+    @cached_property
+    def _names_of_specimen(self) -> dict[str, set[str]]:
+        names = defaultdict(set)
+        for *_, name in self._parts.values():
+            for number in _numbers_in(name):
+                names[number].add(name)
+        return dict(names)
 
     def has_ending(self, cell: str) -> bool:
         return split_path(cell) in self._by_ending
@@ -90,6 +142,8 @@ class PhotoIndex:
     def _split(self, cell: str) -> Parts:
         """Take a file that was renamed on its upload by its old name. It has lost its folders."""
         parts = split_path(cell)
+        if parts and parts[-1:] not in self._by_ending and parts[-1][-4:] in RAW_SUFFIXES:
+            return (*parts[:-1], _stem(parts[-1]))  # its JPEG stands for it
         if (
             parts
             and parts[-1:] not in self._by_ending

@@ -51,6 +51,9 @@ class Layout(NamedTuple):
     sequence: int | None = None
     site: int | None = None
     times: Sequence[str] = ()  # of each row, as ISO 8601 writes them, or empty
+    individuals: int | None = None
+    box: int | None = None  # by default the column of that name
+    annotator: int | None = None  # whose rows for one photo belong together
     format: str = ""  # of the field's program that wrote the file; empty for a plain sheet
     problems: Sequence[Problem] = ()
 
@@ -73,6 +76,7 @@ class Table:
         self.from_text = False
         self.details: list[str] = []  # of how the file was read
         self.all = range(max(len(row.cells) for row in ([header] if header else []) + rows))
+        self._first_named = {"".join(self.words(at)): at for at in reversed(self.all)}
 
     def name(self, column: int) -> str:
         return tidy(self.header.cell(column)) if self.header else ""
@@ -108,8 +112,7 @@ class Table:
 
     def find(self, *usual: str) -> int | None:
         """Return the column with the first of these names, which are in lower case and unspaced."""
-        found = (at for name in usual for at in self.all if "".join(self.words(at)) == name)
-        return next(found, None)
+        return next((self._first_named[name] for name in usual if name in self._first_named), None)
 
     def ambiguity(self, rivals: list[int], what: str, option: str, hint: str = "") -> OwcdError:
         listed = "; ".join(
@@ -123,9 +126,11 @@ class Table:
         )
 
 
-def open_sheet(path: Path, index: PhotoIndex, options: SheetOptions) -> tuple[Sheet, list[str]]:
+def open_sheet(
+    path: Path, index: PhotoIndex, options: SheetOptions, verbatim: bool = False
+) -> tuple[Sheet, list[str]]:
     """Return the sheet, or the worksheet, that names the photos, and how it was read."""
-    sheets = read_sheets(path, lambda cell: _is_photo(cell, index), options.encoding)
+    sheets = read_sheets(path, lambda cell: _is_photo(cell, index), options.encoding, verbatim)
     sheet = _choose_worksheet(path, sheets, index, options.worksheet)
     details = [f"worksheet '{sheet.name}'"] if len(sheets) > 1 else []
     return sheet, details + (["read as Windows-1252"] if sheet.encoding == "cp1252" else [])
@@ -208,8 +213,10 @@ def _photo_columns(sheet: Sheet, index: PhotoIndex) -> list[int]:
         ratings = [index.rate(cell) for cell in cells]
         # Distinct ones, since the labels 1 and 2 also fit the photos 1.jpg and 2.jpg.
         stems = {cell for cell, rating in zip(cells, ratings, strict=True) if rating == 1}
-        scores[column] = ratings.count(2), sum(map(looks_like_photo, cells)), len(stems)
-    best = max(scores.values(), default=(0, 0, 0))
+        # A download is often named after its record, and not as on the server.
+        remote = [cell.startswith("http") for cell in cells if looks_like_photo(cell)]
+        scores[column] = ratings.count(2), remote.count(False), len(stems), len(remote)
+    best = max(scores.values(), default=(0, 0, 0, 0))
     return [column for column, score in scores.items() if score == best and any(best)]
 
 

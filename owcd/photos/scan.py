@@ -25,7 +25,13 @@ VIDEO_SUFFIXES = frozenset(
     | {".mts", ".tls", ".webm", ".wmv"}
 )
 
-_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found"}
+_SYSTEM_FOLDERS = {
+    *("__macosx", "$recycle.bin", "recycler", "system volume information", "lost+found"),
+    # The bins, snapshots and thumbnails of Synology, QNAP, NetApp and other network drives.
+    *("#recycle", "#snapshot", "@eadir", "@sharesnap", "@tmp", "@synologydrive"),
+    *("@recycle", "@recently-snapshot", "@transcode", "@__thumb", "~snapshot", "~snapshtable"),
+    *("network trash folder", "network recycle bin", "dfsrprivate"),
+}
 _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG\r\n|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0"
     rb"|....ftyp(heic|heix|heim|heis|mif1|avif)|\0\0\0\x0cjP  ",
@@ -91,7 +97,18 @@ def scan_folder(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
             elif not _is_skipped(entry):
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
                 queue((Path(entry), f"{prefix}{entry.name}/"))
-    return Scan(*map(sorted, found))
+    return Scan(*map(sorted, found._replace(images=_without_raw_twins(found.images))))
+
+
+def _without_raw_twins(images: list[str]) -> list[str]:
+    """A raw file and the JPEG beside it are one shot."""
+    parts = {path: os.path.splitext(path.lower()) for path in images}
+    developed = {stem for stem, suffix in parts.values() if suffix not in RAW_SUFFIXES}
+    return [
+        path
+        for path, (stem, suffix) in parts.items()
+        if suffix not in RAW_SUFFIXES or stem not in developed
+    ]
 
 
 def _identity(folder: Path) -> object:
@@ -117,6 +134,7 @@ def _is_skipped(folder: os.DirEntry[str]) -> bool:
     return (
         folder.name.startswith(".")
         or folder.name.lower() in _SYSTEM_FOLDERS
+        or folder.name.startswith("@GMT-")  # Samba's snapshots
         or os.path.exists(os.path.join(folder, OUTPUT_MARKER))
     )
 

@@ -1,13 +1,18 @@
 """Take each row's label for its photo, or say why it cannot be."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from owcd.fileio.cells import is_error_cell, is_json_cell, tidy
-from owcd.fileio.problems import Problem, summarise
+from owcd.fileio.problems import Problem, count_of, summarise
+from owcd.photos.class_names import stands_for_none
 from owcd.photos.photo_index import Match
 from owcd.photos.photo_table import Layout
 from owcd.photos.regions import join_box, split_box
+from owcd.photos.statements import Statement
 
 _ROW_PROBLEMS = {
     "missing_photo": "Rows that match no photo",
@@ -17,16 +22,49 @@ _ROW_PROBLEMS = {
     "json_label": "Rows left out because the cell holds JSON, and not a plain name",
     "extra_cells": "Rows left out for having more cells than the header (put the label in quotes)",
 }
+_REASONS = {
+    "unvalidated_labels": "that no person has validated",
+    "missing_words": "with a word for no label",
+    "missing_photo": "without a photo",
+    "stray_observations": "of no medium",
+    "ambiguous_name": "with several photos",
+    "broken_label": "with a failed formula",
+    "json_label": "with JSON",
+    "extra_cells": "with too many cells",
+}
+_COUNT = re.compile(r"\s*(\d{1,6})([.,]0*)?\s*")
+
+
+class Reading(NamedTuple):
+    """How a file of labels was read."""
+
+    format: str  # empty for a plain sheet
+    rows: int
+    set_aside: dict[str, int]  # rows, by the kind of their problem
+
+    def __str__(self) -> str:
+        reasons = [f"{count:,} {_REASONS[kind]}" for kind, count in self.set_aside.items()]
+        return (
+            f"{self.format or 'a plain sheet'}, with {count_of(self.rows, 'row')}. "
+            f"Set aside: {', '.join(reasons) or 'none'}."
+        )
 
 
 def read_rows(
-    layout: Layout, matches: Sequence[Match], prefix: str
-) -> tuple[list[tuple[str, str]], list[Problem]]:
+    sheet: Path,
+    layout: Layout,
+    matches: Sequence[Match],
+    no_labels: Sequence[str] | None,
+    prefix: str,
+) -> tuple[list[Statement], Reading, list[Problem]]:
+    """``no_labels`` are the words that stand for none, and ``prefix`` begins each case."""
     header = layout.header.cells if layout.header else []
     width = max((at + 1 for at, cell in enumerate(header) if cell.strip()), default=0)
     can_spill = layout.from_text and layout.label == width - 1
-    box_column = layout.column("box")
-    pairs = []
+    box_column = layout.column("box") if layout.box is None else layout.box
+    words = {row.cell(layout.label) for row in layout.rows}
+    words = {word for word in words if tidy(word) and stands_for_none(word, no_labels)}
+    statements = {}  # by the row's cells, since one that was pasted twice adds no individuals
     faults: dict[str, list[str]] = defaultdict(list)
     for row, match in zip(layout.rows, matches, strict=True):
         label = row.cell(layout.label)
@@ -47,8 +85,23 @@ def read_rows(
         else:
             # Any column of that name is passed over unless it is as in owcd's own tables.
             box = split_box(join_box("photo", tidy(row.cell(box_column))))[1]
-            pairs.append((join_box(match.photos[0], box), label))
+            count = _COUNT.fullmatch(row.cell(layout.individuals))
+            statements[tuple(row.cells)] = Statement(
+                path=join_box(match.photos[0], box),
+                name=label,
+                individuals=int(count[1]) if count else 0,
+                annotator=tidy(row.cell(layout.annotator)),
+                source=sheet,
+            )
+            faults["missing_words"] += [label] if label in words else []
             if match.by_name_alone:
                 faults["matched_by_name"].append(f"{case} ({match.photos[0]})")
+    for problem in layout.problems:
+        faults[problem.kind] += problem.cases
+    set_aside = {kind: len(faults[kind]) for kind in _REASONS if faults[kind]}
     problems = [summarise(kind, text, faults[kind]) for kind, text in _ROW_PROBLEMS.items()]
-    return pairs, [problem for each in problems for problem in each]
+    return (
+        list(statements.values()),
+        Reading(layout.format, len({row.number for row in layout.rows}), set_aside),
+        [problem for each in problems for problem in each],
+    )

@@ -24,6 +24,7 @@ _FILES_AT_A_TIME = 256
 class Survey(NamedTuple):
     unreadable: dict[str, str]  # path to cause
     problems: list[Problem]  # of what is passed over
+    times: dict[str, float | None]  # of the readable photos, by their cameras' clocks
 
 
 def require_photos(root: Path, scan: Scan) -> None:
@@ -60,4 +61,5 @@ def survey(root: Path, scan: Scan) -> Survey:
             for kind, headline in _PASSED_OVER.items()
             for problem in summarise(kind, headline, cases[kind])
         ],
+        times={path: each.time for path, each in found.items() if not each.fault},
     )

@@ -209,7 +209,7 @@ def test_a_camtrap_dp_gains_observations(survey):
     assert [tuple(row[field].removesuffix("unsure") for field in fields) for row in rows] == [
         ("m0", "animal", "fox", "human", ""),
         ("m2", "animal", "cat", "machine", ""),
-        ("m3", "unclassified", "", "", ""),
+        ("m3", "unclassified", "NA", "", ""),
         ("m1", "animal", f"'{ODD_NAME}", "human", ""),
         ("m2", "animal", "deer", "machine", ""),
         ("m3", "unknown", "", "machine", f"group:{survey.group('hare')}"),
@@ -231,8 +231,9 @@ def test_an_ecotaxa_table_is_filled_in(survey):
         ("fox", "validated"),
         (ODD_NAME, "validated"),
         ("deer", "predicted"),
-        (survey.group("hare"), "predicted"),
+        ("", "dubious"),
     ]
+    assert rows[-1]["object_owcd_label"] == survey.group("hare")
 
 
 def test_a_table_of_predictions_is_exported_too(survey):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from owcd.errors import OwcdError
 from owcd.fileio import json_files, sheets
 from owcd.photos.boxes import BoxOptions
-from owcd.photos.capture import iso_time
 from owcd.photos.labels import SheetOptions, read_photo_set
+from owcd.photos.written_times import read_times
 from tests.photos.test_labels import kinds, make_photos
 
 FILES = ["north/a 1.jpg", "north/b.jpg", "south/c.jpg", "south/d.jpg"]
@@ -208,7 +208,7 @@ def test_timelapse_gives_times_and_refuses_to_take_a_counter_for_names(root, tmp
     ],
 )
 def test_only_a_time_that_can_mean_one_thing_is_read(text, expected):
-    assert iso_time(text) == expected
+    assert read_times([text]) == [expected]
 
 
 @pytest.mark.parametrize("given_as", ["datapackage.json", "observations.csv", "."])

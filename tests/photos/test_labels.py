@@ -238,15 +238,11 @@ def test_a_whole_number_is_one_class(read, typed, classes):
     assert [photos.labels[path] for path in LABELS if path in photos.labels] == classes.split()
 
 
-@pytest.mark.parametrize(
-    ("content", "kind"),
-    [
-        ("file,prediction\none.jpg,fox", "predicted_labels"),
-        ("one.jpg,=LOWER(C1)", "formula_labels"),
-    ],
-)
-def test_labels_that_no_person_seems_to_have_typed_are_reported(read, content, kind):
-    assert kinds(read(content)) == [kind]
+def test_labels_that_no_person_seems_to_have_typed_are_reported(read):
+    assert kinds(read("one.jpg,=LOWER(C1)")) == ["formula_labels"]
+    with pytest.raises(OwcdError, match='--label-column "prediction"'):
+        read("file,prediction\none.jpg,fox")
+    assert read("file,prediction\none.jpg,fox", label_column="prediction").classes == {"fox": 1}
 
 
 def test_a_sheet_over_the_limit_is_refused(read, monkeypatch):
@@ -265,7 +261,7 @@ def test_faulty_rows_are_named_and_left_out(read):
         "missing_photo": ("row 2, gone.jpg",),
         "broken_label": ("row 3, one.jpg (#N/A)",),
         "extra_cells": ("row 4, 4.png",),
-        "conflicting_rows": ("b/spare.jpg (deer or fox)",),
+        "conflicting_rows": ("b/spare.jpg (deer and fox)",),
     }
 
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from owcd.errors import OwcdError
-from owcd.photos.capture import capture_time
+from owcd.photos.images import inspect_image
 from owcd.photos.labels import SheetOptions, read_photo_set
 
 
@@ -79,5 +79,5 @@ def test_the_capture_time(tmp_path, suffix, text, seconds):
     if text:
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = text
     Image.fromarray(np.zeros((4, 4, 3), np.uint8)).save(tmp_path / f"a.{suffix}", exif=exif)
-    assert capture_time(tmp_path / f"a.{suffix}") == seconds
-    assert capture_time(tmp_path / "missing.jpg") is None
+    assert inspect_image(tmp_path / f"a.{suffix}").time == seconds
+    assert inspect_image(tmp_path / "missing.jpg").time is None

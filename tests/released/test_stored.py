@@ -316,7 +316,9 @@ def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, prediction
     for key in ("suspect_labels", "trust", "bursts", "boxes", "problems", "seed", "count_given"):
         assert summary[key] == before[key]
     run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "again.csv")
-    assert table("again.csv") == table("counts.csv") and "audited_low" in table("again.csv")[0]
+    again, stored = table("again.csv"), table("counts.csv")
+    assert [{name: row[name] for name in stored[0]} for row in again] == stored
+    assert "audited_low" in stored[0]
     with Project.open("reviewed", encoder=ENCODER[1]) as project:
         assert project.start_audit(5, batch=0)[0].startswith("fox_13.png")
         assert sum(iter(project.undo, False)) == 26

@@ -88,6 +88,7 @@ def run(arguments: argparse.Namespace) -> None:
         argparse.Namespace(**{**vars(arguments), "keep_case": settings.keep_case}),
         boxes,
         earlier_sheets(sheets, earlier, folder, arguments.images, boxes, forget),
+        earlier.catalogue.placing,
     )
     shared.print_photos(photos)
     summary = discover(

@@ -4,9 +4,12 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from owcd.fileio.problems import Problem
+
+if TYPE_CHECKING:
+    from owcd.photos.occasions import Placing
 
 FORMATS = ("folders", "counts", "coco", "megadetector", "xmp", "camtrap-dp", "ecotaxa")
 SIDECAR_NAMES = ("full", "stem")
@@ -18,6 +21,7 @@ class ExportOptions:
     by: Sequence[str] = ()  # "folder", "site", "date", "month" or a sheet's column
     gap_minutes: float | None = None  # that parts two events
     sheets: Sequence[Path] = ()  # in place of those that the labels came from
+    placing: "Placing | None" = None  # in place of the folder's own
     sidecar_names: str = "full"  # a.jpg.xmp, or with "stem" a.xmp
     link: bool = False  # these three are for folders
     unsure_apart: bool = False

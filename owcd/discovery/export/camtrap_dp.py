@@ -1,6 +1,7 @@
 """A copy of the Camtrap DP that the labels came from, with an observation for each new label."""
 
 import hashlib
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -15,24 +16,21 @@ from owcd.discovery.export.outputs import (
     write_plain_json,
 )
 from owcd.discovery.export.results import Results
+from owcd.discovery.export.taxa import Taxa, Taxon, describe_common_names
+from owcd.discovery.sightings import unidentifiable
 from owcd.discovery.store.claims import claim_folder
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
-from owcd.fileio.cells import name_key
 from owcd.fileio.json_files import expecting
 from owcd.fileio.problems import summarise
-from owcd.fileio.tables import encode_data_table
+from owcd.fileio.tables import encode_data_table, escape_cell
 from owcd.photos import boxes
 from owcd.photos.label_formats import camtrap_dp
 from owcd.photos.label_formats.camtrap_dp import BOX_FIELDS, COLUMNS, PACKAGE, Entry, Package
 from owcd.photos.label_formats.records import PERSON
 from owcd.photos.photo_index import PhotoIndex
 
-_TYPES = {
-    **{name: name for name in camtrap_dp.TYPES_WITHOUT_SPECIES},
-    **{boxes.EMPTY: "blank", boxes.PERSON: "human", "homo sapiens": "human"},
-}
 _OBSERVATIONS = "observations.csv"
 _OWN_ID = "owcd-"
 
@@ -43,7 +41,7 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
     if folder.resolve() == package.folder.resolve():
         raise OwcdError(f"{folder} holds the package itself. Choose a new folder with -o.")
     with expecting(package.path, camtrap_dp.FORMAT):
-        media, observations = package.table("media"), package.table("observations")
+        media, written = package.table("media"), package.table_as_written("observations")
         copies = [
             file
             for name in package.resources
@@ -52,14 +50,18 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
         ]
         if lost := [file for file in copies if not file.is_file()]:
             raise OwcdError(f"{package.path} lists {lost[0]}, which is missing.")
-        index = PhotoIndex(results.images, results.photos)
+        index, rows = PhotoIndex(results.images, results.photos), rows_to_publish(results)
         photos = photos_by_cell(results, source, sheet_options)
         items = {
-            medium["mediaID"]: results.by_file.get(photo, [])
+            medium["mediaID"]: rows.get(photo, [])
             for medium in media
             if (photo := photos.get(camtrap_dp.file_of_medium(medium, index)))
         }
-        merged, overruled = _merge(media, observations, items, sheet_options.label_column)
+        listed_taxa = package.description.get("taxonomic") or ()
+        kept, added, overruled = _merge(
+            media, written, items, sheet_options.label_column, listed_taxa
+        )
+        merged = [*kept, *added]
         description = _describe_package(package.description, merged)
 
     targets = {file.relative_to(package.folder): file for file in copies}
@@ -67,8 +69,8 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
     for target, file in targets.items():
         write_bytes(folder / target, file.read_bytes())
     header = list(dict.fromkeys([*COLUMNS, *(name for each in merged for name in each)]))
-    rows = [[each.get(name, "") for name in header] for each in merged]
-    write_bytes(folder / _OBSERVATIONS, encode_data_table([header, *rows]))
+    lines = [[each.get(name, "") for name in header] for each in merged]
+    write_bytes(folder / _OBSERVATIONS, encode_data_table([header, *lines]))
     write_plain_json(folder / PACKAGE, description)
 
     listed = [item for own in items.values() for item in own]
@@ -80,42 +82,68 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
                 "unlisted_photo", "Photos left out, as the package lacks them", sorted(lacking)
             ),
             *summarise("overruled", "Observations left out, as you answered otherwise", overruled),
+            *describe_common_names(each["scientificName"] for each in added),
         ],
     )
 
 
+def rows_to_publish(results: Results) -> dict[str, list[Row]]:
+    """By file. Where a person could name no species, the model's guess is only a tag."""
+    unnamed = unidentifiable(results.table) if results.table else ()
+    return {
+        file: [
+            row._replace(label="unknown", group=row.label)
+            if file in unnamed and row.label and row.kind in ("known", "new")
+            else row
+            for row in rows
+        ]
+        for file, rows in results.by_file.items()
+    }
+
+
 def _merge(
-    media: list[Entry], observations: list[Entry], items: dict[str, list[Row]], column: str | None
-) -> tuple[list[Entry], list[str]]:
-    """Return all observations, and the ids of those that the user's answers have replaced."""
-    observations = [each for each in observations if not _is_earlier_prediction(each)]
+    media: list[Entry],
+    written: list[Entry],
+    items: dict[str, list[Row]],
+    column: str | None,
+    listed_taxa: Iterable[Mapping[str, Any]],
+) -> tuple[list[Entry], list[Entry], list[str]]:
+    """Return the observations that stay, the new ones, and the ids of those that were overruled."""
+    written = [each for each in written if not _is_earlier_prediction(each)]
+    observations = list(map(camtrap_dp.cleaned, written))
     is_signed = any(each.get("classificationMethod") for each in observations)
-    for each in observations:
+    for each, original in zip(observations, written, strict=True):
         if not is_signed and camtrap_dp.label_of(each, column):  # as they were taken when read
-            is_human = camtrap_dp.is_by_a_person(each, is_signed)
-            each["classificationMethod"] = "human" if is_human else "machine"
+            method = "human" if camtrap_dp.is_by_a_person(each, is_signed) else "machine"
+            each["classificationMethod"] = original["classificationMethod"] = method
+    latin = {
+        camtrap_dp.label_of(each, column): each["scientificName"]
+        for each in observations
+        if each.get("scientificName")
+    }
+    taxa = Taxa(listed_taxa, further=latin)
     seen, _ = camtrap_dp.observations_by_medium(media, observations)
     added, overruled = [], set()
     for medium in media:
         own, earlier = items.get(medium["mediaID"], []), seen[medium["mediaID"]]
         checked = [
-            (each, name_key(name))
+            (each, taxa.of(name))
             for each in earlier
             if (name := camtrap_dp.label_of(each, column)) and camtrap_dp.is_by_a_person(each, True)
         ]
         stated = [pair for pair in checked if pair[0].get("mediaID")] or checked
-        given = {name_key(item.label) for item in own if item.label and item.labelled_by == PERSON}
+        given = {taxa.of(item.label) for item in own if item.label and item.labelled_by == PERSON}
         names = {name for _, name in stated}
         if given and all(item.labelled_by == PERSON for item in own) and not given & names:
             overruled |= {each["observationID"] for each, _ in stated if each.get("mediaID")}
         event = next(filter(None, (each.get("eventID") for each in (medium, *earlier))), "")
         added += [
-            _observation(item, medium, event)
+            observation_of(item, taxa.of(item.label), medium, event)
             for item in own
-            if item.label and not (item.labelled_by == PERSON and name_key(item.label) in names)
+            if item.label and not (item.labelled_by == PERSON and taxa.of(item.label) in names)
         ]
-    kept = [each for each in observations if each.get("observationID") not in overruled]
-    return [*kept, *added], sorted(overruled)
+    kept = [each for each in written if each.get("observationID", "").strip() not in overruled]
+    return kept, added, sorted(overruled)
 
 
 def _is_earlier_prediction(observation: Entry) -> bool:
@@ -123,12 +151,11 @@ def _is_earlier_prediction(observation: Entry) -> bool:
     return is_ours and observation.get("classificationMethod") == "machine"
 
 
-def _observation(item: Row, medium: Entry, event: str) -> Entry:
-    key, is_given = name_key(item.label), item.labelled_by == PERSON
-    kind = "unknown" if as_group(item.label) else _TYPES.get(key, "animal")
-    is_species = kind == "animal" or key == "homo sapiens"
+def observation_of(item: Row, taxon: Taxon, medium: Entry, event: str) -> Entry:
+    is_given = item.labelled_by == PERSON
     identity = ascii([medium["mediaID"], item.path, item.label, is_given])
     tags = [f"group:{item.label}"] if as_group(item.label) else []
+    tags += [f"guess:{item.group}"] if item.label == "unknown" and item.group else []
     tags += ["unsure"] if item.unsure and not is_given else []
     is_detectors = item.kind in boxes.ASIDE_KINDS
     return {
@@ -139,8 +166,8 @@ def _observation(item: Row, medium: Entry, event: str) -> Entry:
         "eventStart": medium.get("timestamp", ""),
         "eventEnd": medium.get("timestamp", ""),
         "observationLevel": "media",
-        "observationType": kind,
-        "scientificName": item.label if is_species else "",
+        "observationType": taxon.type,
+        "scientificName": escape_cell(taxon.name),
         **dict(zip(BOX_FIELDS, str(item.box or "").split(), strict=False)),
         "classificationMethod": "human" if is_given else "machine",
         "classifiedBy": "" if is_given or is_detectors else f"owcd {__version__}",
@@ -160,7 +187,7 @@ def _describe_package(description: dict[str, Any], observations: list[Entry]) ->
         for each in description["resources"]
     ]
     taxa = description.get("taxonomic") or []
-    names = {each.get("scientificName", "") for each in observations}
+    names = {camtrap_dp.cleaned(each).get("scientificName", "") for each in observations}
     names -= {"", *(taxon.get("scientificName") for taxon in taxa)}
     taxa = [*taxa, *({"scientificName": name} for name in sorted(names))]
     return {**description, "resources": resources, "taxonomic": taxa}

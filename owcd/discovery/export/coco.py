@@ -7,11 +7,12 @@ from typing import Any
 
 from owcd import __version__
 from owcd.discovery.export import ExportOptions, Written
-from owcd.discovery.export.outputs import check_file, clock_text, describe, write_plain_json
+from owcd.discovery.export.outputs import check_file, describe, find_occasions, write_plain_json
 from owcd.discovery.export.results import Results
 from owcd.discovery.table import Row
 from owcd.encoders.sources import in_threads
 from owcd.photos.boxes import EMPTY
+from owcd.photos.capture import clock_text
 from owcd.photos.images import UnreadableImage, read_geometry
 from owcd.photos.label_formats.records import MODEL
 
@@ -24,7 +25,7 @@ def write(results: Results, path: Path, options: ExportOptions) -> Written:
     # COCO Camera Traps keeps the id 0 for photos that show nothing.
     ids = {EMPTY: 0} if any(item.label == EMPTY for item in results.rows) else {}
     ids |= {label: number for number, label in enumerate(labels, 1)}
-    images = _images(results)
+    images = _images(results, options)
     pairs = [
         (image, item)
         for file, image in images.items()
@@ -54,7 +55,7 @@ def write(results: Results, path: Path, options: ExportOptions) -> Written:
     return Written(describe((item for _, item in pairs), path))
 
 
-def _images(results: Results) -> dict[str, dict[str, Any]]:
+def _images(results: Results, options: ExportOptions) -> dict[str, dict[str, Any]]:
     """Describe the readable photos. Sizes and boxes are those of the upright photo."""
 
     def size_of(file: str) -> tuple[int, int] | None:
@@ -72,12 +73,12 @@ def _images(results: Results) -> dict[str, dict[str, Any]]:
         file: {"id": number, "file_name": file, "width": width, "height": height}
         for number, (file, (width, height)) in enumerate(sizes.items(), 1)
     }
-    occasions = results.occasions
+    occasions = find_occasions(results, options).by_file
     lengths, frames = Counter(occasions[file].sequence for file in images), Counter[str]()
     for file in sorted(images, key=lambda file: occasions[file].time or 0):
-        time, site, sequence = occasions[file]
+        time, site, sequence, _ = occasions[file]
         images[file] |= {"datetime": clock_text(time)} if time is not None else {}
-        images[file] |= {"location": site} if site else {}
+        images[file] |= {"location": site} if site not in ("", ".") else {}
         if sequence:
             images[file] |= {
                 "seq_id": sequence,

@@ -1,27 +1,24 @@
 """A table of photos and independent events for each class, with the audit's intervals."""
 
-import math
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from owcd.discovery.audit import Sample, audit_figures
-from owcd.discovery.export import USUAL_GAP_MINUTES, ExportOptions, Written
-from owcd.discovery.export.events import first_of_events
-from owcd.discovery.export.outputs import check_file
-from owcd.discovery.export.parts import find_parts
+from owcd.discovery.events import Event, find_events
+from owcd.discovery.export import ExportOptions, Written
+from owcd.discovery.export.outputs import check_file, describe_events, find_occasions, gap_of
+from owcd.discovery.export.parts import OF_TIME, find_parts
 from owcd.discovery.export.results import Results
+from owcd.discovery.sightings import stated_individuals
 from owcd.discovery.table import Row
-from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
 from owcd.fileio.cells import name_key
-from owcd.fileio.problems import Problem, count_of
+from owcd.fileio.problems import Problem
 from owcd.fileio.tables import encode_csv
-from owcd.photos.label_formats import ecotaxa
 from owcd.photos.label_formats.records import MODEL, PERSON
 
 COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
-_OF_TIME = ("date", "month")
 
 Part = tuple[str, ...]
 
@@ -37,49 +34,45 @@ def count_table(
     results: Results, options: ExportOptions, batch: int | None = None
 ) -> tuple[bytes, Written]:
     """An audit corrects the counts only if it is of the same ``batch`` as the rows."""
-    gap = options.gap_minutes
-    if gap is None:  # All of an EcoTaxa sample has one time, and would be one event.
-        is_ecotaxa = any(sheet.format == ecotaxa.FORMAT for sheet in results.catalogue.sheets)
-        gap = 0 if is_ecotaxa else USUAL_GAP_MINUTES
-    if not 0 <= gap < math.inf:
-        raise OwcdError(f"--gap is a number of minutes from 0 up, not {gap}.")
+    gap, occasions = gap_of(results, options), find_occasions(results, options)
     items = [item for item in results.rows if item.label]
-    titles, parts, problems = find_parts(results, options)
+    titles, parts, problems = find_parts(results, options, occasions.by_file)
 
     # An event that lasts over midnight is one, and counts for the day on which it began.
-    lasting = [at for at, name in enumerate(titles) if name_key(name) not in _OF_TIME]
-    kinds = [(item.label, *(parts[item.file][at] for at in lasting)) for item in items]
-    firsts = first_of_events(results, items, kinds, 60 * gap)
+    lasting = [at for at, name in enumerate(titles) if name_key(name) not in OF_TIME]
+    apart = {file: tuple(part[at] for at in lasting) for file, part in parts.items()}
+    events = find_events(items, occasions.by_file, results.table, gap, apart)
     cells: dict[tuple[Part, str], list[Row]] = defaultdict(list)
     for item in items:
         cells[parts[item.file], item.label].append(item)
+    begun: dict[tuple[Part, str], list[Event]] = defaultdict(list)
+    for event in events:
+        begun[parts[event.name], event.label].append(event)
     audited, note = _audited(results, parts, batch, is_whole=not titles)
     for key in audited:
         cells.setdefault(key, [])
 
     has_boxes = any(item.box for item in items)
+    has_herds = has_boxes or bool(results.table and stated_individuals(results.table))
     rows = []
     for (part, label), own in sorted(cells.items()):
         files, sources = {item.file for item in own}, [item.labelled_by for item in own]
-        row: list[Any] = [*part, label, len(files), sum(item.path in firsts for item in own)]
+        row: list[Any] = [*part, label, len(files), len(begun[part, label])]
         row += [sources.count(PERSON), sources.count(MODEL), sum(item.unsure for item in own)]
-        row += [sum(results.occasions[file].time is None for file in files)]
+        row += [sum(occasions.by_file[file].time is None for file in files)]
         row += [sum(bool(item.box) for item in own)] if has_boxes else []
+        row += [sum(event.individuals for event in begun[part, label])] if has_herds else []
         if audited:
             row += [*audited.get((part, label), ("", "", "")), note]
         rows.append(row)
     header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
-    header += [*COLUMNS, *(["boxes"] if has_boxes else [])]
+    header += [*COLUMNS, *(["boxes"] if has_boxes else []), *(["individuals"] if has_herds else [])]
     if audited:
         header += [f"audited_{'boxes' if has_boxes else 'photos'}", "audited_low", "audited_high"]
         header += ["note"]
 
-    pause = "1 minute" if gap == 1 else f"{gap:g} minutes"
-    rule = f"one burst, or one site with pauses of up to {pause}" if gap else "one burst"
-    message = (
-        f"{count_of(len({item.file for item in items}), 'photo')} in "
-        f"{count_of(len(firsts), 'event')}. An event is a class's photos from {rule}."
-    )
+    message = describe_events(events, gap, occasions)
+    problems += occasions.problems
     if note:
         problems.append(Problem("audit", note))
     elif not audited:

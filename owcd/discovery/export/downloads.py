@@ -22,5 +22,7 @@ def encode_download(name: str, folder: Folder, batch: int | None) -> bytes:
         return encode_csv(header, (line[: len(header)] for line in lines))
     results = results_of(folder)
     if batch is not None:
-        results.rows = sorted({*results.rows} & {*rows})
+        paths = {row.path for row in rows}
+        files = {row.file for row in rows}
+        results.rows = [row for row in results.rows if row.path in paths or row.path in files]
     return count_table(results, ExportOptions(), batch)[0]

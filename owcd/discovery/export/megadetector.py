@@ -11,6 +11,7 @@ from owcd.discovery.export.results import Results
 from owcd.discovery.table import MOST_CONFIDENCE, SURE_CONFIDENCE, Row
 from owcd.fileio.cells import name_key
 from owcd.photos import boxes
+from owcd.photos.class_names import kind_of_word
 from owcd.photos.label_formats.megadetector import WHOLE_PHOTO
 from owcd.photos.label_formats.records import PERSON
 
@@ -59,7 +60,7 @@ def _image(results: Results, file: str, ids: dict[str, str]) -> dict[str, Any]:
 
 def _detection(item: Row, confidence: float, ids: dict[str, str]) -> dict[str, Any]:
     detection: dict[str, Any] = {
-        "category": _CATEGORIES[boxes.KEPT_APART.get(name_key(item.label), "animal")],
+        "category": _CATEGORIES.get(kind_of_word(item.label), _CATEGORIES["animal"]),
         "conf": item.confidence if item.kind in boxes.ASIDE_KINDS else confidence,
         "bbox": list(item.box or WHOLE_PHOTO),
         "labelled_by": item.labelled_by,

@@ -1,11 +1,12 @@
 """What the writers of single files share."""
 
 import json
-from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from owcd.discovery.events import Event, usual_gap
 from owcd.discovery.export import ExportOptions
 from owcd.discovery.export.results import Results
 from owcd.discovery.store.claims import OUTPUT_FILES
@@ -17,6 +18,8 @@ from owcd.fileio.problems import count_of
 from owcd.photos.label_columns import find_layout
 from owcd.photos.label_formats.records import PERSON
 from owcd.photos.moved_rows import follow_pictures
+from owcd.photos.occasions import Occasions
+from owcd.photos.origins import join_origins, read_origins
 from owcd.photos.photo_index import PhotoIndex
 from owcd.photos.photo_table import Layout, SheetOptions
 from owcd.photos.regions import file_of
@@ -99,13 +102,35 @@ def photos_by_cell(results: Results, path: Path, options: SheetOptions) -> dict[
     return dict(zip(cells, map(file_of, files), strict=True))
 
 
+def find_occasions(results: Results, options: ExportOptions) -> Occasions:
+    """A sheet that is given to the export counts as if `owcd discover` had got it last."""
+    catalogue = results.catalogue
+    origins = [catalogue.origins.renamed(catalogue.keys_of_files.items())]
+    for path, sheet_options in source_files(results, options, None) if options.sheets else ():
+        layout, files = read_source(results, path, sheet_options)
+        origins.append(read_origins(layout, [file or None for file in files], path.name)[0])
+    return Occasions(results.times, join_origins(origins), options.placing or catalogue.placing)
+
+
+def gap_of(results: Results, options: ExportOptions) -> float:
+    gap = usual_gap(results.table) if options.gap_minutes is None else options.gap_minutes
+    if not 0 <= gap < math.inf:
+        raise OwcdError(f"--gap is a number of minutes from 0 up, not {gap}.")
+    return gap
+
+
+def describe_events(events: Sequence[Event], gap: float, occasions: Occasions) -> str:
+    pause = "1 minute" if gap == 1 else f"{gap:g} minutes"
+    rule = f"one burst, or one site with pauses of under {pause}" if gap else "one burst"
+    files = {row.file for event in events for row in event.rows}
+    return (
+        f"{count_of(len(files), 'photo')} in {count_of(len(events), 'event')}. An event is a "
+        f"class's photos from {rule}. {occasions.describe_sites()}"
+    ).rstrip()
+
+
 def write_plain_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
-
-
-def clock_text(seconds: float) -> str:
-    """Undo `owcd.photos.capture.seconds_of`."""
-    return datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None).isoformat(" ", "seconds")
 
 
 def describe(items: Iterable[Row], path: Path) -> str:

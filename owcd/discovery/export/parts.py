@@ -1,28 +1,32 @@
-"""Divide the photos by folder, site, date or a sheet's column."""
+"""Divide the photos by folder, site, time or a sheet's column."""
 
-import re
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from posixpath import dirname
 
 from owcd.discovery.export import ExportOptions
-from owcd.discovery.export.outputs import clock_text, read_source, source_files
+from owcd.discovery.export.outputs import read_source, source_files
 from owcd.discovery.export.results import Results
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.photos.capture import iso_time
-from owcd.photos.label_columns import Layout
+from owcd.photos.capture import clock_text
+from owcd.photos.occasions import Occasion
+from owcd.photos.photo_table import Layout
+from owcd.photos.written_times import read_moments
 
-BUILT_IN = ("folder", "site", "date", "month")
+#: Where each stands in "2026-05-31 14:30:00".
+OF_TIME = {"date": slice(10), "month": slice(7), "hour": slice(11, 13)}
+BUILT_IN = ("folder", "site", *OF_TIME)
 
 
 def find_parts(
-    results: Results, options: ExportOptions
+    results: Results, options: ExportOptions, occasions: Mapping[str, Occasion]
 ) -> tuple[list[str], dict[str, tuple[str, ...]], list[Problem]]:
     """Return the names in ``options.by``, and each file's value for each. One may be empty."""
     titles = list({name_key(name): tidy(name) for name in options.by}.values())
-    finder = _Finder(results, options)
+    finder = _Finder(results, options, occasions)
     columns, problems = [finder.values(name) for name in titles], []
     files = [file for file, own in results.by_file.items() if any(item.label for item in own)]
     for name, values in zip(titles, columns, strict=True):
@@ -36,19 +40,19 @@ def find_parts(
 
 
 class _Finder:
-    def __init__(self, results: Results, options: ExportOptions) -> None:
-        self._results, self._options = results, options
+    def __init__(
+        self, results: Results, options: ExportOptions, occasions: Mapping[str, Occasion]
+    ) -> None:
+        self._results, self._options, self._occasions = results, options, occasions
 
     def values(self, name: str) -> dict[str, str]:
         key, files = name_key(name), self._results.by_file
         if key == "folder":
             return {file: dirname(file) or "." for file in files}
-        if key in ("date", "month"):
-            return self._dates(len("2026-05-31") if key == "date" else len("2026-05"))
-        if key == "site" and not self._options.sheets:
-            sites = {file: each.site for file, each in self._results.occasions.items()}
-            if any(sites.values()):
-                return sites
+        if key in OF_TIME:
+            return self._times(OF_TIME[key], or_days=key != "hour")
+        if key == "site":
+            return {file: each.site for file, each in self._occasions.items()}
         if (found := self._column(name)) is None:
             names = [
                 tidy(cell) for each, _ in self._sheets if each.header for cell in each.header.cells
@@ -57,18 +61,21 @@ class _Finder:
             raise OwcdError(f"--by: no sheet has a column '{name}'. {hint} --labels gives a sheet.")
         return found
 
-    def _dates(self, length: int) -> dict[str, str]:
-        dates = {
-            file: clock_text(each.time)[:length]
-            for file, each in self._results.occasions.items()
+    def _times(self, part: slice, or_days: bool) -> dict[str, str]:
+        """A sheet may give a photo's day, and not its time."""
+        times = {
+            file: clock_text(each.time)[part]
+            for file, each in self._occasions.items()
             if each.time is not None
         }
-        if len(dates) < len(self._results.by_file) or self._options.sheets:
-            for file, cell in (self._column("date") or {}).items():
+        if or_days and len(times) < len(self._occasions):
+            cells = self._column("date") or {}
+            for (file, cell), day in zip(
+                cells.items(), read_moments([*cells.values()]), strict=True
+            ):
                 # 01/02/2026 could be two days, and so stays as it was typed.
-                day = iso_time(f"{re.split('[ T]', cell)[0]} 00:00")
-                dates.setdefault(file, day[:length] or cell)
-        return dates
+                times.setdefault(file, day.isoformat()[part] if day else cell)
+        return times
 
     def _column(self, name: str) -> dict[str, str] | None:
         """A photo whose rows disagree gets all of their values."""

@@ -11,14 +11,15 @@ from owcd.discovery.labels.own_files import take_edits
 from owcd.discovery.labels.spreadsheets import NO, as_number, path_in, read_predictions
 from owcd.discovery.predict import read_seen
 from owcd.discovery.settings import Encoder
+from owcd.discovery.sightings import with_sightings
 from owcd.discovery.store.folder import RUNNING_FILE, Folder, not_finished
-from owcd.discovery.store.state import Catalogue, Occasion, Photo
+from owcd.discovery.store.state import Catalogue, Photo
 from owcd.discovery.table import Row, Table
 from owcd.encoders.sources import in_threads
 from owcd.errors import OwcdError
 from owcd.fileio.cells import name_key, tidy
 from owcd.fileio.problems import Problem, summarise
-from owcd.photos.capture import capture_time
+from owcd.photos.images import inspect_image
 from owcd.photos.regions import file_of
 from owcd.photos.scan import find_images
 
@@ -45,20 +46,13 @@ class Results:
         return dict(found)
 
     @cached_property
-    def occasions(self) -> dict[str, Occasion]:
-        """By file. One that was not sorted has no id, and its time has not been read."""
-        catalogue = self.catalogue
-        ids = {file_of(photo.path): photo.id for photo in catalogue.photos}
-        occasions = {file: catalogue.occasion(ids.get(file, file)) for file in self.by_file}
-        unread = [
-            file
-            for file, occasion in occasions.items()
-            if occasion.time is None and ids.get(file) not in catalogue.times
-        ]
-        times = in_threads(lambda file: capture_time(self.images / file), unread)
-        for file, time in zip(unread, times, strict=True):
-            occasions[file] = occasions[file]._replace(time=time)
-        return occasions
+    def times(self) -> dict[str, float | None]:
+        """By file, and by the cameras' clocks. Only those that no run has noted are read."""
+        noted, keys = self.catalogue.times, self.catalogue.keys_of_files
+        times = {file: noted[key] for file, key in keys.items() if key in noted}
+        unread = sorted({row.file for row in self.rows if row.kind != "unreadable"} - times.keys())
+        found = in_threads(lambda file: inspect_image(self.images / file).time, unread)
+        return times | dict(zip(unread, found, strict=True))
 
 
 def read_results(
@@ -87,7 +81,9 @@ def read_results(
 def results_of(folder: Folder) -> Results:
     table, images = folder.table, folder.find_images()
     photos = find_images(images)
-    rows, problems = _present(table.rows, images, photos, table.catalogue.photos, folder.encoder)
+    rows, problems = _present(
+        with_sightings(table), images, photos, table.catalogue.photos, folder.encoder
+    )
     return Results(folder.path, images, rows, photos, problems, table, table.settings.encoding)
 
 

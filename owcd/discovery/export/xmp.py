@@ -16,6 +16,7 @@ from owcd.errors import check_choice
 from owcd.fileio.atomic import atomic_write
 from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of, summarise
+from owcd.photos.label_formats.keywords import BY_A_PERSON, STAND_INS
 from owcd.photos.label_formats.records import PERSON
 
 _PACKET = """<?xml version="1.0" encoding="UTF-8"?>
@@ -34,8 +35,6 @@ _PACKET = """<?xml version="1.0" encoding="UTF-8"?>
 """
 _SEAL = b"<!-- owcd may replace this file while its checksum is %s -->\n"
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
-# In a name, a program's separator would begin a further level. These look the same, and do not.
-_STAND_INS = {"|": "\u00a6", "/": "\u2215"}
 
 
 def write(results: Results, folder: Path, options: ExportOptions) -> Written:
@@ -79,7 +78,7 @@ def sidecar(items: Sequence[Row]) -> bytes:
     pairs = sorted({(_heading(item), _NOT_IN_XML.sub("\ufffd", item.label)) for item in items})
 
     def nested(separator: str) -> list[str]:
-        stand_in = _STAND_INS[separator]
+        stand_in = STAND_INS[separator]
         return [heading + separator + name.replace(separator, stand_in) for heading, name in pairs]
 
     lists = {
@@ -96,7 +95,7 @@ def sidecar(items: Sequence[Row]) -> bytes:
 
 def _heading(item: Row) -> str:
     if item.labelled_by == PERSON:
-        return "Labelled by a person"
+        return BY_A_PERSON
     return "Labelled by a model (unsure)" if item.unsure else "Labelled by a model"
 
 

@@ -1,7 +1,7 @@
-"""Work out which photos form a burst, and at which site each was taken."""
+"""Work out which photos form a burst."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from posixpath import dirname
 from typing import Any
@@ -38,7 +38,9 @@ class BurstFinder:
         """Return each row's burst ``[N]``, and what to tell the user about them."""
         boxes, sequences, times = Counter(map(file_of, catalogue.paths)), [], []
         for photo in catalogue.photos:
-            time, _, sequence = catalogue.occasion(photo.id)
+            time = catalogue.occasions.by_file[file_of(photo.path)].clock
+            # Not the video that a frame was cut from, which may be of any length.
+            sequence = catalogue.origins.sequences.get(photo.id, "")
             # Two animals that were seen together need not be of one kind.
             is_alone = boxes[file_of(photo.path)] == 1
             sequences.append(sequence if is_alone else "")
@@ -75,32 +77,6 @@ class BurstFinder:
             else:
                 length = 1
         return bursts
-
-
-def find_sites(catalogue: Catalogue, given: np.ndarray, wanted: np.ndarray) -> np.ndarray | None:
-    """Return a number ``[N]`` for each row's site, or None if the photos have no sites.
-
-    A sheet's sites serve if most of the ``wanted [N]`` rows have one. Otherwise folders do, unless
-    they are the classes.
-    """
-    sites = np.array(
-        [catalogue.origins.sites.get(photo, "") for photo in catalogue.ids], dtype=object
-    )
-    if 2 * (sites[wanted] != "").sum() <= wanted.sum():
-        sites = np.array([dirname(path) for path in catalogue.paths], dtype=object)
-        if _are_classes(Counter(zip(sites[given >= 0], given[given >= 0].tolist(), strict=True))):
-            return None
-    numbers = np.unique(sites, return_inverse=True)[1]
-    return numbers if numbers.max() > 0 else None
-
-
-def _are_classes(counts: Mapping[tuple[str, int], int]) -> bool:
-    """Tell from the labels in each folder whether the photos were sorted into folders by class."""
-    commonest: dict[str, tuple[int, int]] = {}
-    for (folder, label), count in counts.items():
-        commonest[folder] = max(commonest.get(folder, (0, 0)), (count, label))
-    is_pure = sum(count for count, _ in commonest.values()) >= 0.9 * sum(counts.values())
-    return is_pure and len({label for _, label in commonest.values()}) == len(commonest)
 
 
 def _numbered(values: Sequence[str]) -> np.ndarray:

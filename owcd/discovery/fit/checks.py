@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from owcd.discovery.fit.bursts import find_sites
 from owcd.discovery.fit.guesses import guess_names
 from owcd.discovery.fit.intake import Reporter
 from owcd.discovery.fit.layout import map_positions
 from owcd.discovery.fit.rows import Rows, chosen_rows, given_classes, stamp_of
+from owcd.discovery.fit.sites import find_sites
 from owcd.discovery.fit.trust import check_trust
 from owcd.discovery.store.state import Checks
 from owcd.discovery.table import Table

@@ -17,11 +17,8 @@ from owcd.encoders.choice import Selection, choose_encoder
 from owcd.encoders.names import AUTO, download_encoder, fitting_size
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.runtimes import usual_precision
-from owcd.encoders.sources import in_threads
 from owcd.errors import OwcdError
-from owcd.photos.capture import capture_time
 from owcd.photos.labels import PhotoSet, describe_unreadable
-from owcd.photos.origins import Origins
 from owcd.photos.regions import file_of
 
 Say = Callable[[str], None]
@@ -54,7 +51,7 @@ def settle_encoder(
         chosen = choose_encoder(
             files=[photos.root / path for path in photos.paths],
             labels=[labels.get(path, "") for path in photos.paths],
-            groups=[sequences.get(path, file_of(path)) for path in photos.paths],
+            groups=[sequences.get(file, file) for file in map(file_of, photos.paths)],
             earlier=choice,
             say=say,
             on_progress=on_progress,
@@ -95,8 +92,12 @@ def take_in(
         raise OwcdError(f"Discovery needs at least two different, readable photos in {root}.")
     present = {photo.id for photo in found}
     added = Batch(date.today().isoformat(), sorted(present - known.keys()))
-    untimed = {photo.id: root / photo.path for photo in found if photo.id not in before.times}
-    times = dict(zip(untimed, in_threads(capture_time, untimed.values()), strict=True))
+    # Boxes that are set aside have no id, and go by their file. Tagging may strip a photo's time.
+    keys = [(file_of(path), path) for path in (photos.boxes.aside if photos.boxes else ())]
+    times = {
+        key: photos.times[file_of(path)] or before.times.get(key)
+        for key, path in (*keys, *((photo.id, photo.path) for photo in found))
+    }
     catalogue = replace(
         before,
         images=Place.of(root, folder),
@@ -113,25 +114,28 @@ def take_in(
 
 def with_sheets(catalogue: Catalogue, photos: PhotoSet, folder: Path, forget: bool) -> Catalogue:
     """As with labels, a sheet that is given speaks for itself in full, and one left out stays."""
-    ids = dict(zip(catalogue.paths, catalogue.ids, strict=True))
-    picture_in = {file_of(path): photo for path, photo in ids.items()}
-    ids |= {path: file_of(path) for path in catalogue.aside}  # these have no id
+    picture_in = {file_of(photo.path): photo.id for photo in catalogue.photos}
+    keys = [(photo.id, file_of(photo.path)) for photo in catalogue.photos]
+    keys += [(file, file) for file in map(file_of, catalogue.aside)]  # these have no id
     sheets = {} if forget else {sheet.file.link: sheet for sheet in catalogue.sheets}
     rows = {} if forget else dict(catalogue.sheet_rows)
     rows.pop(photos.source, None)  # the oldest logs know their sheets only by this description
     for path, read in photos.sheets.items():
         place = Place.of(path, folder)
-        by_id = (
-            {ids[each]: value for each, value in values.items() if each in ids}
-            for values in photos.origins[path]
-        )
-        sheets[place.link] = Sheet(place, photos.formats[path], read.options, Origins(*by_id))
+        origins = photos.origins[path].renamed(keys)
+        sheets[place.link] = Sheet(place, photos.readings[path].format, read.options, origins)
         rows[place.link] = [
             row._replace(picture=picture)
             for row in read.rows
             if (picture := row.picture or picture_in.get(row.named))
         ]
-    return replace(catalogue, sheets=[*sheets.values()], sheet_rows=rows, labels_from=photos.source)
+    return replace(
+        catalogue,
+        sheets=[*sheets.values()],
+        sheet_rows=rows,
+        labels_from=photos.source,
+        placing=photos.placing,
+    )
 
 
 def _detections(photos: PhotoSet, folder: Path) -> Detections | None:

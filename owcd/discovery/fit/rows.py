@@ -60,7 +60,10 @@ def fingerprint(table: Table) -> str:
     inputs += [(settings.method, settings.classes, settings.seed)]
     inputs += [ids, table.known, given_classes(table).tolist()]
     inputs += [pinned] if (pinned := pinned_rows(table)) else []
-    *origins, times = ([each.get(photo, "") for photo in ids] for each in table.catalogue.origins)
+    inputs += [level] if (level := table.catalogue.placing.site_level) is not None else []
+    *origins, times = (
+        [each.get(photo, "") for photo in ids] for each in table.catalogue.origins[:3]
+    )
     if settings.max_classes or not settings.find_bursts or any(map(any, origins)):
         inputs += [settings.max_classes, settings.find_bursts, origins]
     return stamp_of(*inputs, times) if any(times) else stamp_of(*inputs)

@@ -9,9 +9,9 @@ import numpy as np
 import owcd
 from owcd.apis.estimator import CategoryDiscovery
 from owcd.discovery.audit import audit_figures
-from owcd.discovery.fit.bursts import find_sites
 from owcd.discovery.fit.coverage import describe_coverage, measure_coverage
 from owcd.discovery.fit.rows import Rows, given_classes
+from owcd.discovery.fit.sites import find_sites
 from owcd.discovery.fit.trust import widen_range
 from owcd.discovery.table import Table
 from owcd.fileio.problems import Problem

@@ -19,10 +19,10 @@ from owcd.errors import OwcdError
 from owcd.estimator.stored import FORMAT as ESTIMATOR_FORMAT
 from owcd.fileio.problems import Problem
 from owcd.photos.boxes import Aside, BoxOptions
-from owcd.photos.capture import seconds_of
 from owcd.photos.images import UnreadableImage
 from owcd.photos.moved_rows import SheetRow
-from owcd.photos.origins import Origins
+from owcd.photos.occasions import Occasions, Placing
+from owcd.photos.origins import Origins, join_origins
 from owcd.photos.photo_table import SheetOptions
 from owcd.photos.regions import file_of
 
@@ -68,7 +68,7 @@ class Detections(NamedTuple):
                 f"There is no file {file} with the boxes for {folder}. Run `owcd discover` with "
                 "--boxes FILE, or with --no-boxes for whole photos."
             )
-        return BoxOptions(file, self.confidence, self.orientation)
+        return BoxOptions(file, self.confidence, self.orientation, sorted_before=self.confidences)
 
 
 class Sheet(NamedTuple):
@@ -83,14 +83,6 @@ class Batch(NamedTuple):
 
     date: str
     ids: list[str]
-
-
-class Occasion(NamedTuple):
-    """When and where a photo was taken, as far as that is known."""
-
-    time: float | None  # as `capture_time` gives it
-    site: str = ""  # these two as a sheet gave them
-    sequence: str = ""
 
 
 @dataclass(frozen=True)
@@ -109,6 +101,7 @@ class Catalogue:
     labels_from: str = ""
     problems: Sequence[Problem] = ()
     encoder_choice: Selection | None = None  # unless the user has named the encoder
+    placing: Placing = Placing()
 
     @cached_property
     def paths(self) -> list[str]:
@@ -136,18 +129,18 @@ class Catalogue:
 
     @cached_property
     def origins(self) -> Origins:
-        """What all sheets together say. A later one wins."""
-        joined = Origins({}, {}, {})
-        for sheet in self.sheets:
-            for values, further in zip(joined, sheet.origins, strict=True):
-                values.update(further)
-        return joined
+        return join_origins(sheet.origins for sheet in self.sheets)
 
-    def occasion(self, photo: str) -> Occasion:
-        """A sheet's time wins, since that is where a camera's wrong clock gets corrected."""
-        sequences, sites, times = self.origins
-        time = seconds_of(times[photo]) if photo in times else self.times.get(photo)
-        return Occasion(time, sites.get(photo, ""), sequences.get(photo, ""))
+    @cached_property
+    def keys_of_files(self) -> dict[str, str]:
+        """What each readable file goes by in `times` and `origins`."""
+        aside = {file: file for file in map(file_of, self.aside)}
+        return aside | {file_of(photo.path): photo.id for photo in self.photos}
+
+    @cached_property
+    def occasions(self) -> Occasions:
+        times = {file: self.times.get(key) for file, key in self.keys_of_files.items()}
+        return Occasions(times, self.origins.renamed(self.keys_of_files.items()), self.placing)
 
     def row_of_id(self, photo: str) -> int:
         if photo not in self.rows_of_id:

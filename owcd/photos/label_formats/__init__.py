@@ -19,6 +19,8 @@ def from_json(path: Path, content: Any, index: PhotoIndex, options: SheetOptions
         return coco.read_labels(path, content, options)
     if label_studio.is_its_content(content):
         return label_studio.read_tasks(path, content, index, options)
+    if "predictions" in keys or "annotations" in keys and "images" not in keys:
+        raise megadetector.only_predictions(path)  # SpeciesNet's, or PyTorch-Wildlife's
     raise OwcdError(
         f"{path} is JSON, but in no form that owcd takes labels from. Those are COCO, Camtrap DP's "
         "datapackage.json and Label Studio's exports."

@@ -5,13 +5,13 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from owcd.errors import OwcdError
 from owcd.fileio.cells import Sheet, header_words, name_key, tidy
 from owcd.fileio.json_files import expecting, read_json
 from owcd.fileio.problems import summarise
 from owcd.fileio.sheets import read_sheets
+from owcd.fileio.tables import unescape_cell
 from owcd.photos.label_formats.records import (
     Record,
     box_in_pixels,
@@ -83,28 +83,38 @@ class Package:
         return [self.folder / path for path in paths]
 
     def table(self, name: str) -> list[Entry]:
+        return list(map(cleaned, self.table_as_written(name)))
+
+    def table_as_written(self, name: str) -> list[Entry]:
         if name not in self.resources:
             if name == "deployments":
                 return []
             raise OwcdError(f"{self.path} belongs to no whole {FORMAT}: its {name} are missing.")
         entries = [
-            {key: _cell(value) for key, value in each.items()}
+            {key: text_of(value) for key, value in each.items()}
             for each in self.resources[name].get("data", ())
         ]
         for file in self.files(name):
             encoding = self._encoding or self.resources[name].get("encoding", "").lower()
             encoding = None if encoding in ("", "utf-8") else encoding
-            rows = read_sheets(file, lambda cell: _spelt(cell) in _NEEDED[name], encoding)[0].rows
+            rows = read_sheets(
+                file, lambda cell: _spelt(cell) in _NEEDED[name], encoding, verbatim=True
+            )[0].rows
             names = [list(map(_spelt, row.cells)) for row in rows[:20]]
             at = next((at for at, each in enumerate(names) if _NEEDED[name] <= set(each)), None)
             if at is None:
                 raise OwcdError(f"{file} lacks the column {' or '.join(sorted(_NEEDED[name]))}.")
             entries += [
-                {key: _cell(row.cell(column)) for column, key in enumerate(names[at]) if key}
+                {key: row.cell(column) for column, key in enumerate(names[at]) if key}
                 for row in rows[at + 1 :]
                 if row.cells != rows[at].cells
             ]
         return entries
+
+
+def cleaned(entry: Entry) -> Entry:
+    texts = {key: unescape_cell(cell).strip() for key, cell in entry.items()}
+    return {key: "" if text in _MISSING else text for key, text in texts.items()}
 
 
 def is_one_of_its_tables(path: Path, sheet: Sheet) -> bool:
@@ -145,7 +155,12 @@ def read_labels(path: Path, index: PhotoIndex, options: SheetOptions) -> Layout:
             unchecked += [blank.file] if named and not checked else []
             # What was said of the photo itself outranks what was said of its whole event.
             records += [
-                blank._replace(label=label_of(each, options.label_column), box=_box(each))
+                blank._replace(
+                    label=label_of(each, options.label_column),
+                    box=_box(each),
+                    individuals=each.get("count", ""),
+                    fields={**fields, "observationID": each.get("observationID", "")},
+                )
                 for each in [each for each in checked if each.get("mediaID")] or checked
             ] or [blank]
     problems = describe_unchecked(path, unchecked)
@@ -238,8 +253,3 @@ def _moment(text: str | None) -> datetime | None:
 def _box(observation: Entry) -> Box | None:
     shares = [observation.get(key, "").replace(",", ".") for key in BOX_FIELDS]
     return box_in_pixels(shares, 1, 1) if all(shares) else None
-
-
-def _cell(value: Any) -> str:
-    text = text_of(value).strip()
-    return "" if text in _MISSING else text

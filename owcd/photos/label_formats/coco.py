@@ -12,8 +12,10 @@ from owcd.photos.label_formats.records import (
     describe_unchecked,
     lay_out,
     text_of,
+    turned_box,
 )
 from owcd.photos.photo_table import Layout, SheetOptions
+from owcd.photos.regions import Box
 
 FORMAT = "COCO"
 _SIGNS_OF_A_MODEL = ("score", "conf", "confidence")
@@ -47,11 +49,24 @@ def read_labels(path: Path, content: dict[str, Any], options: SheetOptions) -> L
             records += [
                 blank._replace(
                     label=names[text_of(note["category_id"])],
-                    box=box_in_pixels(note.get("bbox"), image.get("width"), image.get("height")),
+                    box=_box(note, image),
+                    individuals=text_of(note.get("count")),
                 )
                 for note in checked
             ] or [blank]
     return lay_out(path, FORMAT, records, options, describe_unchecked(path, unchecked))
+
+
+def bbox_of(note: dict[str, Any]) -> Any:
+    """Return an annotation's upright box in pixels, if it has one."""
+    attributes = note.get("attributes")
+    degrees = attributes.get("rotation") if isinstance(attributes, dict) else 0
+    return turned_box(note["bbox"], degrees) if note.get("bbox") and degrees else note.get("bbox")
+
+
+def _box(note: dict[str, Any], image: dict[str, Any]) -> Box | None:
+    in_pixels = box_in_pixels(bbox_of(note), image.get("width"), image.get("height"))
+    return in_pixels or box_in_pixels(note.get("bbox_relative"), 1, 1)
 
 
 def _by_id(path: Path, content: dict[str, Any], kind: str) -> list[tuple[str, dict[str, Any]]]:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from owcd.errors import OwcdError
 from owcd.fileio.cells import Row, Sheet, header_words, name_key
-from owcd.photos.capture import iso_time
 from owcd.photos.label_formats.records import describe_unchecked, describe_unsigned
 from owcd.photos.photo_table import Layout, SheetOptions, Table
+from owcd.photos.written_times import read_times
 
 FORMAT = "EcoTaxa"
 CATEGORY, STATUS = "object_annotation_category", "object_annotation_status"
@@ -55,18 +55,18 @@ def read_labels(path: Path, sheet: Sheet, options: SheetOptions) -> Layout:
         folder=None,
         from_text=False,
         description=f"{path.name} ({FORMAT})",
-        sequence=table.chosen(options.sequence_column, "--sequence-column", ("objectid",)),
+        sequence=table.chosen(options.sequence_column, "--sequence-column", ("objid", "objectid")),
         site=table.chosen(options.site_column, "--site-column", ("sampleid",)),
-        times=[_time(row.cell(day), row.cell(hour)) for row in rows],
+        times=read_times([row.cell(day) for row in rows], [_clock(row.cell(hour)) for row in rows]),
         format=FORMAT,
         problems=problems,
     )
 
 
-def _time(day: str, hour: str) -> str:
-    """They are 20260531 and 093000, though a spreadsheet drops the leading zeros."""
-    hour = hour.strip()
-    return iso_time(f"{day.strip()}T{hour.zfill(6) if hour.isdecimal() else hour or '00'}")
+def _clock(cell: str) -> str:
+    """It is 0930 or 093000, though a spreadsheet drops the leading zeros."""
+    cell = cell.strip()
+    return cell.zfill(4 if len(cell) <= 4 else 6) if cell.isdecimal() else cell or "0000"
 
 
 def _holds_types(row: Row) -> bool:

@@ -1,7 +1,7 @@
 """Label Studio's exports: JSON, JSON-MIN, CSV and TSV. Only submitted annotations count."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from owcd.fileio.cells import Row, Sheet, is_json_cell
 from owcd.fileio.json_files import expecting, parse_json
 from owcd.photos.label_formats import plain
+from owcd.photos.label_formats.dialects import Dialect
 from owcd.photos.label_formats.records import box_in_pixels, describe_unchecked, text_of
 from owcd.photos.photo_index import PhotoIndex
 from owcd.photos.photo_table import Layout, SheetOptions, Table, find_table
@@ -37,37 +38,45 @@ def is_its_content(content: Any) -> bool:
 
 def read_tasks(path: Path, content: Any, index: PhotoIndex, options: SheetOptions) -> Layout:
     """Read either JSON export, by way of the table that the CSV export would be."""
-    entries: list[tuple[int, dict[str, Any]]] = []
-    given, unchecked = set(), []
+    entries: list[tuple[int, dict[Any, Any]]] = []
+    unchecked = []
     with expecting(path, f"an export of {FORMAT}"):
         for number, task in enumerate(content if isinstance(content, list) else [content], 1):
             if "data" not in task:  # JSON-MIN is flat already
                 entries.append((number, dict(task)))
                 continue
-            given |= task["data"].keys()
             answers = list(_answers(task))
-            entries += [(number, {**task["data"], **each}) for each in answers or [{}]]
+            data = {("data", name): value for name, value in task["data"].items()}
+            entries += [(number, {**data, **each}) for each in answers or [{}]]
             if task.get("predictions") and not answers:
                 unchecked.append(f"task {task.get('id', number)}")
-        names = list(dict.fromkeys(name for _, entry in entries for name in entry))
-        rows = [
-            Row(number, [_cell(entry.get(name)) for name in names]) for number, entry in entries
-        ]
+        # A control may have the name of a field of the data, and must not be mixed up with it.
+        keys = list(dict.fromkeys(key for _, entry in entries for key in entry))
+        rows = [Row(number, [_cell(entry.get(key)) for key in keys]) for number, entry in entries]
+    given = {at for at, key in enumerate(keys) if isinstance(key, tuple)}
+    names = [
+        key if at not in given else f"data.{key[1]}" if key[1] in keys else key[1]
+        for at, key in enumerate(keys)
+    ]
     photos = find_table(path, Sheet("", [Row(0, names), *rows]), index, None).photos if names else 0
     table = Table(path, Row(0, names), rows, photos)
     if options.path_column:
         table.photos = table.named(options.path_column, "--path-column")
     # What came in with a task is no annotation, and may well be a model's guess.
-    layout = read_table(table, options, {names.index(name) for name in given})
+    layout = read_table(table, index, options, given)
     return layout._replace(problems=[*layout.problems, *describe_unchecked(path, unchecked)])
 
 
-def read_table(table: Table, options: SheetOptions, given: set[int] | None = None) -> Layout:
-    own = {table.find(name) for name in _OWN_COLUMNS} | (given or set())
-    layout = plain.read_labels(table, options, FORMAT, own, takes_json=True)
+def read_table(
+    table: Table, index: PhotoIndex, options: SheetOptions, given: Collection[int] = ()
+) -> Layout:
+    dialect = Dialect(FORMAT, own=_OWN_COLUMNS, is_by_a_person=lambda cell: True)
+    layout = plain.read_labels(table, index, options, dialect, given, takes_json=True)
     annotation, width, rows = table.find("annotationid"), len(table.all), []
     times: list[str] = []
-    for row, time in zip(layout.rows, layout.times or repeat(""), strict=False):
+    for answer, (row, time) in enumerate(
+        zip(layout.rows, layout.times or repeat(""), strict=False)
+    ):
         cells, cell = [row.cell(at) for at in range(width)], row.cell(layout.label)
         cells[layout.path] = _file_name(cells[layout.path])
         if annotation is not None and not row.cell(annotation).strip():
@@ -76,11 +85,20 @@ def read_table(table: Table, options: SheetOptions, given: set[int] | None = Non
             place = f"{table.path}, row {row.number},"
             found = list(_labels(parse_json(cell, place) if is_json_cell(cell) else cell))
         rows += [
-            Row(row.number, [*cells, name, str(box or "")]) for name, box in found or [("", None)]
+            Row(row.number, [*cells, name, str(box or ""), str(answer)])
+            for name, box in found or [("", None)]
         ]
         times += [time] * (len(rows) - len(times))
     header = Row(0, [*(table.name(at) for at in range(width)), "", "box"])
-    return layout._replace(header=header, rows=rows, label=width, from_text=False, times=times)
+    return layout._replace(
+        header=header,
+        rows=rows,
+        label=width,
+        box=width + 1,
+        annotator=width + 2,
+        from_text=False,
+        times=times,
+    )
 
 
 def _answers(task: dict[str, Any]) -> Iterator[dict[str, list[Any]]]:

@@ -1,5 +1,6 @@
 """Lay out what a structured file says of each photo as the rows of a sheet."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,12 +8,12 @@ from typing import Any, NamedTuple
 from owcd.errors import OwcdError, suggest
 from owcd.fileio.cells import Row, name_key
 from owcd.fileio.problems import Problem, summarise
-from owcd.photos.capture import iso_time
 from owcd.photos.photo_table import Layout, SheetOptions
 from owcd.photos.regions import Box
+from owcd.photos.written_times import describe_unread, read_times
 
 PERSON, MODEL = "person", "model"  # as owcd's exports say who gave a label
-_OWN_COLUMNS = ("file", "label", "sequence", "site", "box")
+_OWN_COLUMNS = ("file", "label", "sequence", "site", "box", "individuals")
 
 
 class Record(NamedTuple):
@@ -25,6 +26,7 @@ class Record(NamedTuple):
     site: str = ""
     box: Box | None = None
     time: str = ""  # as the file has it
+    individuals: str = ""
     fields: Mapping[str, Any] = {}  # all else that it says of the photo
 
 
@@ -41,7 +43,12 @@ def lay_out(
     rows = [
         Row(
             each.number,
-            [*each[1:5], str(each.box or ""), *(text_of(each.fields.get(key)) for key in further)],
+            [
+                *each[1:5],
+                str(each.box or ""),
+                each.individuals,
+                *(text_of(each.fields.get(key)) for key in further),
+            ],
         )
         for each in records
     ]
@@ -52,7 +59,8 @@ def lay_out(
             raise OwcdError(f"{path} has no field '{wanted}'. {suggest(wanted, header)}")
         return keys.index(key)
 
-    times = [iso_time(each.time) for each in records]
+    written = [each.time for each in records]
+    times = read_times(written)
     return Layout(
         header=Row(0, header),
         rows=rows,
@@ -64,8 +72,9 @@ def lay_out(
         sequence=column(options.sequence_column or "sequence"),
         site=column(options.site_column or "site"),
         times=times,
+        individuals=column("individuals"),
         format=format,
-        problems=[*problems, *describe_times(path, [each.time for each in records], times)],
+        problems=[*problems, *describe_unread(path, written, times)],
     )
 
 
@@ -85,8 +94,16 @@ def box_in_pixels(corner_and_size: Any, width: Any, height: Any) -> Box | None:
     return Box(*(min(share, 1.0) if share > 0 else 0.0 for share in shares))
 
 
+def turned_box(corner_and_size: Any, degrees: Any) -> list[float]:
+    """Return the upright box around one that was turned about its middle, as CVAT allows."""
+    left, top, width, height = map(float, corner_and_size)
+    cosine, sine = (abs(each(math.radians(float(degrees or 0)))) for each in (math.cos, math.sin))
+    across, down = width * cosine + height * sine, width * sine + height * cosine
+    return [left + (width - across) / 2, top + (height - down) / 2, across, down]
+
+
 def describe_unchecked(path: Path, files: Sequence[str]) -> list[Problem]:
-    headline = f"Labels in {path.name} that no person has validated, and that are not used"
+    headline = f"Predictions in {path.name} that no person has validated, and that are not used"
     return summarise("unvalidated_labels", headline, files)
 
 
@@ -95,14 +112,4 @@ def describe_unsigned(path: Path, column: str) -> Problem:
         "unsigned_labels",
         f"{path.name} does not say in {column} who gave its labels, so they are taken as a "
         "person's. Remove any that a model gave.",
-    )
-
-
-def describe_times(path: Path, written: Sequence[str], read: Sequence[str]) -> list[Problem]:
-    headline = (
-        f"Times in {path.name} that are not like 2026-05-31 14:30:00, so the photos' own are used"
-    )
-    unread = [text for text, time in zip(written, read, strict=True) if not time]
-    return summarise(
-        "unread_times", headline, [text for text in unread if any(map(str.isdigit, text))]
     )
