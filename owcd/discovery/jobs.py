@@ -15,13 +15,15 @@ import numpy as np
 
 from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
+from owcd.discovery.fit.checks import with_guesses, with_map_and_trust
 from owcd.discovery.fit.identity import features_of
 from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, take_in
-from owcd.discovery.fit.rows import fingerprint, pinned_rows
+from owcd.discovery.fit.rows import is_fitted, pinned_rows
 from owcd.discovery.fit.start import kept_rows
 from owcd.discovery.settings import Settings
 from owcd.discovery.store.folder import Folder, pack
 from owcd.discovery.store.state import State
+from owcd.discovery.table import Table
 from owcd.encoders.text import text_encoder_file
 from owcd.errors import OwcdError
 from owcd.photos.boxes import BOX_PROBLEMS
@@ -84,7 +86,7 @@ class Steps:
 
     def fit(self) -> None:
         """Fit if anything has changed since the last fit."""
-        if fingerprint(self.folder.table) != self.folder.table.state.grouping.fingerprint:
+        if not is_fitted(self.folder.table):
             self._fit()
         self.mend()
 
@@ -95,7 +97,7 @@ class Steps:
         dissolved = set(table.settled) - set(table.state.grouping.groups)
         if (
             not table.has_model
-            or not set(table.model.taught) <= set(table.taught)
+            or not set(table.learned) <= set(table.taught)
             or (dissolved and dissolved & {*kept_rows(table), *pinned_rows(table)})
         ):
             self._fit()
@@ -107,24 +109,18 @@ class Steps:
     def catch_up(self) -> None:
         """Learn from new labels, but not from an audit's alone: that would outdate it at once."""
         table = self.folder.table
-        unseen = set(table.taught).difference(table.model.taught if table.has_model else ())
-        blind = Sample(table).blind_labels if table.ledger.audit else {}
-        if any(photo not in blind for photo, _ in unseen):
+        if not table.has_model or count_unlearned(table):
             self._fit()
         self.mend()
 
     def guess(self, names: Sequence[str]) -> None:
         """Bring the guesses at the groups' names up to date."""
-        from owcd.discovery.fit.checks import with_guesses
-
         folder = self.folder
         checks = with_guesses(folder.table, names, folder.find_images(), self._progress)
         folder.change(settings=replace(folder.table.settings, names=names), checks=checks)
 
     def check(self) -> None:
         """Draw the map and run the checks, which only the report and the summary need."""
-        from owcd.discovery.fit.checks import with_map_and_trust
-
         folder = self.folder
         folder.change(checks=with_map_and_trust(folder.table, self.features(), self.say))
         try:
@@ -139,12 +135,19 @@ class Steps:
         if self._fitter is None or self._fitter.features is not self.features():
             self._fitter = Fitter(self.features(), self.say)
         grouping, model = self._fitter.fit(self.folder.table)
+        model = replace(model, revision=self.folder.table.ledger.revision)
         self.folder.change(grouping=grouping, model=model)
         self.facts["refitted"] = True
 
     @contextmanager
     def _say_progress(self, description: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: self.say(f"{description}: {done:,} of {total:,}")
+
+
+def count_unlearned(table: Table) -> int:
+    """Count the labels that the model has yet to learn, other than the answers to an audit."""
+    blind = Sample(table).blind_labels if table.ledger.audit else {}
+    return sum(photo not in blind for photo, _ in set(table.taught).difference(table.learned))
 
 
 class Computed(NamedTuple):

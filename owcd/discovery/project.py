@@ -2,22 +2,35 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Sequence
+from importlib import import_module
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 from owcd.discovery.audit import Sample, draw_audit
-from owcd.discovery.browse import Screens, describe_change
+from owcd.discovery.browse import Screens
+from owcd.discovery.browse.changes import describe_change, describe_progress
 from owcd.discovery.browse.pictures import large_picture, small_picture
-from owcd.discovery.edits import BASES, ExtendAudit, Given, PhotoKey, Undo, label_edits, piles
+from owcd.discovery.edits import (
+    BASES,
+    MOVED,
+    ExtendAudit,
+    Given,
+    PhotoKey,
+    Undo,
+    label_edits,
+    piles,
+)
 from owcd.discovery.edits.decisions import check_decisions
 from owcd.discovery.export.downloads import encode_download
-from owcd.discovery.jobs import Computed, Job, Steps
+from owcd.discovery.fit.checks import valid_checks
+from owcd.discovery.jobs import Computed, Job, Steps, count_unlearned
 from owcd.discovery.labels.groups_file import decide
 from owcd.discovery.labels.own_files import take_edits
 from owcd.discovery.runs import publish
 from owcd.discovery.store.claims import OUTPUT_FILES
 from owcd.discovery.store.folder import Folder, holds_project, not_finished
+from owcd.discovery.store.log import LOG_FILE
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
 from owcd.estimator.methods import admit_method, stored_method
@@ -77,13 +90,17 @@ class Project:
 
         The id of a group, such as "new-02", puts them in that group. If the prediction was in
         sight, ``basis`` says whether it was "confirmed", or the label was "chosen" or "kept".
-        A photo that was "moved" out of a group as a stray does not give that group its name.
+        A photo that was "moved" out of a group as a stray does not give that group its name,
+        and a frame that was moved out of its burst does not take the other frames along.
         """
         if basis not in ("", *BASES):
             raise OwcdError(f"A label's basis is one of {', '.join(BASES)}, not {basis!r}.")
         given = Given() if name is None else self.table.parse(name)
-        labels = dict.fromkeys(self._keys(paths), given._replace(basis=basis))
-        self._folder.record(label_edits(labels, self.table.members))
+        table, keys, given = self.table, self._keys(paths), given._replace(basis=basis)
+        labels = (
+            piles.taken_out(table, keys, given) if basis == MOVED else dict.fromkeys(keys, given)
+        )
+        self._folder.record(label_edits(labels, table.members))
 
     def name(self, group: str, name: str) -> None:
         """Name a new group. An empty name takes its name, merge or discard back."""
@@ -102,7 +119,7 @@ class Project:
         self._folder.record(piles.rename_edits(self.table, label, self.table.parse(name)))
 
     def discard_all(self, label: str, discard: bool = True) -> None:
-        """Discard all photos with a label. With False and their group's id, restore them."""
+        """Discard all photos with a label. With False, restore that class or that group's id."""
         self._folder.record(piles.discard_edits(self.table, label, discard))
 
     def split(self, paths: Paths, discard: bool = False) -> str:
@@ -122,7 +139,8 @@ class Project:
         """Take back the latest label, name, merge or discard, and return whether there was one.
 
         It reaches back to earlier openings too. A sheet's labels are changed in the sheet. With a
-        ``revision``, that edit is taken back and later ones stay.
+        ``revision``, that edit is taken back and later ones stay. It may be the start of an audit,
+        and the audit before it then counts again.
         """
         if can_undo := self.table.ledger.can_undo(revision):
             check_decisions("Cannot undo that", self.table.ledger.after([Undo(revision)]).decisions)
@@ -180,11 +198,9 @@ class Project:
 
     def extend_audit(self, n: int) -> list[str]:
         """Return ``n`` more photos for the audit under way, or as many as are left."""
-        total, before = Sample(self.table).total, self.table.ledger.audit_size
-        self._folder.record(
-            [ExtendAudit(min(before + _whole("An audit's size", n, least=1), total))]
-        )
-        return Sample(self.table).paths(first=before)
+        before, n = Sample(self.table), _whole("An audit's size", n, least=1)
+        self._folder.record([ExtendAudit(min(before.size + n, before.total))])
+        return Sample(self.table).paths(first=before.size)
 
     def end_audit(self) -> None:
         """Shorten the audit under way to the photos that have been answered."""
@@ -194,7 +210,7 @@ class Project:
         """Return the audit's ``accuracy`` in percent, and the ``counts`` of photos by class.
 
         Each is (estimate, low, high), with a 95% interval. ``outdated`` is None, or says what has
-        changed since the audit began.
+        changed since the audit began. So is ``provisional``, while photos wait for their answer.
         """
         return Sample(self._served()).quality()
 
@@ -245,9 +261,34 @@ class Project:
         if not self.table.has_model or self.table.model.marks is None:
             self._served()
 
-    def load_features(self) -> None:
-        """Read the features now, and not when they are first needed."""
+    def warm_up(self) -> None:
+        """Read the features and the report's code now, and not when they are first needed."""
         self._steps.features()
+        import_module("owcd.discovery.report")
+
+    @property
+    def origin(self) -> bytes:
+        """What tells this folder from any other, and from one that was in its place before."""
+        with (self.folder / LOG_FILE).open("rb") as log:
+            return os.fsencode(self.folder.resolve()) + log.readline()
+
+    @property
+    def lags(self) -> bool:
+        """Whether the model has yet to learn some labels, or to forget some."""
+        table = self.table
+        return bool(count_unlearned(table) or set(table.learned) - set(table.taught))
+
+    @property
+    def lacks_checks(self) -> bool:
+        """Whether the report's map or its checks have to be computed anew."""
+        return not {"positions", "trust"} <= valid_checks(self.table).stamps.keys()
+
+    def publish_as_it_stands(self) -> None:
+        """Write the tables and the report without a fit or a check, and so at once."""
+        publish(self._steps, may_compute=False)
+
+    def progress_since(self, start: Table) -> dict[str, Any]:
+        return describe_progress(start, self.table)
 
     def screens(self) -> Screens:
         table = self.table

@@ -79,17 +79,21 @@ def discover(
         return publish(steps)
 
 
-def publish(steps: Steps) -> dict[str, Any]:
-    """Write the tables and the report anew, and return the summary."""
+def publish(steps: Steps, may_compute: bool = True) -> dict[str, Any]:
+    """Write the tables and the report anew, and return the summary.
+
+    Unless it ``may_compute``, it takes the model as it is, and leaves out checks that are due.
+    """
     from owcd.discovery.report import Report
 
     folder, revision, may_write = steps.folder, None, True
     folder.find_images()  # refuses before the long steps
     while revision != folder.table.ledger.revision:  # the user may be editing all the while
         revision = folder.table.ledger.revision
-        steps.mend()
-        steps.check()
-        folder.save()
+        if may_compute:
+            steps.mend()
+            steps.check()
+            folder.save()
         report = Report(folder, steps.features())
         try:
             for problem in take_edits(folder, folder.table.settings.encoding):

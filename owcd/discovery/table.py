@@ -3,20 +3,18 @@
 Nothing here needs torch or the features, so it can be asked after every answer.
 """
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from owcd.discovery.check import MAX_CLASSES
-from owcd.discovery.edits import KEPT, Given
-from owcd.discovery.edits.decisions import Outcome, Pile, outcomes
-from owcd.discovery.edits.ledger import Ledger
-from owcd.discovery.store.state import Model, State
-from owcd.errors import OwcdError
-from owcd.fileio.cells import name_key, tidy
+from owcd.discovery.edits import CHOSEN, KEPT, MOVED, Given
+from owcd.discovery.edits.decisions import Outcome, Pile
+from owcd.discovery.labelling import Labelling
+from owcd.discovery.store.state import Model
 from owcd.photos.boxes import Aside
 from owcd.photos.label_formats.records import MODEL, PERSON
 from owcd.photos.regions import Box, file_of, split_box
@@ -24,6 +22,9 @@ from owcd.photos.regions import Box, file_of, split_box
 SURE_CONFIDENCE = 0.7
 MOST_CONFIDENCE = 0.999  # of the model, so that 1 marks a person's label
 LEAST_COHESION = 0.83  # below it, a group is flagged as mixed
+# How clearly the other labels must speak against a label. It takes more against an answer that was
+# given with that one photo in view, since the model asks about those that it finds hardest.
+LEAST_DOUBT, LEAST_DOUBT_OF_ANSWERS = 0.15, 0.55
 
 
 class Row(NamedTuple):
@@ -51,98 +52,8 @@ class Row(NamedTuple):
         return PERSON if self.kind == "given" else MODEL
 
 
-class Table:
-    """It never changes. Arrays of N follow the catalogue's photos, and of K the model's columns.
-
-    What is above `model` can be asked before the first fit.
-    """
-
-    def __init__(self, state: State, ledger: Ledger) -> None:
-        self.state, self.ledger = state, ledger
-        self.settings, self.catalogue = state.settings, state.catalogue
-
-    @cached_property
-    def given(self) -> dict[str, Given]:
-        """A person's labels by path. Names that differ in case alone get their commonest form."""
-        catalogue = self.catalogue
-        latest = {
-            catalogue.paths[row]: given
-            for key, given in self.ledger.labels()
-            for row in catalogue.rows_of(key)
-        }
-        counts = Counter(given.name for given in latest.values())
-        key, commonest = str if self.settings.keep_case else name_key, dict[str, str]()
-        spelling = {name: commonest.setdefault(key(name), name) for name, _ in counts.most_common()}
-        respelt = {each: each._replace(name=spelling[each.name]) for each in set(latest.values())}
-        return {path: respelt[given] for path, given in latest.items() if given.text}
-
-    @cached_property
-    def given_rows(self) -> dict[int, Given]:
-        return dict(
-            sorted((self.catalogue.row_of[path], each) for path, each in self.given.items())
-        )
-
-    @cached_property
-    def is_given(self) -> np.ndarray:
-        is_given = np.zeros(len(self.catalogue.photos), dtype=bool)
-        is_given[list(self.given_rows)] = True
-        return is_given
-
-    @cached_property
-    def taught(self) -> list[tuple[str, str]]:
-        """Each labelled photo's id, and its label."""
-        return [(self.catalogue.ids[row], given.text) for row, given in self.given_rows.items()]
-
-    @cached_property
-    def known(self) -> list[str]:
-        return sorted({given.name for given in self.given.values()} - {""})
-
-    @cached_property
-    def members(self) -> dict[str, list[str]]:
-        """The ids of the photos of every group that there ever was."""
-        return {**self.ledger.members, **self.state.grouping.members}
-
-    @cached_property
-    def settled(self) -> list[str]:
-        """The groups that a later fit must keep, since the user has spoken of them."""
-        decisions = self.ledger.decisions
-        joined = {decision.merge_into for decision in decisions.values()}
-        return sorted({*decisions, *joined, *(each.group for each in self.given.values())} - {""})
-
-    @cached_property
-    def outcomes(self) -> dict[Given, Outcome]:
-        """Of the known classes, then of the model's groups, and then of all earlier groups."""
-        groups = list(dict.fromkeys([*self.state.grouping.groups, *self.members]))
-        labels = [*map(Given, self.known), *(Given(group=group) for group in groups)]
-        return dict(zip(labels, outcomes(self.known, groups, self.ledger.decisions), strict=True))
-
-    def parse(self, name: str) -> Given:
-        """Read a label as it was typed, and refuse one that cannot be."""
-        if not (isinstance(name, str) and tidy(name)):
-            raise OwcdError(f"A label is some text, or None for no label, not {name!r}.")
-        given = Given.parse(tidy(name), self.members)
-        may_be_full = given.name and len(self.ledger.names_used) >= MAX_CLASSES
-        if may_be_full and len({given.name, *self.known}) > MAX_CLASSES:
-            raise OwcdError(f"There are {MAX_CLASSES:,} classes already, which is the limit.")
-        return given
-
-    def outcome_of(self, given: Given) -> Outcome:
-        unheard_of = Outcome(Pile(given.name, given.name))
-        return self.outcomes.get(Given(given.name, given.group), unheard_of)
-
-    def groups_in(self, key: str) -> list[str]:
-        return [
-            each.group for each in self.outcomes.values() if each.group and each.pile.key == key
-        ]
-
-    def in_batch(self, batch: int | None) -> np.ndarray:
-        """Return which rows ``[N]`` came with that batch of added photos. None stands for all."""
-        if batch is None:
-            return np.ones(len(self.catalogue.photos), dtype=bool)
-        if not 0 <= batch < len(self.catalogue.batches):
-            raise OwcdError(f"There is no batch {batch} of added photos.")
-        added = set(self.catalogue.batches[batch].ids)
-        return np.array([photo in added for photo in self.catalogue.ids])
+class Table(Labelling):
+    """It never changes. Arrays of N follow the catalogue's photos, and of K the model's columns."""
 
     @property
     def has_model(self) -> bool:
@@ -158,6 +69,31 @@ class Table:
         return self.model.fitted["groups"]
 
     @cached_property
+    def learned(self) -> list[tuple[str, str]]:
+        """What the model was `taught`, under today's names."""
+        now = {name: self._renamed(name).text for name in self.model.known}
+        return [(photo, now.get(label, label)) for photo, label in self.model.taught]
+
+    @cached_property
+    def revived(self) -> dict[int, Given]:
+        """The rows of groups that the user spoke of just after a fit had dissolved them.
+
+        They are back in their group at once, as they will be after the next fit.
+        """
+        living = self.state.grouping.groups
+        if set(self.settled) <= set(living):
+            return {}
+        group_of: dict[str, str] = {}
+        for group in sorted(self.settled, key=lambda group: group not in living):
+            group_of = dict.fromkeys(self.members[group], group) | group_of
+        return {
+            row: Given(group=group)
+            for photo, group in group_of.items()
+            for row in self.catalogue.rows_of_id.get(photo, ())
+            if group not in living and row not in self.given_rows
+        }
+
+    @cached_property
     def columns(self) -> list[Outcome]:
         """What each of the model's classes is now."""
         known = [self.outcome_of(self._heir(name)) for name in self.model.known]
@@ -166,7 +102,7 @@ class Table:
     @cached_property
     def piles(self) -> dict[Pile, int]:
         """Those that a label or the model can put a photo in, each with its number."""
-        given = map(self.outcome_of, sorted(set(self.given.values())))
+        given = map(self.outcome_of, sorted({*self.given.values(), *self.revived.values()}))
         piles = dict.fromkeys(outcome.pile for outcome in (*self.columns, *given))
         return {pile: number for number, pile in enumerate(piles)}
 
@@ -176,12 +112,15 @@ class Table:
 
     @cached_property
     def pile_of_row(self) -> np.ndarray:
-        piles = self.pile_of_column[self.model.columns]
-        of_label = {
-            each: self.piles[self.outcome_of(each).pile] for each in set(self.given.values())
-        }
-        piles[list(self.given_rows)] = [of_label[given] for given in self.given_rows.values()]
+        piles, placed = self.pile_of_column[self.model.columns], self.revived | self.given_rows
+        of_label = {each: self.piles[self.outcome_of(each).pile] for each in set(placed.values())}
+        piles[list(placed)] = [of_label[given] for given in placed.values()]
         return piles
+
+    @property
+    def stacks(self) -> np.ndarray:
+        """A number ``[N]`` that the frames of one burst share if they are in one pile."""
+        return self.bursts * len(self.piles) + self.pile_of_row
 
     @cached_property
     def labels(self) -> list[str]:
@@ -197,12 +136,10 @@ class Table:
         # A doubt belongs to the label that the model saw, which may have been corrected since.
         rows = rows[self.pile_of_column[model.columns[rows]] == own[rows]]
         rows = rows[self.pile_of_column[rivals[rows]] != own[rows]]
-        # The first label of a class has only other classes to be compared with.
-        rows = rows[np.bincount(own[self.is_given])[own[rows]] > 1]
-        rows = rows[np.argsort(-model.fitted["label_doubt"][rows], kind="stable")]
-        return {
-            row: int(rivals[row]) for row in rows.tolist() if self.given_rows[row].basis != KEPT
-        }
+        doubts = model.fitted["label_doubt"]
+        leads = {row: doubts[row] - self._least_doubt(row) for row in rows.tolist()}
+        worst_first = sorted(leads, key=leads.__getitem__, reverse=True)
+        return {row: int(rivals[row]) for row in worst_first if leads[row] > 0}
 
     @cached_property
     def mixed_groups(self) -> list[str]:
@@ -220,6 +157,10 @@ class Table:
         for photo in dict(model.taught).keys() - dict(self.taught).keys():
             for row in catalogue.rows_of_id[photo]:  # until the next fit
                 rows[row] = rows[row]._replace(unsure=True, note="its label was taken back")
+        for row, given in self.revived.items():
+            pile, kind, group = self.outcome_of(given)
+            note = "discarded" if pile.is_discarded else "back in its group since the last fit"
+            rows[row] = Row(catalogue.paths[row], pile.label, kind, 0, True, group, note)
         for row, given in self.given_rows.items():
             pile, kind, group = self.outcome_of(given)
             notes = ["discarded"] if pile.is_discarded else []
@@ -271,13 +212,43 @@ class Table:
             rows.append(Row(path, pile.label, kind, rounded, unsure, group, note, is_strange))
         return rows
 
+    def _least_doubt(self, row: int) -> float:
+        given = self.given_rows[row]
+        pile = self.outcome_of(given).pile
+        # The first label of a class has only other classes to be compared with. The last one that
+        # is left after the others were corrected is no such case.
+        if given.basis == KEPT or pile.is_discarded or len(self._ever_labelled[pile]) < 2:
+            return math.inf
+        is_answer = given.basis in (CHOSEN, MOVED) or self.catalogue.ids[row] in self._audit_answers
+        return LEAST_DOUBT_OF_ANSWERS if is_answer else LEAST_DOUBT
+
+    @cached_property
+    def _ever_labelled(self) -> dict[Pile, set[str]]:
+        """The ids of the photos that have had each label, whether or not they still have it."""
+        photos: dict[Given, set[str]] = defaultdict(set)
+        piles: dict[Pile, set[str]] = defaultdict(set)
+        for (_, photo), given in self.ledger.labels():
+            photos[given].add(photo)
+        for given, own in photos.items():
+            piles[self.outcome_of(self.respelt(given)).pile] |= own
+        return piles
+
+    @cached_property
+    def _audit_answers(self) -> set[str]:
+        labels = (edit for each in self.ledger.actions if each.audit for edit in each.answers)
+        return {photo for edit in labels if not edit.basis for _, photo in edit.photos}
+
+    def _renamed(self, name: str) -> Given:
+        """Return what a class of the model is called now."""
+        return self.respelt(self.ledger.renamed(Given(name), since=self.model.revision))
+
     def _heir(self, name: str) -> Given:
         """The model's class of a name that no label has any more goes where its labels went."""
-        if Given(name) in self.outcomes:
-            return Given(name)
+        if (renamed := self._renamed(name)) in self.outcomes:
+            return renamed
         photos = {photo for photo, label in self.model.taught if label == name}
         now = [each for row, each in self.given_rows.items() if self.catalogue.ids[row] in photos]
-        return Counter(now).most_common(1)[0][0] if now else Given(name)
+        return Counter(now).most_common(1)[0][0] if now else renamed
 
 
 def unsorted_rows(unreadable: Mapping[str, str], aside: Mapping[str, Aside]) -> list[Row]:

@@ -106,3 +106,38 @@ def test_misuse(project):
     project.label([path for path, name in project.labels().items() if name], "all")
     with pytest.raises(OwcdError, match="nothing to audit"):
         project.start_audit(5)
+
+
+def test_renames_and_merges_carry_predictions_and_answers_alike(project, survey):
+    answer(project, project.start_audit(132))
+    before = project.quality()
+    project.rename("fox", "vixen")
+    project.rename("badger", "fox")  # the old name, now for another class
+    project.work_apart("refit", lambda job: job({}, print))
+    after, names = project.quality(), dict(fox="vixen", badger="fox")
+    assert (after["accuracy"], after["outdated"]) == (before["accuracy"], None)
+    for key in ("counts", "uncorrected"):
+        assert after[key] == {names.get(name, name): each for name, each in before[key].items()}
+    project.rename("fox", "vixen")
+    merged = project.quality()
+    assert merged["accuracy"] == pytest.approx([100] * 3) and merged["outdated"] is None
+    assert merged["whole_counts"]["vixen"] == (66, 66, 66) and "fox" not in merged["counts"]
+    assert [project.undo() for _ in range(3)] and project.quality() == before
+
+
+def test_a_name_given_after_the_audit_mends_no_prediction_in_it(project, survey):
+    project.name(survey.group("hare"), "")
+    answer(project, project.start_audit(40))
+    before = project.quality()["accuracy"]
+    project.rename(survey.group("hare"), "hare")
+    after = project.quality()
+    assert after["accuracy"] == before and "earlier labels" in after["outdated"]
+    assert after["uncorrected"]["hare"] == 30
+
+
+def test_counts_in_mid_audit_say_that_they_are_provisional(project):
+    paths = project.start_audit(10)
+    answer(project, paths[:4])
+    assert b"6 of 10 photos still to answer" in project.download("counts.csv", batch=None)
+    answer(project, paths[4:])
+    assert b"provisional" not in project.download("counts.csv", batch=None)

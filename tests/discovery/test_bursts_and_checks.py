@@ -90,7 +90,7 @@ def test_labels_on_one_look_are_noticed_without_sites(labelled, is_partial):
     features = random.normal(size=(4, 16)).repeat(100, axis=0) + random.normal(0, 0.3, (400, 16))
     given = np.where(np.isin(np.arange(400), labelled), 0, -1)
     rows = Rows(features, ["fox"], given, bursts=np.arange(400))
-    coverage = measure_coverage(rows, np.zeros(400), None)
+    coverage = measure_coverage(rows, np.ones(400, bool), None)
     assert bool(describe_coverage(coverage)) == is_partial
 
 

@@ -58,6 +58,37 @@ def test_renaming_a_class_takes_its_labels_and_groups_along_in_one_step(project,
         project.rename("owl", "bird")
 
 
+def test_neither_a_rename_nor_going_through_doubts_changes_the_checks(survey):
+    sheet = survey.sheet.read_text("utf-8").replace("owl_7.png,owl", "owl_7.png,fox")
+    survey.sheet.write_text(sheet, "utf-8")
+    assert survey.run(*survey.command()) == 0
+    before, rows = survey.summary()["trust"], survey.table()
+    assert before["held_out"]["accuracy"] == round(100 * 23 / 24, 1)
+    with Project.open(survey.output) as project:
+        project.rename("deer", "stag")
+    assert survey.run(*survey.command()) == 0 and not survey.summary()["refitted"]
+    assert str(survey.table()).replace("'stag'", "'deer'") == str(rows)
+    with Project.open(survey.output) as project:
+        [card] = project.screens().doubts()["cards"]
+        project.label(card["path"], None, "chosen")
+        project.label("fox_0.png", "fox", "kept")
+        project.refit()
+    assert str(survey.summary()["trust"]).replace("stag", "deer") == str(before)
+    with Project.open(survey.output) as project:
+        project.rename("owl", "fox")
+    assert survey.summary()["trust"]["held_out"]["classes"]["fox"]["photos"] == 16
+
+
+def test_an_answer_takes_more_to_doubt_than_a_sheets_label(project):
+    project.label("owl_20.png", "fox", "chosen")
+    project.label("owl_21.png", "deer", "confirmed")
+    project.refit()
+    doubts, row_of = project.table.model.fitted["label_doubt"], project.table.catalogue.row_of
+    doubts[[row_of["owl_20.png"], row_of["owl_21.png"]]] = 0.4
+    project.label("hare_1.png", None)  # for a new table
+    assert [card["path"] for card in project.screens().doubts()["cards"]] == ["owl_21.png"]
+
+
 def test_no_edit_leaves_a_groups_file_that_reads_otherwise(survey):
     hare, leaf = survey.group("hare"), survey.group("leaf")
     survey.edit(hare=dict(name="hare"), leaf=dict(name="hare", merge_into=hare))

@@ -313,8 +313,11 @@ def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, prediction
     assert (table("reviewed/predictions.csv"), table("reviewed/groups.csv")) == (rows, groups)
     assert before["audit"].items() <= summary["audit"].items() and not summary["refitted"]
     assert before["audit"]["answered"] == 20 and len(before["suspect_labels"]) == 1
-    for key in ("suspect_labels", "trust", "bursts", "boxes", "problems", "seed", "count_given"):
+    for key in ("suspect_labels", "bursts", "boxes", "problems", "seed", "count_given"):
         assert summary[key] == before[key]
+    # Those releases also hid classes that only answers had labelled.
+    assert summary["trust"]["held_out"] == before["trust"]["held_out"]
+    assert summary["trust"]["hidden_classes"]["photos"] == 10
     run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "again.csv")
     again, stored = table("again.csv"), table("counts.csv")
     assert [{name: row[name] for name in stored[0]} for row in again] == stored

@@ -23,14 +23,19 @@ from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of
 
 
+def can_be_audited(table: Table, batch: int | None) -> np.ndarray:
+    """Return the rows ``[N]`` whose label is a prediction."""
+    is_discarded = np.array([pile.is_discarded for pile in table.piles])[table.pile_of_row]
+    return table.in_batch(batch) & ~table.is_given & ~is_discarded
+
+
 def draw_audit(table: Table, size: int, seed: int, batch: int | None) -> Audit:
     """Freeze the predictions as they are, and choose where the sample starts among them."""
     generator, labels, bursts = np.random.default_rng(seed), table.labels, table.bursts.tolist()
     rows = generator.permutation(np.flatnonzero(table.in_batch(batch)))
     predicted: dict[str, dict[int, list[PhotoKey]]] = defaultdict(lambda: defaultdict(list))
-    for row in rows[~table.is_given[rows]].tolist():
-        if labels[row]:
-            predicted[labels[row]][bursts[row]].append(table.catalogue.photos[row][:2])
+    for row in rows[can_be_audited(table, batch)[rows]].tolist():
+        predicted[labels[row]][bursts[row]].append(table.catalogue.photos[row][:2])
     total = sum(len(burst) for own in predicted.values() for burst in own.values())
     if not total:
         raise OwcdError("There is nothing to audit: every photo has a label or is discarded.")
@@ -61,12 +66,22 @@ def _corrected(
 
 
 class Sample:
-    """The latest audit of a table, and the answers that it has had."""
+    """The latest audit of a table, and the answers that it has had.
+
+    Its predictions and its answers both follow a class that is renamed or merged.
+    """
 
     def __init__(self, table: Table) -> None:
         if table.ledger.audit is None:
             raise OwcdError("No audit has been started. Call start_audit, and answer its photos.")
-        self.audit, self._table = table.ledger.audit, table
+        self._entry, self.audit, self.size = table.ledger.audit
+        self._table = table
+        self._spellings = {table.spelling_key(pile.key): pile.key for pile in table.piles}
+        labels = {*self.audit.predicted, *self.audit.given}
+        self._now = {
+            label: self._label_now(Given.parse(label, table.members), self._entry)
+            for label in sorted(labels)
+        }
         bursts = [(label, each) for label, own in self.audit.predicted.items() for each in own]
         # Label by label and burst by burst, so that an even spread asks about few frames of each.
         # The log gives the keys back as lists.
@@ -74,7 +89,7 @@ class Sample:
             (label, (path, photo), burst) for label, burst in bursts for path, photo in burst
         ]
         self.total = len(self._photos)
-        places = spread_out(self.total, self.audit.start, table.ledger.audit_size)
+        places = spread_out(self.total, self.audit.start, self.size)
         self._sample = [self._photos[place] for place in places]
 
     def paths(self, first: int = 0) -> list[str]:
@@ -94,25 +109,23 @@ class Sample:
         """
         asked = {photo for _, _, burst in self._sample for _, photo in burst}
         found = {}
-        for entry in self._table.ledger.labels_since_audit():
-            is_blind = not any(edit.basis for edit in entry)
-            if is_blind and all(photo in asked for edit in entry for _, photo in edit.photos):
-                for edit in entry:
-                    found.update({photo: Given(edit.name, edit.group) for _, photo in edit.photos})
+        for action in self._table.ledger.actions:
+            labels = action.answers if action.audit == self._entry else []
+            is_blind = not any(edit.basis for edit in labels)
+            if is_blind and all(photo in asked for edit in labels for _, photo in edit.photos):
+                for edit in labels:
+                    given = self._table.ledger.renamed(Given(edit.name, edit.group), action.entry)
+                    found.update({photo: given for _, photo in edit.photos})
         return found
 
     @cached_property
     def answers(self) -> list[Answer]:
         """The sample as far as the user has come, with None where he passed a photo over."""
-        key = str if self._table.settings.keep_case else name_key
-        spelling = {key(name): name for name in (*self.audit.given, *self.audit.predicted)}
         answers = []
         for label, (_, photo), _ in self._sample:
             given = self.blind_labels.get(photo, Given())
-            # An id stands for the group as it was audited, or else as it is now.
-            is_as_audited = given.name or given.group in self.audit.predicted
-            name = given.text if is_as_audited else self._table.outcome_of(given).pile.label
-            answers.append(Answer(label, spelling.setdefault(key(name), name) if name else None))
+            truth = self._label_now(given, self._table.ledger.revision) if given.text else None
+            answers.append(Answer(self._now[label], truth))
         # A stray label far down the list does not mean that all before it were passed over.
         lead = list(accumulate((-1 if truth is None else 1 for _, truth in answers), initial=0))
         return answers[: max(range(len(lead)), key=lambda place: (lead[place], place))]
@@ -121,26 +134,50 @@ class Sample:
     def answered(self) -> list[Answer]:
         return [answer for answer in self.answers if answer.truth is not None]
 
+    @property
+    def accuracy(self) -> Estimate:
+        """A group that had no name counts as wrong. One given since may come from these answers."""
+        answers = [
+            answer._replace(predicted="")
+            if label in self._table.members and self.blind_labels.get(photo, Given()).name
+            else answer
+            for (label, (_, photo), _), answer in zip(self._sample, self.answers, strict=False)
+        ]
+        return estimate_accuracy(answers, self.total)
+
+    @cached_property
+    def _given_before(self) -> Counter[str]:
+        counts = Counter[str]()
+        for label, count in self.audit.given.items():
+            counts[self._now[label]] += count
+        return counts
+
     def quality(self) -> dict[str, Any]:
         if not self.answered:
             raise OwcdError("The audit has no answers yet. Label its photos, in their order.")
-        sizes = Counter(label for label, _, _ in self._photos)
-        counts = _corrected(self.answers, sizes, self.audit.given)
+        sizes = Counter(self._now[label] for label, _, _ in self._photos)
+        counts = _corrected(self.answers, sizes, self._given_before)
         # An unnamed group whose answers all name a class is no class itself.
         groups = self._table.members
         counts = {
             name: each for name, each in counts.items() if each.estimate or name not in groups
         }
+        outdated, waiting = self._outdated_by(), len(self.open_paths())
+        provisional = (
+            f"The audit is under way, with {waiting:,} of {count_of(len(self._sample), 'photo')} "
+            "still to answer, so its figures are provisional."
+        )
         return {
-            "accuracy": estimate_accuracy(self.answers, self.total),
+            "accuracy": self.accuracy,
             "counts": counts,
             "whole_counts": {name: count.rounded() for name, count in counts.items()},
-            "uncorrected": dict(sizes + Counter(self.audit.given)),
+            "uncorrected": dict(sizes + self._given_before),
             "audited": self.total,
             "asked": len(self._sample),
             "answered": len(self.answered),
             "passed_over": len(self.answers) - len(self.answered),
-            "outdated": self._outdated_by(),
+            "outdated": outdated,
+            "provisional": provisional if waiting else None,
             "batch": self.audit.batch,
         }
 
@@ -154,7 +191,7 @@ class Sample:
         answers, audited = defaultdict(list), set()
         for label, key, _ in self._photos:
             audited.add(path := self._path_of(key))
-            sizes[part_of.get(path)][label] += 1
+            sizes[part_of.get(path)][self._now[label]] += 1
         for (_, key, _), answer in zip(self._sample, self.answers, strict=False):
             answers[part_of.get(self._path_of(key))].append(answer)
         for path, label in zip(self._table.catalogue.paths, self._table.labels, strict=True):
@@ -168,8 +205,14 @@ class Sample:
     def answers_needed(self, width: float) -> int:
         if not width > 0:
             raise OwcdError(f"An interval's width is a number of points above 0, not {width!r}.")
-        accuracy = estimate_accuracy(self.answered, self.total).estimate  # with none, the worst
+        accuracy = self.accuracy.estimate  # with no answer, the worst case
         return max(sample_needed(accuracy, self.total, width) - len(self.answered), 0)
+
+    def _label_now(self, given: Given, since: int) -> str:
+        """Follow a label of the revision ``since`` through all renames, names and merges."""
+        pile = self._table.outcome_of(self._table.ledger.renamed(given, since)).pile
+        name = pile.name or pile.key
+        return self._spellings.setdefault(self._table.spelling_key(name), name)
 
     def _path_of(self, key: PhotoKey) -> str:
         catalogue = self._table.catalogue
@@ -189,7 +232,7 @@ class Sample:
             audited[ids[row]] -= 1
             if audited[ids[row]] < 0 and labels[row]:
                 others[labels[row]] += 1
-        if others != Counter(self.audit.given):
+        if others != self._given_before:
             return "Photos outside the audit were added, removed or relabelled. Start a new audit."
         if revised := {
             ids[row]
@@ -202,9 +245,15 @@ class Sample:
                 f"You have since changed the label of {count_of(len(revised), 'photo')} that the "
                 "audit asked about. Its figures rest on your first answers."
             )
-        if changed := sum(
-            now[photo] != label and photo not in answered for label, (_, photo), _ in self._photos
-        ):
+        # A group that has been named since is such a change, and a class's new name is none.
+        audited_as = {
+            label: label if label in table.members and name not in table.members else name
+            for label, name in self._now.items()
+        }
+        unanswered = [
+            (label, photo) for label, (_, photo), _ in self._photos if photo not in answered
+        ]
+        if changed := sum(now[photo] != audited_as[label] for label, photo in unanswered):
             return (
                 f"The label of {count_of(changed, 'photo')} has changed since the audit began. The "
                 "counts still hold, but the accuracy is that of the earlier labels."

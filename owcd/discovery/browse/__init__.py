@@ -1,22 +1,22 @@
 """What each screen of the review page shows, as plain data: views of the table."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from owcd.discovery.audit import Sample, audit_figures
+from owcd.discovery.audit import Sample, audit_figures, can_be_audited
+from owcd.discovery.audit.estimates import wilson
 from owcd.discovery.browse.order import cosines, order_questions, stacked
 from owcd.discovery.table import Table
 
 CARDS, DOUBT_CARDS = 12, 3  # that are sent at a time
-OPTIONS = 5
+OPTIONS = 9
 NEIGHBOURS = 20  # whose labels are the options for a doubted one
 MOST_FRAMES = 30
 MOST_SIMILAR = 300
-MOST_MOVES = 8
+AUDIT_SIZES = (50, 100, 400)
 WIDTHS = (20, 15, 10, 5)  # of the accuracy's interval, in points
 
 Json = dict[str, Any]
@@ -32,7 +32,12 @@ class Screens:
     def overview(self, batch: int | None = None) -> Json:
         table, guesses = self.table, self.table.state.checks.guesses or {}
         in_batch, shown, piles = table.in_batch(batch), self._shown(), []
+        # A group that only labels held together goes at the next fit, once those are taken back.
+        leaving = {label for _, label in table.learned}.intersection(table.members)
+        leaving -= set(table.settled)
         for pile, number in table.piles.items():
+            if pile.key in leaving:
+                continue
             inside, groups = table.pile_of_row == number, table.groups_in(pile.key)
             given, covers = (
                 int((inside & in_batch & table.is_given).sum()),
@@ -56,22 +61,25 @@ class Screens:
             "piles": sorted(piles, key=lambda pile: (-pile["photos"], pile["key"])),
             "doubts": int(self._shown(batch)[list(table.doubted)].sum()),
             "held": len(set(self._awaiting_audit)),
+            "audit": self.audit_entry,
             "batches": [
-                {"date": date, "photos": len(ids)} for date, ids in table.catalogue.batches
+                {"date": date, "photos": int(table.in_batch(number).sum())}
+                for number, (date, _) in enumerate(table.catalogue.batches)
             ],
         }
 
-    def questions(self, batch: int | None = None) -> Json:
+    def questions(self, batch: int | None = None, first: str = "") -> Json:
+        """The photo at the path ``first`` comes first, if it is still to be asked about."""
         table, (rows, _) = self.table, self.open_rows(batch)
         is_discarded = np.array([pile.is_discarded for pile in self._piles])
-        rows = rows[~is_discarded[table.pile_of_row[rows]]]
+        rows = self._led_by(first, rows[~is_discarded[table.pile_of_row[rows]]])
         chances = table.chances(table.model.fitted["membership"][rows[:CARDS]])
         return {"cards": list(map(self._card, rows.tolist(), chances)), "left": len(rows)}
 
-    def doubts(self, batch: int | None = None) -> Json:
+    def doubts(self, batch: int | None = None, first: str = "") -> Json:
         table, shown, cards = self.table, self._shown(batch), []
-        rows = [row for row in table.doubted if shown[row]]
-        for row in rows[:DOUBT_CARDS]:
+        rows = self._led_by(first, np.array([row for row in table.doubted if shown[row]], int))
+        for row in rows[:DOUBT_CARDS].tolist():
             nearest, _ = self._nearest(row, table.bursts != table.bursts[row], NEIGHBOURS)
             votes = np.bincount(table.pile_of_row[nearest], minlength=len(table.piles))
             cards.append(self._card(row, votes / max(len(nearest), 1)))
@@ -94,16 +102,27 @@ class Screens:
         row = self.table.catalogue.row_of_id(photo_id)
         return self._grid(*self._nearest(row, self._shown(batch), MOST_SIMILAR))
 
-    def audit(self) -> Json:
+    @property
+    def audit_entry(self) -> int:
+        """The number by which the latest audit is known, or 0."""
+        return self.table.ledger.audit.entry if self.table.ledger.audit else 0
+
+    def audit(self, batch: int | None = None) -> Json:
         """While photos wait for an answer, this holds no prediction of theirs, and no figure."""
+        table = self.table
+        about: Json = {"audit": self.audit_entry, "has_earlier": len(table.ledger.audits) > 1}
         if waiting := self._awaiting_audit:
             cards = [{"path": self._paths[row], "id": self._ids[row]} for row in waiting[:CARDS]]
-            size = self.table.ledger.audit_size
-            return {"state": "open", "cards": cards, "left": len(waiting), "size": size}
-        if (figures := audit_figures(self.table)) is None:
-            return {"state": "none"}
-        needed = zip(WIDTHS, map(Sample(self.table).answers_needed, WIDTHS), strict=True)
-        return {"state": "done", "figures": figures, "needed": [pair for pair in needed if pair[1]]}
+            size = Sample(table).size
+            return {**about, "state": "open", "cards": cards, "left": len(waiting), "size": size}
+        total = int(can_be_audited(table, batch).sum())
+        about |= {"total": total, "sizes": _audit_sizes(total)}
+        if (figures := audit_figures(table)) is None:
+            return {**about, "state": "none"}
+        # Where one number of answers reaches several widths, the narrowest stands.
+        widths = dict(zip(map(Sample(table).answers_needed, WIDTHS), WIDTHS, strict=True))
+        needed = [(width, more) for more, width in widths.items() if more]
+        return {**about, "state": "done", "figures": figures, "needed": needed}
 
     def open_rows(self, batch: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the rows to ask about, the most useful first, and those he could not tell."""
@@ -125,6 +144,9 @@ class Screens:
         shown = self.table.in_batch(batch)
         shown[self._awaiting_audit] = False
         return shown
+
+    def _led_by(self, path: str, rows: np.ndarray) -> np.ndarray:
+        return rows[np.argsort(rows != self.table.catalogue.row_of.get(path, -1), kind="stable")]
 
     def _cover(self, rows: np.ndarray) -> str | None:
         return self._ids[rows[self.table.model.sureness[rows].argmax()]] if len(rows) else None
@@ -160,18 +182,7 @@ class Screens:
         }
 
 
-def describe_change(before: Table, after: Table) -> Json:
-    """Say how many photos came and went, and which ones the model has moved."""
-    old, new = (
-        dict(zip(each.catalogue.paths, each.labels, strict=True)) for each in (before, after)
-    )
-    moves = Counter(
-        (old[path], label) for path, label in new.items() if old.get(path, label) != label
-    )
-    return {
-        "added": len(new.keys() - old.keys()),
-        "gone": len(old.keys() - new.keys()),
-        "unreadable": len(after.catalogue.unreadable.keys() - before.catalogue.unreadable.keys()),
-        "moved": moves.total(),
-        "moves": [[*pair, count] for pair, count in moves.most_common(MOST_MOVES)],
-    }
+def _audit_sizes(total: int) -> list[tuple[int, int]]:
+    """Return sizes for an audit of ``total`` predictions, each with its margin at worst."""
+    sizes = sorted({min(size, total) for size in AUDIT_SIZES} - {0})
+    return [(size, round(100 * wilson(size / 2, size, total)[1] - 50)) for size in sizes]

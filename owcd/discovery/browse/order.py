@@ -27,8 +27,7 @@ def cosines(features: np.ndarray, rows: np.ndarray, like: np.ndarray) -> np.ndar
 
 def stacked(table: Table, rows: np.ndarray, score: np.ndarray) -> list[list[int]]:
     """Join the rows of each burst that share a pile. The best stack and its best row come first."""
-    keys = table.bursts[rows] * len(table.piles) + table.pile_of_row[rows]
-    stack = np.unique(keys, return_inverse=True)[1]
+    stack = np.unique(table.stacks[rows], return_inverse=True)[1]
     means = np.bincount(stack, score) / np.bincount(stack) if len(rows) else score
     order = np.lexsort((-score, stack, -means[stack]))
     joined: dict[int, list[int]] = {}

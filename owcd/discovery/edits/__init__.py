@@ -11,8 +11,12 @@ from owcd.fileio.cells import name_key
 #: A photo's path when the edit was made, and its id. The path tells copies of one photo apart.
 PhotoKey = tuple[str, str]
 #: How a label came about while a prediction was in sight: the user agreed with the prediction, or
-#: chose the label himself, or kept one that was doubted. No such label answers an audit.
+#: chose the label himself, moved a stray, or kept a label that was doubted. No such label answers
+#: an audit.
 CONFIRMED, CHOSEN, MOVED, KEPT = BASES = "confirmed", "chosen", "moved", "kept"
+#: The basis of a frame that was taken out of its burst. The model does not learn from it, since
+#: nothing looks more like that frame than those which the user has left where they were.
+SINGLED_OUT = "singled out"
 
 
 class Given(NamedTuple):
@@ -21,7 +25,7 @@ class Given(NamedTuple):
     name: str = ""
     group: str = ""
     sheet: str = ""  # where it stands; empty for an answer that was given directly
-    basis: str = ""  # one of BASES, or empty
+    basis: str = ""  # one of BASES, SINGLED_OUT, or empty
 
     @classmethod
     def parse(cls, text: str, groups: Iterable[str], sheet: str = "") -> "Given":
@@ -64,6 +68,28 @@ class Discard:
 
 
 @dataclass(frozen=True)
+class Rename:
+    """Labels that were given before this stand for another class or group from now on."""
+
+    spellings: Sequence[str]  # of the old name
+    name: str = ""
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class DiscardClass:
+    name: str
+    discard: bool
+
+
+@dataclass(frozen=True)
+class Dissolve:
+    """The labels that put photos in this group count no more, so each is back where it was."""
+
+    group: str
+
+
+@dataclass(frozen=True)
 class Members:
     """The photos that a group held when the user spoke of it, so that the log can stand alone."""
 
@@ -87,7 +113,7 @@ class Identify:
 
 @dataclass(frozen=True)
 class Audit:
-    """Begins an audit of these predictions, and ends any earlier one."""
+    """Begins an audit of these predictions. It hides any earlier one, until it is undone."""
 
     predicted: Mapping[str, Sequence[Sequence[PhotoKey]]]  # each label's bursts
     given: Mapping[str, int]  # how many further photos the user had given each label
@@ -101,7 +127,8 @@ class ExtendAudit:
     size: int  # of the whole sample from now on
 
 
-Edit = Label | Name | Merge | Discard | Members | Undo | Identify | Audit | ExtendAudit
+_OfGroups = Name | Merge | Discard | Dissolve | Members
+Edit = Label | Rename | DiscardClass | _OfGroups | Undo | Identify | Audit | ExtendAudit
 #: Edits that are made, stored and undone together.
 Entry = Sequence[Edit]
 

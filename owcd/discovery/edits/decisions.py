@@ -27,7 +27,7 @@ MembersOf = Mapping[str, Sequence[str]]  # the ids of each group's photos
 class Pile(NamedTuple):
     """All photos with one label, whether they came to it by a class or by several groups."""
 
-    key: str  # the label, or for discarded photos the id of their group
+    key: str  # the label; for a discarded class its name, and for a discarded group its id
     name: str  # empty while it has none
     is_discarded: bool = False
 
@@ -85,8 +85,16 @@ def check_decisions(where: object, decisions: Decisions) -> None:
             )
 
 
-def outcomes(known: Sequence[str], groups: Sequence[str], decisions: Decisions) -> list[Outcome]:
-    """Return the outcome of each known class and then of each group. Equal names are one class."""
+def outcomes(
+    known: Sequence[str],
+    groups: Sequence[str],
+    decisions: Decisions,
+    discarded: Container[str] = (),
+) -> list[Outcome]:
+    """Return the outcome of each known class and then of each group. Equal names are one class.
+
+    ``discarded`` holds the names of classes.
+    """
     spelling = {name_key(name): name for name in known}
     result = [Outcome(Pile(name, name)) for name in known]
     for group in groups:
@@ -99,4 +107,9 @@ def outcomes(known: Sequence[str], groups: Sequence[str], decisions: Decisions) 
             label = label if label in known else spelling.setdefault(name_key(label), label)
             pile = Pile(label, name=label if name or label in known else "")
         result.append(Outcome(pile, "known" if pile.label in known else "new", group))
-    return result
+    return [
+        Outcome(pile._replace(is_discarded=True), "new", group)
+        if pile.key in discarded
+        else Outcome(pile, kind, group)
+        for pile, kind, group in result
+    ]

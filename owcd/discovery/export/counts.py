@@ -97,4 +97,4 @@ def _audited(
     found = {
         (part, name): each.rounded() for part, own in counts.items() for name, each in own.items()
     }
-    return found, figures["outdated"] or ""
+    return found, " ".join(filter(None, (figures["provisional"], figures["outdated"])))

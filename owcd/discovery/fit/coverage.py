@@ -15,11 +15,11 @@ LEAST_ALIKE = 70
 
 
 def measure_coverage(
-    rows: Rows, assigned: np.ndarray, sites: np.ndarray | None
+    rows: Rows, is_known: np.ndarray, sites: np.ndarray | None
 ) -> dict[str, Any] | None:
     """Return the percentages of unlabelled photos that the labels cover, by site and by looks.
 
-    ``assigned [N]`` is each row's class. Without both kinds of photo, the result is None.
+    ``is_known [N]`` marks the rows in known classes. Without both kinds of photo, it returns None.
     """
     given, bursts = rows.given >= 0, rows.bursts
     if given.all() or not given.any():
@@ -31,7 +31,7 @@ def measure_coverage(
         coverage["sites"], coverage["sites_with_labels"] = len(set(sites)), len(set(sites[given]))
         coverage["at_those_sites"] = round(at_sites, 1)
         shares += [at_sites] if at_sites < LEAST_AT_SITES else []
-    added = (assigned < len(rows.known)) & ~np.isin(bursts, bursts[given])
+    added = is_known & ~np.isin(bursts, bursts[given])
     alike = _share_alike(rows.features, _sample(given, bursts), _sample(added, bursts))
     shares += [alike] if alike is not None and alike < LEAST_ALIKE else []
     return {**coverage, "like_labelled": alike, "covered": round(min(shares), 1)}
@@ -55,6 +55,19 @@ def describe_coverage(coverage: dict[str, Any] | None) -> list[Problem]:
         "worse than the checks suggest. Label some photos from there too."
     )
     return [Problem("partial_labels", message)]
+
+
+def widen_range(trust: dict[str, Any] | None, covered: float) -> dict[str, Any] | None:
+    """Let the held-out range allow for the photos that the labels do not speak for.
+
+    Those are taken to fare as photos at held-out sites do at worst, or else to be all wrong.
+    """
+    if not trust or not trust["held_out"] or covered == 100:
+        return trust
+    low, high = trust["held_out"]["range"]
+    elsewhere = min(low, trust["held_out_sites"]["range"][0]) if trust.get("held_out_sites") else 0
+    low = round(elsewhere + (low - elsewhere) * covered / 100, 1)
+    return {**trust, "held_out": {**trust["held_out"], "range": [low, high]}}
 
 
 def _sample(wanted: np.ndarray, bursts: np.ndarray) -> np.ndarray:

@@ -15,13 +15,12 @@ from owcd.discovery.fit.bursts import BurstFinder
 from owcd.discovery.fit.rows import Rows, fingerprint, given_classes, pinned_rows
 from owcd.discovery.fit.start import find_start
 from owcd.discovery.store.state import Grouping, Marks, Model, Start
-from owcd.discovery.table import Table
+from owcd.discovery.table import LEAST_DOUBT, Table
 from owcd.errors import OwcdWarning
 from owcd.estimator.methods import stored_method
 
 LONG_FIT = 5000  # photos, from which on each step of a fit is shown
 LEAST_TYPICALITY = 0.02  # below it, a photo fits no class
-CLEAR_DOUBT = 0.3  # above it, the other labels speak clearly against a label
 
 
 class Fitter:
@@ -96,7 +95,7 @@ def marked(model: Model, features: np.ndarray, warm: CategoryDiscovery | None = 
         warm or CategoryDiscovery.from_arrays(model.arrays),
         np.full(len(features), -1),
     )
-    if len(doubted := np.flatnonzero(estimator.label_doubt_ > CLEAR_DOUBT)):
+    if len(doubted := np.flatnonzero(estimator.label_doubt_ > LEAST_DOUBT)):
         alone = estimator.predict_proba(features[doubted])
         rival[doubted] = np.where(estimator.membership_[doubted] == 1, -1, alone).argmax(axis=1)
     return replace(model, marks=Marks(estimator.score_samples(features) < LEAST_TYPICALITY, rival))

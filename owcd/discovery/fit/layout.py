@@ -2,9 +2,6 @@
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
-from sklearn.decomposition import PCA
-from sklearn.manifold import TSNE
-from sklearn.neighbors import NearestNeighbors
 
 from owcd.discovery.fit.rows import unit_length
 
@@ -17,6 +14,11 @@ def map_positions(features: np.ndarray, seed: int) -> np.ndarray:
 
     t-SNE lays out a sample, and every other photo goes among its nearest photos of that sample.
     """
+    # Imported late, since the report needs the tree alone, and has to be quick.
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE
+    from sklearn.neighbors import NearestNeighbors
+
     random = np.random.default_rng(seed)
     width = min(50, *features.shape)
     reduced = PCA(width, random_state=seed).fit_transform(unit_length(features))

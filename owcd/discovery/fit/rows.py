@@ -23,16 +23,15 @@ def given_classes(table: Table) -> np.ndarray:
     """Return each row's place ``[N]`` among the known classes, or -1 if its label names none."""
     index = {name: at for at, name in enumerate(table.known)}
     classes = np.full(len(table.catalogue.photos), -1)
-    classes[list(table.given_rows)] = [
-        index.get(each.name, -1) for each in table.given_rows.values()
-    ]
+    labels = table.teaching_rows
+    classes[list(labels)] = [index.get(each.name, -1) for each in labels.values()]
     return classes
 
 
 def pinned_rows(table: Table) -> dict[str, list[int]]:
     """Return, by group, the rows whose label is that group's id."""
     pinned: dict[str, list[int]] = {}
-    for row, given in table.given_rows.items():
+    for row, given in table.teaching_rows.items():
         pinned.setdefault(given.group, []).append(row)
     return {group: rows for group, rows in sorted(pinned.items()) if group}
 
@@ -67,6 +66,15 @@ def fingerprint(table: Table) -> str:
     if settings.max_classes or not settings.find_bursts or any(map(any, origins)):
         inputs += [settings.max_classes, settings.find_bursts, origins]
     return stamp_of(*inputs, times) if any(times) else stamp_of(*inputs)
+
+
+def is_fitted(table: Table) -> bool:
+    """Tell whether the model has learned all that there is. A rename teaches it nothing."""
+    if table.has_model and table.learned == table.taught:
+        unrenamed = Table(table.state, table.ledger.without_renames(table.model.revision))
+        if fingerprint(unrenamed) == table.state.grouping.fingerprint:
+            return True
+    return fingerprint(table) == table.state.grouping.fingerprint
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:

@@ -72,4 +72,4 @@ def _last_classes(table: Table) -> np.ndarray:
     if not withdrawn <= set(last.unseen):
         return afresh
     classes = dict(zip(model.ids, last.earlier if withdrawn else model.columns, strict=True))
-    return np.array([classes.get(photo, -1) for photo in ids])
+    return np.array([-1 if photo in withdrawn else classes.get(photo, -1) for photo in ids])

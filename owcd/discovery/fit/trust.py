@@ -117,19 +117,6 @@ def _hold_out(
     }
 
 
-def widen_range(trust: dict[str, Any] | None, covered: float) -> dict[str, Any] | None:
-    """Let the held-out range allow for the photos that the labels do not speak for.
-
-    Those are taken to fare as photos at held-out sites do at worst, or else to be all wrong.
-    """
-    if not trust or not trust["held_out"] or covered == 100:
-        return trust
-    low, high = trust["held_out"]["range"]
-    elsewhere = min(low, trust["held_out_sites"]["range"][0]) if trust.get("held_out_sites") else 0
-    low = round(elsewhere + (low - elsewhere) * covered / 100, 1)
-    return {**trust, "held_out": {**trust["held_out"], "range": [low, high]}}
-
-
 def hidden_classes(
     fit: Fit, given: np.ndarray, known: list[str], random: np.random.Generator
 ) -> dict[str, Any] | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from owcd.discovery.browse import Screens
 from owcd.discovery.edits.decisions import UNDECIDED
+from owcd.discovery.fit.checks import valid_checks
 from owcd.discovery.fit.layout import class_tree
 from owcd.discovery.labels.groups_file import COLUMNS
 from owcd.discovery.report.profiles import place_of_column, profile_classes, worth_labelling
@@ -23,8 +24,8 @@ from owcd.pages import assemble
 
 MOST_SUSPECTS_SHOWN = 48
 MOST_CASES_SHOWN = 200
-MAP_PHOTOS = 300  # further pictures, so that pointing anywhere on the map shows one nearby
-_SCRIPTS = ("common.js", "drafts.js", "groups.js", "map.js", "tree.js", "sections.js")
+FURTHER_PHOTOS = 1000  # for the map and the cards, so that a small collection is there whole
+_SCRIPTS = ("common.js", "drafts.js", "groups.js", "cards.js", "map.js", "tree.js", "sections.js")
 
 
 class Report:
@@ -82,9 +83,10 @@ class Report:
         ]
         shown = {row for each in classes for row in each.typical + each.borderline}
         shown |= {row for row, _ in (*to_label, *suspects)}
-        shown |= set(range(min(MAP_PHOTOS, len(rows))))  # the order of ids is a random one
+        shown |= set(range(min(FURTHER_PHOTOS, len(rows))))  # the order of ids is a random one
         shown = {row for row in shown if rows[row].label}
         pictures = thumbnails({ids[row]: root / rows[row].path for row in shown}, folder)
+        positions = valid_checks(table).positions
         filled = [index for index, each in enumerate(profiles) if each.photos]
         problems = [
             {**each, "cases": each["cases"][:MOST_CASES_SHOWN], "count": len(each["cases"])}
@@ -104,6 +106,7 @@ class Report:
                 {**each._asdict(), **each.outcome._asdict(), "label": each.outcome.pile.label}
                 for each in classes
             ],
+            "discardedClasses": sorted(table.discarded),
             "columns": COLUMNS,
             "groups": self.groups(),
             "tree": {"leaves": filled, "joins": class_tree(centres[filled])},
@@ -115,7 +118,7 @@ class Report:
                 "confidence": [round(100 * row.confidence) for row in rows],
                 "given": [int(row.kind == "given") for row in rows],
                 "unsure": [int(row.unsure) for row in rows],
-                "place": np.round(table.state.checks.positions * 4000).astype(int).ravel().tolist(),
+                "place": np.round(positions * 4000).astype(int).ravel().tolist(),
             },
             "pictures": {row: pictures.get(ids[row], "") for row in sorted(shown)},
         }

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.discovery.edits import Given
 from owcd.discovery.edits.decisions import Outcome
-from owcd.discovery.fit.rows import class_sums, given_classes, unit_length
+from owcd.discovery.fit.rows import class_sums, unit_length
 from owcd.discovery.table import Table
 
 CONTACT_PHOTOS = 1200  # in all contact sheets together, which bounds the report's size
@@ -30,21 +29,27 @@ class Profiles(NamedTuple):
     centres: np.ndarray  # [K,D]
 
 
+def _outcomes(table: Table) -> list[Outcome]:
+    """Return today's classes, the model's groups, and then whatever else holds a photo."""
+    usual = [*table.outcomes.values()][: len(table.names) + len(table.state.grouping.groups)]
+    placed = sorted({*table.given.values(), *table.revived.values()})
+    return list(dict.fromkeys([*usual, *table.columns, *map(table.outcome_of, placed)]))
+
+
 def place_of_column(table: Table) -> np.ndarray:
-    """Return each column's place ``[K]`` among today's known classes and the groups."""
-    place = {outcome: at for at, outcome in enumerate(table.outcomes.values())}
-    return np.array([place[outcome] for outcome in table.columns])
+    """Return each column's place ``[K]`` among the profiles."""
+    outcomes = _outcomes(table)
+    return np.array([outcomes.index(outcome) for outcome in table.columns])
 
 
 def profile_classes(table: Table, features: np.ndarray) -> Profiles:
-    """Describe the classes of a table whose model rests on no label that has been withdrawn."""
-    place = {given: at for at, given in enumerate(table.outcomes)}
-    assigned, known = place_of_column(table)[table.model.columns], table.known
-    for row, given in table.given_rows.items():
-        assigned[row] = place[Given(given.name, given.group)]
-    outcomes = list(table.outcomes.values())[: len(known) + len(table.state.grouping.groups)]
+    outcomes, known = _outcomes(table), table.names
+    place = {outcome: at for at, outcome in enumerate(outcomes)}
+    assigned = place_of_column(table)[table.model.columns]
+    for row, given in (table.revived | table.given_rows).items():
+        assigned[row] = place[table.outcome_of(given)]
     each = int(np.clip(CONTACT_PHOTOS // len(outcomes), 2, 16))
-    num_typical, has_class = (each + 1) // 2, given_classes(table) >= 0
+    num_typical, has_class = (each + 1) // 2, table.is_given & (assigned < len(known))
     centres = unit_length(class_sums(features, assigned, len(outcomes)))
     closeness = np.einsum("nd,nd->n", unit_length(features), centres[assigned])
     first_copy = np.zeros(len(features), dtype=bool)
@@ -64,7 +69,9 @@ def profile_classes(table: Table, features: np.ndarray) -> Profiles:
         ]
         rest = np.setdiff1d(added, typical)
         doubt = np.lexsort((closeness[rest], table.model.sureness[rest].round(2)))
-        others = [other for other in range(len(known)) if other != index]
+        others = [
+            at for at, name in enumerate(known) if at != index and name not in table.discarded
+        ]
         nearest = max(others, key=lambda other: centres[other] @ centre, default=None)
         profiles.append(
             Profile(

@@ -7,6 +7,7 @@ photos and groups stand for. model.npz is computed from those two, and can be de
 import io
 import json
 import threading
+import time
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ CATALOGUE_FILE, MODEL_FILE = "catalogue.json", "model.npz"
 UNFINISHED_FILE = ".owcd-unfinished"
 #: And this one for as long as what is stored lags behind a run's photos, sheets and options.
 RUNNING_FILE = ".owcd-running"
+_PAUSES = (0.05, 0.2, 0.75, 2)  # seconds, for a writer to get from the catalogue to the model
 
 
 class Folder:
@@ -50,7 +52,7 @@ class Folder:
         self._lock = lock_folder(path) if lock else None
         self._changing = threading.Lock()  # edits and fits come from different threads
         try:
-            stored, version = _read(path)
+            stored, version = _read(path, may_be_written=not lock)
             with reading(path / CATALOGUE_FILE):
                 self._saved = msgspec.convert(
                     stored.fields, State, dec_hook=lambda _, name: stored.arrays[name]
@@ -163,9 +165,8 @@ def pack(state: State) -> dict[str, bytes]:
     return {CATALOGUE_FILE: catalogue, MODEL_FILE: archive.getvalue()}
 
 
-def _read(folder: Path) -> tuple[Stored, int]:
-    """Return the folder's content as today's version has it, and the version that it had."""
-    entries = read_log(folder / LOG_FILE) if (folder / LOG_FILE).exists() else None
+def _read_state(folder: Path) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Return the catalogue's fields, the model's fields and the model's arrays."""
     catalogue, model, arrays = {}, {}, {}
     if (path := folder / CATALOGUE_FILE).exists():
         with reading(path):
@@ -176,15 +177,29 @@ def _read(folder: Path) -> tuple[Stored, int]:
             arrays = dict(archive)
             model = json.loads(arrays.pop("record").tobytes())
             FORMAT.check(model.get("version"), path)
+    return catalogue, model, arrays
+
+
+def _disagree(catalogue: dict[str, Any], model: dict[str, Any]) -> bool:
+    return any(model[key] != catalogue[key] for key in model.keys() & catalogue)
+
+
+def _read(folder: Path, may_be_written: bool) -> tuple[Stored, int]:
+    """Return the folder's content as today's version has it, and the version that it had."""
+    catalogue, model, arrays = _read_state(folder)
+    for seconds in _PAUSES:  # a review may be storing a fit just now
+        if may_be_written and _disagree(catalogue, model):
+            time.sleep(seconds)
+            catalogue, model, arrays = _read_state(folder)
+    # The log comes last, so that it holds all that the model has learned.
+    entries = read_log(folder / LOG_FILE) if (folder / LOG_FILE).exists() else None
     version = (catalogue or model).get("version", FORMAT.version)
     if version > 1 and entries is None and (catalogue or model):
         raise OwcdError(
             f"{folder / LOG_FILE} is missing, and it holds your labels and decisions. Restore "
             "it, or run `owcd discover` into a new folder: no photo is embedded twice."
         )
-    if version > 1 and (
-        not catalogue or any(model[key] != catalogue[key] for key in model.keys() & catalogue)
-    ):
+    if version > 1 and (not catalogue or _disagree(catalogue, model)):
         model, arrays = {}, {}
     is_finished = not (folder / UNFINISHED_FILE).exists()
     stored = Stored(folder, {**model, **catalogue}, arrays, entries, is_finished)

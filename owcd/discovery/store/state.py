@@ -209,6 +209,7 @@ class Model:
     taught: list[tuple[str, str]]  # each labelled photo's id, and its label
     arrays: dict[str, np.ndarray]  # the estimator's
     marks: Marks | None = None  # until they have been computed
+    revision: int = 0  # of the log at the fit. Its names are those of that time
 
     @cached_property
     def fitted(self) -> Mapping[str, np.ndarray]:
