@@ -35,10 +35,11 @@ function intervalBar([estimate, low, high], most) {
 // `figures` is what Project.quality returns.
 function auditFigures(figures) {
   const counted = new Map(Object.entries(figures.uncorrected));
-  const { accuracy, answered, audited, passed_over: passed, outdated } = figures;
+  const { accuracy, answered, audited, passed_over: passed, outdated, provisional } = figures;
   const counts = Object.entries(figures.whole_counts).sort((one, other) => other[1][0] - one[1][0]);
   const most = Math.max(1, ...counts.map(([, ends]) => ends[2]));
   return make("div", { className: "audit-figures" },
+    provisional ? make("p", { className: "problem" }, provisional) : "",
     outdated ? make("p", { className: "problem" }, make("strong", {}, "This audit is out of date. "), outdated) : "",
     make("div", { className: "card" },
       make("p", { className: "headline" }, make("strong", {}, percent(accuracy[0])),

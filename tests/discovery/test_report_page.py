@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from selenium import webdriver
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from selenium.webdriver.support.ui import WebDriverWait
 
 from owcd.discovery import Project
 
@@ -37,6 +37,15 @@ def page(browser, survey):
         def control(self, kind, selector):
             return self.find(f'[data-group="{survey.group(kind)}"] {selector}')
 
+        def merge(self, kind, into):
+            """Go down the whole list by keyboard, and then up to the line that has ``into``."""
+            self.control(kind, ".merge").send_keys(webdriver.Keys.ENTER)
+            webdriver.ActionChains(browser, 0).send_keys(webdriver.Keys.DOWN * 8).perform()
+            for _ in range(8):
+                if into not in (line := browser.switch_to.active_element).text:
+                    line.send_keys(webdriver.Keys.UP)
+            line.send_keys(webdriver.Keys.ENTER)
+
         def save(self, button, name):
             downloads = {"behavior": "allow", "downloadPath": str(survey.folder)}
             browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
@@ -53,9 +62,7 @@ def page(browser, survey):
 def test_edits_in_the_page_reach_the_predictions(survey, page):
     page.open()
     page.control("badger", "[type=text]").send_keys('=Dächs, "big"')
-    merge = page.control("hare", "select")
-    merge.send_keys("")
-    Select(merge).select_by_value(survey.group("badger"))
+    page.merge("hare", into=survey.group("badger"))
     page.control("leaf", "[type=checkbox]").click()
     assert page.find("#changes").text == "3 unsaved changes"
     assert page.control("hare", "h3").text == f'=Dächs, "big" ({survey.group("hare")})'
@@ -108,11 +115,10 @@ def test_the_map_shows_the_photo_under_the_pointer(page, browser):
 def test_names_outlast_a_reload_and_the_merge_menu(survey, page, browser):
     page.open()
     page.control("hare", "[type=text]").send_keys("hare")
-    merge = page.control("hare", "select")
-    merge.send_keys("")
-    Select(merge).select_by_value(survey.group("leaf"))
-    assert page.control("leaf", "[type=text]").get_property("value") == "hare"
-    Select(merge).select_by_value("")
+    for into, expected in ((survey.group("leaf"), ["", "hare"]), ("Do not merge", ["", ""])):
+        page.merge("hare", into)
+        fields = [page.control(kind, "[type=text]") for kind in ("badger", "leaf")]
+        assert [field.get_property("value") for field in fields] == expected
     page.save("#save", "groups.csv")
     browser.refresh()
     assert page.control("hare", "[type=text]").get_property("value") == "hare"
@@ -124,21 +130,25 @@ def test_cards_agree_with_the_tables_and_discarded_pictures_stay_behind(survey, 
     assert survey.discover()["classes"]["fox"] == 66
     page.open()
     cards = browser.find_elements("css selector", "#known-cards header")
-    totals = ["66 in all as fox" in card.get_property("textContent") for card in cards]
-    assert (len(cards), sum(totals)) == (4, 2)
+    assert len(cards) == 3 and cards[0].get_property("textContent").startswith("fox66 photos")
+    assert page.control("badger", "[type=text]").get_property("value") == "fox"
+    page.find("#class-0 .more").click()
+    assert len(browser.find_elements("css selector", "#class-0 .photo")) == 66
     pictured = browser.execute_script(
         "return Object.keys(data.pictures).map(row => photos.path[row])"
     )
     assert len(pictured) == 180 - 24 and not any(path.startswith("leaf") for path in pictured)
 
 
-def test_the_trees_names_fit_a_phone(survey, page, browser):
+def test_the_menu_and_the_trees_names_fit_a_phone(survey, page, browser):
     survey.label(fox="Northern long-eared desert fox", deer="deer", owl="owl")
     survey.discover()
     phone = dict(width=390, height=800, deviceScaleFactor=1, mobile=True)
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     try:
         page.open()
+        links = page.find("nav .links")
+        assert 300 < links.get_property("scrollWidth") == links.get_property("clientWidth")
         page.find("#tree-plot")
         names = browser.find_elements("css selector", ".leaf a")
         assert len(names) == 6

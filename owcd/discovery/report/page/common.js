@@ -1,6 +1,15 @@
 // What the parts of the report have in common.
 
+// `classes` are the model's known classes and groups. Those that share a label are the parts of one card.
 const { classes, photos, summary } = data;
+const cardOfPile = new Map();
+classes.forEach(({ pile: [key], photos: count }, index) => {
+  if (count && !cardOfPile.has(key)) cardOfPile.set(key, { parts: [], rows: [] });
+  if (count) cardOfPile.get(key).parts.push(index);
+});
+photos.class.forEach((index, row) => cardOfPile.get(classes[index].pile[0]).rows.push(row));
+const cards = [...cardOfPile.values()].sort((one, other) => other.rows.length - one.rows.length);
+const cardOf = classes.map(({ pile: [key] }) => cards.indexOf(cardOfPile.get(key)));
 
 const PALETTE = ["#2f7fb8", "#2e9e6b", "#8c6d3f", "#17b3c1", "#9aa821", "#7b5cd0", "#e0566b",
   "#f0932b", "#d466c4", "#34495e", "#e3c01c", "#a3271f"];

@@ -1,8 +1,8 @@
-// Contact sheets, and the naming, merging and discarding that is saved as groups.csv.
+// The naming, merging and discarding that is saved as groups.csv.
 
 const decisions = new Map(data.groups.map(([group, name, mergeInto, discard]) =>
   [group, { name, mergeInto, discard: Boolean(discard) }]));
-const knownNames = classes.filter((each) => !each.group).map((each) => each.label);
+const knownNames = classes.filter((each) => !each.group && each.label).map((each) => each.label);
 const afterEdit = []; // what has to be redrawn when a name changes
 const snapshot = () => [...decisions.values()].map((decision) => JSON.stringify(decision));
 const published = snapshot(); // as in the folder's files
@@ -20,32 +20,24 @@ const isDiscarded = (group) => mergeTrail(group).some((each) => decisions.get(ea
 
 function groupLabel(group) {
   const last = mergeTrail(group).at(-1);
-  return isDiscarded(group) ? "discarded" : decisions.get(last)?.name || last;
+  const label = decisions.get(last)?.name || last;
+  return isDiscarded(group) || data.discardedClasses.map(nameKey).includes(nameKey(label)) ? "discarded" : label;
 }
 
-const labelOf = (index) => (classes[index].group ? groupLabel(classes[index].group) : classes[index].label);
+const labelOf = (index) => (classes[index].group ? groupLabel(classes[index].group) : classes[index].label || "discarded");
 
 const knownKeys = new Set(knownNames.map(nameKey));
 const isKnown = (index) => knownKeys.has(nameKey(labelOf(index)));
 
-// Several cards may share a label, and the tables count their photos together.
-const totals = new Map();
-afterEdit.push(() => {
-  totals.clear();
-  classes.forEach(({ photos: count }, index) => {
-    const key = nameKey(labelOf(index));
-    totals.set(key, (totals.get(key) ?? 0) + count);
-  });
-});
-
-function totalOf(index) {
-  const total = totals.get(nameKey(labelOf(index)));
-  return total > classes[index].photos ? `${number(total)} in all as ${labelOf(index)}` : "";
+function titleOf(index) {
+  const [label, { group, pile: [key] }] = [labelOf(index), classes[index]];
+  const own = group || key;
+  return label === own ? label : `${label} (${own})`;
 }
 
-function titleOf(index) {
-  const [label, { group }] = [labelOf(index), classes[index]];
-  return group && label !== group ? `${label} (${group})` : label;
+function cardTitle(place) {
+  const { parts } = cards[place];
+  return parts.length === 1 ? titleOf(parts[0]) : [...new Set(parts.map(labelOf))].join(", ");
 }
 
 function liveText(tag, properties, text) {
@@ -73,33 +65,45 @@ function nameField(placeholder, ariaLabel) {
   return field;
 }
 
-function controls(group, card) {
+// A list in a dialog, since a browser's own menu takes each line that the arrow keys pass as chosen.
+function chooseMerge(group, onChoose) {
+  const dialog = byId("merge");
+  const choice = (text, rows, target) => make("button", { className: "choice", onclick() { dialog.close(); onChoose(target); } },
+    ...rows.slice(0, 3).map((row) => make("img", { alt: "", loading: "lazy", src: thumbnailOf(row) })), text);
+  const targets = cards.flatMap(({ parts: [index] }, place) => {
+    const { group: other, label, typical } = classes[index];
+    if (labelOf(index) === "discarded" || (other && mergeTrail(other).includes(group))) return [];
+    return [choice(cardTitle(place), typical, other ? { into: other } : { name: label })];
+  });
+  byId("merge-title").textContent = `Merge ${group} into…`;
+  byId("merge-choices").replaceChildren(decisions.get(group).mergeInto ? choice("Do not merge", [], {}) : "", ...targets);
+  dialog.showModal();
+}
+byId("merge-choices").onkeydown = (event) => {
+  const next = { ArrowDown: event.target.nextElementSibling, ArrowUp: event.target.previousElementSibling }[event.key];
+  if (next) { next.focus(); event.preventDefault(); }
+};
+// The second click of a double click would land on whatever the first has put under the pointer.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && !event.target.closest(".zoom")) { event.preventDefault(); event.stopPropagation(); }
+}, { capture: true });
+
+function controls(group) {
   const decision = decisions.get(group);
   const name = nameField("Name this group", `Name of ${group}`);
   name.value = decision.name;
-  let typed = decision.name;
+  let [typed, lentTo] = [decision.name, null];
   name.oninput = () => { typed = decision.name = name.value.trim(); refresh(); };
 
-  const merge = make("select", { ariaLabel: `Merge ${group} into` });
-  const option = (other) => new Option(`Merge into ${groupLabel(other) === other ? other : `${groupLabel(other)} (${other})`}`, other);
-  const listOptions = (others, known) => {
-    merge.replaceChildren(new Option(decision.mergeInto ? "Do not merge" : "Merge into…", ""),
-      ...others.map(option), ...known.map((label, at) => new Option(`Add to ${label}`, at)));
-    merge.value = decision.mergeInto;
-  };
-  // Filled on demand: hundreds of groups would each list all the others.
-  merge.onfocus = merge.onpointerenter = () =>
-    listOptions([...decisions.keys()].filter((other) => !mergeTrail(other).includes(group)), knownNames);
-  merge.onchange = () => {
-    decision.mergeInto = decisions.has(merge.value) ? merge.value : "";
-    // A merged group takes its name from the one that it joins, so a typed name goes along.
+  const merge = liveText("button", { className: "merge" }, () => (decision.mergeInto ? `Merged into ${decision.mergeInto}` : "Merge into…"));
+  merge.onclick = () => chooseMerge(group, ({ into = "", name: known = typed }) => {
+    // A merged group takes its name from the one that it joins, so a typed name goes along, and comes back.
+    if (lentTo?.name === typed) lentTo.name = "";
+    Object.assign(decision, { mergeInto: into, name: into ? "" : known });
     const joined = decisions.get(mergeTrail(group).at(-1));
-    if (decision.mergeInto && !joined.name) joined.name = typed;
-    decision.name = decision.mergeInto ? "" : knownNames[merge.value] ?? typed;
-    merge.onfocus();
+    lentTo = into && !joined.name ? Object.assign(joined, { name: typed }) : null;
     refresh();
-  };
-  listOptions(decision.mergeInto ? [decision.mergeInto] : [], []);
+  });
 
   const discard = make("input", { type: "checkbox", checked: decision.discard });
   discard.onchange = () => { decision.discard = discard.checked; refresh(); };
@@ -107,7 +111,6 @@ function controls(group, card) {
     if (name.value.trim() !== decision.name) name.value = decision.name;
     name.disabled = decision.discard || Boolean(decision.mergeInto);
     merge.disabled = decision.discard;
-    card.classList.toggle("discarded", isDiscarded(group));
   });
   return make("div", { className: "controls" }, name, merge, make("label", {}, discard, " Discard"));
 }
@@ -119,45 +122,7 @@ function guessRow(guesses, field) {
     make("button", { title: `Name this group ${name}`, onclick: () => take(name) }, `${name} ${percent(100 * share)}`)));
 }
 
-function contactSheet(index) {
-  const { group, photos: count, typical, borderline, nearest_known: nearest, similarity } = classes[index];
-  const facts = [countOfItems(count)];
-  if (!group) facts.push(`${number(tally[index].given)} labelled by you`);
-  if (tally[index].unsure) facts.push(`${number(tally[index].unsure)} unsure`);
-  if (nearest) facts.push(`nearest known class: ${nearest}`);
-  const card = make("article", { className: "card sheet", id: `class-${index}` });
-  card.dataset.group = group;
-  const about = liveText("span", { className: "muted", title: nearest && `Similarity ${similarity} of 1` },
-    () => [facts[0], totalOf(index), ...facts.slice(1)].filter(Boolean).join(" · "));
-  const title = make("h3", {}, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index)));
-  card.append(make("header", {}, title, about, group ? controls(group, card) : ""));
-  const guesses = summary.name_guesses?.groups[group];
-  if (guesses && classes[index].label) card.append(guessRow(guesses, card.querySelector("input[type=text]")));
-  if (summary.mixed_groups?.includes(group)) {
-    card.append(make("p", { className: "problem" },
-      "This group looks mixed. Label some of its photos one by one before you name it whole."));
-  }
-  if (!classes[index].label) card.append(muted("Pictures of discarded photos are left out of this file.", "p"));
-  for (const [caption, rows] of [["Typical", typical], ["Borderline", borderline]]) {
-    if (rows.length) card.append(make("div", { className: "strip" }, make("span", {}, caption), ...rows.map(photoButton)));
-  }
-  return card;
-}
-
-const tally = classes.map(() => ({ given: 0, unsure: 0 }));
-photos.class.forEach((index, row) => {
-  tally[index].given += photos.given[row];
-  tally[index].unsure += photos.unsure[row];
-});
-const bySize = [...classes.keys()].filter((index) => classes[index].photos)
-  .sort((one, other) => classes[other].photos - classes[one].photos);
-for (const index of bySize) byId(classes[index].kind === "new" ? "group-cards" : "known-cards").append(contactSheet(index));
-if (!byId("group-cards").children.length) {
-  byId("groups").querySelector("p").textContent = "None: no group of photos stands apart from your classes.";
-}
-byId("guess-verdict").textContent = summary.name_guesses?.verdict ?? "";
-byId("save").hidden = !bySize.some((index) => classes[index].group);
-
+byId("save").hidden = !classes.some((each) => each.group && each.photos);
 byId("save").onclick = () => {
   const rows = data.groups.map(([group, , , , ...rest]) => {
     const { name, mergeInto, discard } = decisions.get(group);

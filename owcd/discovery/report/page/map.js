@@ -4,8 +4,7 @@ const canvas = byId("map-canvas");
 const view = { zoom: 1, x: 0.5, y: 0.5, chosen: null }; // x and y: the centre, in the unit square
 const MAP_UNITS = 4000;
 const MARGIN = 24;
-const rowsOfClass = classes.map(() => []);
-photos.class.forEach((index, row) => rowsOfClass[index].push(row));
+const bySize = [...cards.keys()];
 const screenX = new Float32Array(photos.path.length);
 const screenY = new Float32Array(photos.path.length);
 const mapScale = () => [canvas.clientWidth, canvas.clientHeight].map((side) => (side - 2 * MARGIN) * view.zoom);
@@ -27,7 +26,7 @@ function drawMap() {
   for (const index of [...bySize.filter((each) => !picked.includes(each)), ...picked]) {
     pen.fillStyle = picked.includes(index) ? colourOf(index) : "#86948d40";
     pen.globalAlpha = 0.8;
-    for (const row of rowsOfClass[index]) {
+    for (const row of cards[index].rows) {
       if (radius < 2) {
         pen.fillRect(screenX[row] - radius, screenY[row] - radius, 2 * radius, 2 * radius);
       } else {
@@ -46,8 +45,8 @@ function drawNames(pen, picked) {
     textAlign: "center", lineWidth: 4, lineJoin: "round", strokeStyle: "white", fillStyle: "#1d2723" });
   const taken = [];
   for (const index of picked) {
-    const text = labelOf(index).slice(0, 30);
-    const [x, y] = [screenX, screenY].map((along) => median(rowsOfClass[index], along));
+    const text = labelOf(cards[index].parts[0]).slice(0, 30);
+    const [x, y] = [screenX, screenY].map((along) => median(cards[index].rows, along));
     const half = pen.measureText(text).width / 2 + 4;
     if (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 18)) continue;
     taken.push({ x, y, half });
@@ -67,7 +66,7 @@ function redrawMap() {
 function photoAt({ offsetX, offsetY }) {
   let [best, least] = [null, 14];
   for (let row = 0; row < screenX.length; row++) {
-    if (view.chosen !== null && photos.class[row] !== view.chosen) continue;
+    if (view.chosen !== null && cardOf[photos.class[row]] !== view.chosen) continue;
     const distance = Math.hypot(screenX[row] - offsetX, screenY[row] - offsetY);
     if (distance >= least) continue;
     const cost = distance + (data.pictures[row] ? 0 : 4);
@@ -107,7 +106,7 @@ byId("zoom-out").onclick = () => moveView(view.zoom / 2, view.x, view.y);
 
 for (const index of bySize) {
   const button = make("button", { ariaPressed: "false" }, swatch(colourOf(index)),
-    liveText("span", {}, () => titleOf(index)), muted(number(classes[index].photos)));
+    liveText("span", {}, () => cardTitle(index)), muted(number(cards[index].rows.length)));
   button.onclick = () => {
     view.chosen = view.chosen === index ? null : index;
     for (const each of byId("map-key").children) each.ariaPressed = each === button && view.chosen !== null;

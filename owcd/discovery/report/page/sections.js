@@ -23,7 +23,7 @@ function drawTrust() {
   const figure = (value, title, text) => byId("figures").append(
     make("div", { className: "card" }, make("strong", {}, value), title, muted(text, "p")));
   if (heldOut) {
-    const hidden = summary.bursts?.bursts ? "labelled photos or whole bursts" : "labels";
+    const hidden = summary.bursts?.bursts ? "sheets' labelled photos or whole bursts" : "sheets' labels";
     const likely = heldOut.range.map(percent).join(" to ");
     if (summary.coverage?.covered < 100) {
       figure(likely, "right on known classes",
@@ -46,8 +46,8 @@ function drawTrust() {
       "It is a rough guide to how well new classes are found.");
   }
   if (!heldOut && !hiddenClasses) {
-    figure("–", "accuracy not measured", summary.labelled && !summary.trust
-      ? "The checks were switched off." : "Label a few photos of each of several classes to have it measured.");
+    figure("–", "accuracy not measured", summary.checks_are_due ? "The review ended before the checks did. The next run makes them."
+      : "An audit in owcd review measures it. The automatic checks need a sheet with a few labels in each of several classes.");
   }
   figure(number(summary.unsure), "unsure",
     `${percent(100 * summary.unsure / summary.images)} of the photos are close calls or fit no class. ` +
@@ -71,8 +71,8 @@ function drawTrust() {
   byId("details").append(make("details", {}, make("summary", { className: "muted" }, "Both checks, class by class"),
     table(["Class", "Hidden labels that came back", "Found again as a new group"],
       knownNames.map((name) => [name, score(heldOut, name), score(hiddenClasses, name)])),
-    muted(`Measured on ${countOfItems(summary.trust.photos)}, one for each burst. Both checks are too hopeful if you ` +
-      "labelled the easier photos.", "p")));
+    muted(`Measured on ${countOfItems(summary.trust.photos)}, one for each burst. Both checks use your sheets' labels ` +
+      "alone, and no answer from a review. They are too hopeful if you labelled the easier photos.", "p")));
 }
 
 function drawProblems() {
@@ -123,7 +123,7 @@ addEventListener("beforeunload", (event) => {
 });
 
 for (const [id, isEmpty] of [["known", !knownNames.length], ["suspects", !knownNames.length], ["next", !labelFields.length],
-  ["audit", !summary.audit]]) {
+  ["audit", !summary.audit], ["map", !photos.place.length]]) {
   byId(id).hidden = document.querySelector(`nav a[href="#${id}"]`).hidden = isEmpty;
 }
 byId("footer").textContent = `Made by owcd ${summary.owcd} with the method ${summary.method} and ` +

@@ -11,7 +11,7 @@ function drawTree({ leaves, joins }) {
       const index = leaves[node];
       const kind = () => (isKnown(index) ? "known" : "new");
       rows.append(make("div", { className: "leaf" }, ...classes[index].typical.slice(0, 4).map(photoButton),
-        make("a", { href: `#class-${index}` }, swatch(colourOf(index)), liveText("span", {}, () => titleOf(index))),
+        make("a", { href: `#class-${cardOf[index]}` }, swatch(colourOf(cardOf[index])), liveText("span", {}, () => titleOf(index))),
         liveText("span", { className: "muted" }, () => `${kind()} · ${countOfItems(classes[index].photos)}`)));
       return [100, (rows.children.length - 0.5) * ROW_HEIGHT];
     }
