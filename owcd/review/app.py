@@ -11,21 +11,24 @@ from werkzeug.exceptions import HTTPException
 
 from owcd.errors import OwcdError
 from owcd.pages import assemble
+from owcd.photos.class_names import NO_LABEL_WORDS
 from owcd.photos.images import UnreadableImage
 from owcd.photos.name_lists import LONGEST_NAME, tidy_names
 from owcd.review.guard import guard
 from owcd.review.session import Origin, Session
+from owcd.review.tokens import Access
 
 Json = dict[str, Any]
 Name = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
 _SCRIPTS = (
-    *("link.js", "pictures.js", "names.js", "asker.js", "questions.js"),
+    *("link.js", "dialogs.js", "saving.js", "pictures.js", "names.js", "shortcuts.js"),
+    *("card.js", "asker.js", "questions.js", "progress.js"),
     *("grid.js", "sheet.js", "guesses.js", "classes.js", "audit.js", "files.js", "main.js"),
 )
 routes = Blueprint("review", __name__)
 
 
-def create_app(session: Session, token: str) -> Flask:
+def create_app(session: Session, access: Access) -> Flask:
     app, images = Flask(__name__, static_folder=None), session.project.images.resolve()
     table = session.project.table
     page = assemble(
@@ -37,8 +40,11 @@ def create_app(session: Session, token: str) -> Flask:
             "images": str(images),
             "keepCase": table.settings.keep_case,
             "hasBoxes": bool(table.catalogue.boxes),
+            "noLabelWords": NO_LABEL_WORDS,
+            "secret": access.secret,
+            "port": access.port,
         },
-        nonce=guard(app, token),
+        nonce=guard(app, access.token, access.run),
     )
     app.extensions["session"] = session
     app.add_url_rule("/", "page", lambda: page)
@@ -66,7 +72,7 @@ def pulse() -> Json:
         "step": chores.step if chores.is_busy else "",
         "adding": chores.is_adding,
         "fits": chores.fits,
-        "news": chores.news,
+        "arrivals": chores.arrivals,
         "trouble": chores.trouble,
         "guesses": chores.guesses,
     }
@@ -81,9 +87,12 @@ def read(screen: str) -> Json:
         case "similar":
             content = screens.similar(request.args["id"], batch)
         case "audit":
-            content = screens.audit()
+            content = screens.audit(batch)
+        case "overview":
+            progress = _session().project.progress_since(_session().start)
+            content = {**screens.overview(batch), "progress": progress}
         case _:
-            content = getattr(screens, screen)(batch)
+            content = getattr(screens, screen)(batch, request.args.get("first", ""))
     return {**content, "revision": screens.table.ledger.revision}
 
 
@@ -116,6 +125,8 @@ def edit(action: str) -> Json:
     # A label without a basis answers the audit, from which the model must not learn yet.
     is_blind = action.startswith("audit/") or (action == "label" and not _field("basis", str))
     with session.edit(origin, refit=not is_blind) as reply:
+        if is_blind and _field("audit", int) != project.screens().audit_entry:
+            raise OwcdError("Another tab has begun another audit. Look at that one first.")
         match action:
             case "label" | "split":
                 paths = _field("paths", list[str])

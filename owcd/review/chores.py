@@ -2,8 +2,7 @@
 
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from owcd.discovery import Project
@@ -11,10 +10,12 @@ from owcd.errors import OwcdError
 from owcd.review.worker import Worker
 
 PAUSE_SECONDS = 1.5  # before a refit, so that a run of quick answers is learned in one go
+GRACE_SECONDS = 2  # that a fit still gets when the review ends
 _FIRST_STEPS = {
     "refit": "Learning from your answers",
     "add_photos": "Looking for new photos",
     "guess_names": "Guessing names",
+    "check": "Checking the result",
 }
 
 
@@ -23,7 +24,7 @@ class Chores:
         self.step = ""  # of the task under way
         self.fits = 0  # how often the model has been replaced
         self.guesses = 0  # how often names have been guessed
-        self.news: dict[str, Any] | None = None  # what the latest of those fits changed
+        self.arrivals: dict[str, Any] | None = None  # what the last look for new photos found
         self.trouble = ""  # why the last task failed
         self._project, self._worker = project, worker
         self._thread = ThreadPoolExecutor(1, "chores")
@@ -52,11 +53,9 @@ class Chores:
         return future
 
     def finish(self) -> None:
-        """Let the model learn the last answers, and check it while the worker is still warm."""
+        """Let the model learn the last answers, if that is quick."""
         self._hurry.set()
-        if not self.is_adding:  # that may take an hour, and goes on from where it stopped
-            with suppress(OwcdError):  # closing the project tries again, and then tells the cause
-                self.start("check").result()
+        wait(list(self._pending), timeout=GRACE_SECONDS)
 
     def stop(self) -> None:
         self._hurry.set()
@@ -79,8 +78,12 @@ class Chores:
         self.trouble = ""
         self.guesses += task == "guess_names"
         if news:
-            self.news = {**news, "looked": task == "add_photos"}
+            self.arrivals = news if task == "add_photos" else self.arrivals
             self.fits += 1
+        # There will be no time for them when the review ends. Only new photos and merges need them.
+        is_free = task != "check" and not (self._refit_waits or self._hurry.is_set())
+        if is_free and self._project.lacks_checks:
+            self.start("check")
 
     def _note(self, step: str) -> None:
         self.step = step.strip()

@@ -7,8 +7,11 @@ from flask import Flask, Response, abort, request
 MAX_REQUEST_BYTES = 64 * 2**20
 
 
-def guard(app: Flask, token: str) -> str:
-    """Refuse every request without the ``token``. Return the nonce that the page's script needs."""
+def guard(app: Flask, token: str, run: str) -> str:
+    """Refuse every request without the ``token``. Return the nonce that the page's script needs.
+
+    Each response names the ``run``, from which a page of an earlier one can work out the token.
+    """
     nonce = secrets.token_urlsafe(16)
     # A site can point its own name at 127.0.0.1, and only the Host header gives that away.
     app.config.update(
@@ -35,6 +38,7 @@ def guard(app: Flask, token: str) -> str:
                     "form-action 'none'; frame-ancestors 'none'"
                 ),
                 "Cross-Origin-Resource-Policy": "same-origin",
+                "Owcd-Run": run,
                 "Referrer-Policy": "same-origin",
                 "X-Content-Type-Options": "nosniff",
             }

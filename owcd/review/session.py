@@ -21,6 +21,7 @@ class Origin(NamedTuple):
 class Session:
     def __init__(self, project: Project, worker: Worker) -> None:
         self.project, self.chores = project, Chores(project, worker)
+        self.start = project.table  # against which the review's progress shows
         self._editing = threading.Lock()
         self._revisions_of: dict[str, set[int]] = defaultdict(set)  # by tab
         self._is_closed = False
@@ -41,7 +42,8 @@ class Session:
 
     def taken_elsewhere(self, paths: Sequence[str], name: str | None, origin: Origin) -> list[str]:
         """Return those ``paths`` to which another tab has given another label, unseen by this."""
-        theirs = self.project.answers_since(origin.since, self._revisions_of[origin.tab])
+        since = max(origin.since, self.start.ledger.revision)  # a tab may be older than this run
+        theirs = self.project.answers_since(since, self._revisions_of[origin.tab])
         own = name_key(name or "")
         return [path for path in paths if name_key(theirs.get(path, "")) not in ("", own)]
 

@@ -41,6 +41,7 @@ class Worker:
     def __init__(self, prepare: Callable[[], object] | None = None) -> None:
         self._prepare = prepare
         self._child: tuple[BaseProcess, _Line] | None = None
+        self._is_stopped = False
 
     def run(self, job: Any, say: Say) -> Any:
         """Call ``job`` with what earlier jobs have kept, and a way to tell how far it has come."""
@@ -56,17 +57,24 @@ class Worker:
             self._child = process, _Line(ours)
         connection = self._child[1]
         try:
+            if self._is_stopped:  # perhaps while the process was being started
+                raise EOFError
             connection.send(job)
             while isinstance(reply := connection.recv(), str):
                 say(reply)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
-            self.stop()
+            self._kill()
             raise OwcdError("The work was cut short, perhaps for lack of memory.") from error
         if isinstance(reply, OwcdError):
             raise reply
         return reply
 
     def stop(self) -> None:
+        """End the job under way, and refuse all further ones."""
+        self._is_stopped = True
+        self._kill()
+
+    def _kill(self) -> None:
         if self._child is not None:
             self._child[0].kill()
             self._child[0].join()

@@ -2,6 +2,7 @@
 
 import _thread
 import csv
+import os
 import re
 import shlex
 import signal
@@ -19,10 +20,11 @@ from owcd.cli.main import main
 from owcd.discovery import Project
 from owcd.photos import samples
 from tests.discovery import conftest as discovery
-from tests.discovery.review import test_page
+from tests.discovery.review import conftest as reviewing
+from tests.discovery.review.page import Page, until
 from tests.tiny import ROOT
 
-browser, page_load_strategy = discovery.browser, test_page.page_load_strategy
+browser, page_load_strategy = discovery.browser, reviewing.page_load_strategy
 
 
 def follow(name):
@@ -50,7 +52,7 @@ def offline(tmp_path, monkeypatch):
         signal.signal(number, handler)
 
 
-class Reader(test_page.Page):
+class Reader(Page):
     """Does in the browser what the tutorial asks for, and knows the right answers."""
 
     def __init__(self, browser, address, project):
@@ -73,13 +75,8 @@ class Reader(test_page.Page):
 
     def audit(self):
         self.open("#audit", ready=".size")
-
-        def start():  # which has to wait until the model has learned the last answers
-            for button in self.all(".size")[:1]:
-                button.click()
-            return self.all(".progress")
-
-        self.until(start)
+        self.click(".size", "50 photos")  # once the model has learned the last answers
+        self.find(".progress")
         self.answer_rightly(50)
         self.reads(".audit-figures", "From 50 answers")
 
@@ -94,9 +91,13 @@ def plain_picture(kind, site, draw):
 def test_from_photos_to_audited_counts(offline, browser, monkeypatch, capsys):
     opened, faults, open_project = [], [], Project.open
 
-    def visit(address):
+    def visit(command_line):
         try:
-            reader = Reader(browser, address, opened[0])
+            assert "token" not in command_line
+            assert os.name == "nt" or Path("results/.owcd-review.html").stat().st_mode & 0o77 == 0
+            browser.get(command_line)
+            until(browser, lambda: browser.current_url.startswith("http"))
+            reader = Reader(browser, browser.current_url, opened[0])
             reader.open()
             reader.name_group(reader.unnamed()[0])
             reader.open()
@@ -114,10 +115,12 @@ def test_from_photos_to_audited_counts(offline, browser, monkeypatch, capsys):
     monkeypatch.setattr(Project, "open", remember)
     monkeypatch.setattr(webbrowser, "open", visit)
     monkeypatch.setattr("owcd.review.server.favour_quick_answers", lambda: None)
+    monkeypatch.setattr("owcd.review.worker.Worker", lambda prepare: reviewing.ThreadWorker())
     page = follow("tutorial-photos.md")
     for fault in faults:
         raise fault
     assert re.search(r"```text\n(.*?)```", page, re.DOTALL)[1] in capsys.readouterr().out
+    assert not Path("results/.owcd-review.html").exists()
     rows = rows_of("counts.csv")
     assert sum(int(row["photos"]) for row in rows) == 240
     [fish] = [row for row in rows if row["label"] == "fish"]

@@ -9,7 +9,8 @@ import signal
 import threading
 import time
 import webbrowser
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from owcd.cli.run_options import add_import_argument, import_plugins
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", metavar="DIR", type=Path, help="a folder that `owcd discover` wrote")
-    add("--port", metavar="N", type=int, default=0, help="default: any that is free")
+    add("--port", metavar="N", type=int, default=0, help="default: the folder's usual one")
     add("--no-browser", action="store_true", help="only print the address")
     add("--images", metavar="IMAGES", type=Path, help="the photos, if they have moved")
     add("--encoder", metavar="PATH", help="the encoder's weights, if they have moved")
@@ -36,13 +37,14 @@ def run(arguments: argparse.Namespace) -> None:
     from owcd.review.worker import Worker
 
     import_plugins(arguments)
-    with Project.open(
+    project = Project.open(
         arguments.folder,
         images=arguments.images,
         encoder=arguments.encoder,
         method=arguments.method,
         say=shared.say,
-    ) as project:
+    )
+    try:
         project.prepare()
         session = Session(project, Worker(partial(_prepare_worker, arguments)))
         with ExitStack() as cleanup:
@@ -52,16 +54,27 @@ def run(arguments: argparse.Namespace) -> None:
             server.start()
             cleanup.callback(server.stop)
             with suppress(KeyboardInterrupt):
-                _announce(server.address, opens_browser=not arguments.no_browser)
-                project.load_features()
-                session.chores.ask_for_refit()  # an earlier review may have been killed
+                _announce(server.address)
+                if not arguments.no_browser:
+                    cleanup.enter_context(_browser_at(server.address, arguments.folder))
+                project.warm_up()
+                session.chores.ask_for_refit()  # an earlier review may have ended before its fit
                 while True:
                     time.sleep(1)
             session.refuse_edits()
-            if not project.is_published:
-                shared.say("Your answers are saved. Bringing the tables up to date.")
+            if project.lags:
                 session.chores.finish()
+        if not project.is_published:
+            shared.say("Your answers are saved.")
+            project.publish_as_it_stands()
+    finally:
+        project.close(publish=False)
     shared.say(f"The tables and the report in {arguments.folder} are up to date.")
+    if project.lags:
+        shared.say(
+            "Your last answers stand on their own photos, but the model had no time to learn from "
+            "them. The next `owcd review` or `owcd discover` does that."
+        )
     choice, labels = project.table.catalogue.encoder_choice, project.table.given.values()
     if choice and is_due(choice, [label.name for label in labels]):
         shared.say(
@@ -69,13 +82,28 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _announce(address: str, opens_browser: bool) -> None:
+def _announce(address: str) -> None:
     for request_to_end in (signal.SIGINT, signal.SIGTERM):
         signal.signal(request_to_end, signal.default_int_handler)
     shared.say(f"Review at {address}")
     shared.say("Press Ctrl-C when you are done.")
-    if opens_browser:  # some browsers return only when they are closed
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+
+@contextmanager
+def _browser_at(address: str, folder: Path) -> Iterator[None]:
+    """Go by way of a private file, since every user can read a browser's command line."""
+    from owcd.review.tokens import write_private
+
+    # A sandboxed browser can read neither the temporary folder nor the cache.
+    page = folder.resolve() / ".owcd-review.html"
+    with suppress(OSError):  # the address has been printed
+        write_private(page, f'<meta http-equiv="refresh" content="0; url={address}">')
+        # Some browsers return only when they are closed.
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        page.unlink(missing_ok=True)
 
 
 def _prepare_worker(arguments: argparse.Namespace) -> None:

@@ -1,115 +1,136 @@
 // One photo at a time, with names one key away. Questions, doubts and the audit all ask this way.
 
+const TYPING_MS = 600; // a letter that follows a digit so soon belongs to the same name
+
 // `plan` says where the cards come from and how an answer is saved:
-//   fetch() -> { cards, left, revision }, and empty() -> what to show when there is no card
+//   name, fetch() -> { cards, left, revision }, and empty() -> what to show when there is no card
 //   heading(card), options(card) -> [{ name, share, note }], extras(card) -> further elements
-//   progress(left), the basis of its labels, and isBlind
+//   progress(left), fields(card, name) -> the rest of an answer's request, and isBlind
 function asker(plan, first) {
   const element = make("section", { className: "asker" });
-  const answered = new Set();
-  let [cards, left, choose, typeName, requests] = [[], 0, [], null, 0];
+  let [cards, left, requests] = [[], 0, 0];
+  let view = null; // of the first card: see `cardView`
+  let saving = null; // the answer that is on its way
+  let digits = null; // that were pressed just now, and may turn out to begin a name
 
-  // The card on the screen stays, whatever the model thinks now.
+  // The card on the screen stays, whatever the model thinks now, and so does the next, which is loaded.
   function take(content) {
-    const fresh = content.cards.map((card) => ({ ...card, since: content.revision }))
-      .filter((card) => !answered.has(card.path) && card.path !== cards[0]?.path);
+    const fresh = content.cards.map((card) => ({ ...card, since: content.revision }));
+    const kept = cards.slice(0, plan.keepsNext ? 2 : 1);
     const wasEmpty = !cards.length;
-    [cards, left] = [[...cards.slice(0, 1), ...fresh], content.left];
+    [cards, left] = [[...kept, ...fresh.filter((card) => !kept.some(({ path }) => path === card.path))], content.left];
     if (wasEmpty) draw();
-    if (cards[1]) loadAhead(cards[1].id);
+    else if (cards[1]) loadAhead(cards[1].id);
   }
 
   async function refill() {
     const request = (requests += 1);
     const content = await plan.fetch();
-    if (request === requests && element.isConnected) take(content);
-  }
-
-  function answer(name) {
-    const [card] = cards;
-    const body = { paths: [card.path], name, basis: plan.basis, since: card.since };
-    save("label", body, async (reply) => {
-      noteEdit(reply, name ?? "can't tell", { name, card, asker: element });
-      answered.add(card.path);
-      [cards, left] = [cards.filter((each) => each !== card), left - 1];
-      if (name && !pileOf(name)) app.overview.piles.push({ key: name, name, photos: 0, given: 0, cover: card.id });
-      if (cards.length) draw();
-      else [choose, typeName] = [[], null];
-      await refill();
-    });
-  }
-
-  function option({ name, share, note }, key) {
-    const bar = make("i", { className: "share" });
-    bar.style.width = `${100 * (share ?? 0)}%`;
-    return make("button", { className: "option", onclick: () => answer(name), ariaKeyShortcuts: key }, bar, keyHint(key),
-      plan.isBlind ? "" : cover(pileOf(name)), make("span", { className: "name" }, name),
-      muted(note ?? (share >= 0.005 ? percent(100 * share) : "")));
-  }
-
-  function frameStrip(frames) {
-    if (frames.length < 2) return "";
-    return make("div", { className: "frames" }, muted(`Burst of ${frames.length}`), ...frames.map((frame, at) =>
-      make("button", { className: frame.path === cards[0].path ? "own" : "", onclick: () => enlarge(frames, at) },
-        picture(frame.id, frame.path))));
-  }
-
-  function framesOf(card) {
-    const frames = card.frames?.some(([path]) => path === card.path) ? card.frames : [[card.path, card.id]];
-    // A file's name or folder may hint at its class.
-    return frames.map(([path, id]) => ({ path, id, caption: plan.isBlind ? "" : path }));
-  }
-
-  function showLarge() {
-    const frames = framesOf(cards[0]);
-    enlarge(frames, frames.findIndex((frame) => frame.path === cards[0].path));
+    const isCurrent = request === requests && content.revision >= app.savedRevision && !app.unsaved;
+    if (isCurrent && element.isConnected) take(content);
   }
 
   function draw() {
     const [card] = cards;
+    remember({ asked: { ...memory.asked, [plan.name]: card?.path } });
     element.dataset.photo = card?.id ?? "";
-    if (!card) {
-      [choose, typeName] = [[], null];
-      return element.replaceChildren(plan.empty());
-    }
-    const options = plan.options(card).slice(0, 9);
-    const field = nameField({
-      piles: namedPiles, onPick: answer, hasCovers: !plan.isBlind, label: options.length ? "Type another name" : "Type a name",
+    view = card && cardView(plan, card, left, pick);
+    element.replaceChildren(...(view ? view.elements : [plan.empty()]));
+    if (cards[1]) loadAhead(cards[1].id);
+  }
+
+  function putBack(card) {
+    if (cards[0] === card) return;
+    [cards, left] = [[card, ...cards.filter(({ path }) => path !== card.path)], left + 1];
+    card.wasSeen = true;
+    draw();
+  }
+
+  // Returns the answer, which gets its `entry` once it is saved.
+  function send(name) {
+    const [card] = cards;
+    const answer = {};
+    const isNew = name && !pileOf(name);
+    save("label", { paths: [card.path], name, since: card.since, ...plan.fields(card, name) }, {
+      begin() { saving = answer; },
+      failed() { if (saving === answer) saving = null; },
+      done(reply) {
+        answer.entry = reply.entry;
+        if (saving !== answer) return; // it is being taken back
+        saving = null;
+        noteEdit(reply, `${name ?? "can't tell"}${isNew ? ", a new class" : ""}`, { card, asker: element, asked: { [plan.name]: card.path } });
+        if (isNew) app.overview.piles.push({ key: name, name, photos: 0, given: 0, cover: card.id });
+        [cards, left] = [cards.filter((each) => each !== card), left - 1];
+        draw();
+        if (cards.length < 3) refill();
+      },
     });
-    choose = [null, ...options.map((each) => each.name)];
-    typeName = () => field.input.focus();
-    element.replaceChildren(
-      make("div", { className: "subject" },
-        make("button", { className: "stage", onclick: showLarge, ariaLabel: "Enlarge" }, picture(card.id, "", "large")),
-        frameStrip(framesOf(card))),
-      make("div", { className: "panel" },
-        plan.progress(left), make("h1", {}, plan.heading(card)),
-        ...options.map((each, at) => option(each, String(at + 1))), field.element,
-        make("button", { className: "option quiet", onclick: () => answer(null), ariaKeyShortcuts: "0" },
-          keyHint("0"), "Can't tell"),
-        ...plan.extras(card)));
+    return answer;
+  }
+
+  // To type a name takes longer than a glance, and the field is a new one for each photo.
+  function pick(name, isTyped = false) {
+    digits = null;
+    return !saving && (isTyped ? view.isShown() : view.wasSeen()) ? send(name) : null;
+  }
+
+  // What looked like an answer was the start of a name, such as "4x4". Go back, and let it be typed.
+  function typeOn(text) {
+    const { card, answer } = digits;
+    [digits, saving] = [null, null];
+    if (answer) {
+      const withdraw = () => inTurn(async () => {
+        if (answer.entry && await takeBack(answer, withdraw)) tell("You went on typing, so the digit was no answer.");
+      });
+      withdraw();
+    }
+    putBack(card);
+    view.field.type(text);
+  }
+
+  // Returns whether the key continues the digits that were pressed just now.
+  function continuesDigits(event) {
+    if (!digits || performance.now() - digits.time > TYPING_MS) return false;
+    const digit = digitOf(event);
+    if (digit && !saving && view?.wasSeen()) return false;
+    if (digit === digits.text.at(-1)) Object.assign(digits, { text: digits.text + digit, time: performance.now() });
+    else if (digit || event.key.length === 1) typeOn(digits.text + (digit ?? event.key));
+    else if (event.key === "Enter" && digits.text.length > 1) {
+      typeOn(digits.text);
+      view.field.enter();
+    } else return false;
+    return true;
+  }
+
+  function pressDigit(digit) {
+    const name = digit === "0" && !beginsAName(digit) ? null : view.nameOf(digit);
+    if (name === undefined) return view.field.type(digit);
+    const [card] = cards;
+    digits = { answer: pick(name), card, text: digit, time: performance.now() };
   }
 
   take(first);
   return {
     element,
-    showFit: refill,
+    showOverview() {
+      view?.drawOptions();
+      refill();
+    },
     showUndone({ card, asker: source }) {
       if (source !== element) return false;
-      answered.delete(card.path);
-      [cards, left] = [[{ ...card, since: app.overview.revision }, ...cards], left + 1];
-      draw();
+      digits = null;
+      putBack(card);
       return true;
     },
+    takesKey: continuesDigits,
     onKey(event) {
-      // On a French keyboard the digits need Shift, so their place counts too.
-      const digit = /^\d$/.test(event.key) ? event.key : !event.shiftKey && /^Digit(\d)$/.exec(event.code)?.[1];
-      if (!typeName) return false;
-      if (event.key === " ") showLarge();
-      else if (event.key === "/") typeName();
-      else if (digit) { if (choose[digit] !== undefined && !event.repeat) answer(choose[digit]); }
+      if (!view || saving) return event.key.length === 1;
+      if (event.key === " ") view.enlarge();
+      else if (event.key === "/") view.field.type("");
+      else if (event.key === "ArrowDown") { view.field.type(""); view.field.stepDown(); }
+      else if (digitOf(event)) pressDigit(digitOf(event));
       else {
-        if (/^\p{L}$/u.test(event.key)) typeName(); // and the letter goes into the field
+        if (event.key.length === 1 || ["Dead", "Process"].includes(event.key)) view.field.type(""); // and the key goes there
         return false;
       }
       return true;

@@ -35,24 +35,23 @@ function renamePile(pile, isMerge) {
   const title = isMerge ? `Merge ${pile.key} into…` : pile.name ? `Rename ${pile.key}` : `Name ${pile.key}`;
   const hint = isMerge || pile.name ? "A name that is in use merges the two."
     : "The name goes to the whole group as a prediction. Only photos that you confirm count as your labels.";
-  pickName(title, hint, (name) => sendName(pile, name), pile.key);
+  pickName({ title, hint, onPick: (name) => sendName(pile, name), except: pile.key });
 }
 
 function sendName(pile, name) {
-  save("rename", { key: pile.key, name }, async (reply) => {
+  passShortcut(pile.key, name);
+  saveAndLeave("rename", { key: pile.key, name }, (reply) => {
     noteEdit(reply, `${pile.key} is now ${name}`);
     if (!listed.includes(name)) listed.splice(listed.indexOf(pile.key), 0, name);
-    await refreshOverview();
-    openPile(app.overview.piles.find((each) => nameKey(each.key) === nameKey(name))?.key ?? name);
+    return routeTo("classes", { key: app.overview.piles.find((each) => nameKey(each.key) === nameKey(name))?.key ?? name });
   });
 }
 
 function discardPile(pile, discard) {
-  const send = () => save("discard", { key: pile.key, discard }, async (reply) => {
-    noteEdit(reply, `${pile.name || pile.key} ${discard ? "discarded" : "restored"}`);
-    await refreshOverview();
-    if (!discard && pile.name) openPile(pile.name);
-    else await showScreen();
+  const send = () => saveAndLeave("discard", { key: pile.key, discard }, (reply) => {
+    const isGone = !pileOf(pile.key) && !pile.name;
+    noteEdit(reply, isGone ? "the photos go back to their classes" : `${pile.name || pile.key} ${discard ? "discarded" : "restored"}`);
+    return routeTo("classes", { key: !discard && pile.name ? pile.name : pile.key });
   });
   if (!discard) return send();
   return confirmDialog(`Discard all of ${pile.key}?`,
@@ -76,10 +75,10 @@ async function classesScreen(parameters) {
   const guesses = guessRow(key, (name) => sendName(pile, name));
   const tabs = make("span", { className: "segments" });
   const reload = button("Sort again", showScreen, { className: "link", key: "L", hidden: true, title: "The model has learned since" });
-  const commands = pile.discarded ? [["Restore", "E", () => discardPile(pile, false)]] : [
-    [pile.name ? "Rename" : "Name", "N", () => renamePile(pile, false)],
-    ["Merge", "G", () => renamePile(pile, true)],
-    ["Discard all", "E", () => discardPile(pile, true)],
+  const commands = pile.discarded ? [{ text: "Restore", key: "E", run: () => discardPile(pile, false) }] : [
+    { text: pile.name ? "Rename" : "Name", key: "N", run: () => renamePile(pile, false), className: pile.name ? "" : "primary" },
+    { text: "Merge", key: "G", run: () => renamePile(pile, true) },
+    { text: "Discard all", key: "E", run: () => discardPile(pile, true) },
   ];
 
   function drawTabs() {
@@ -96,12 +95,11 @@ async function classesScreen(parameters) {
 
   drawTabs();
   const { held } = app.overview;
-  const keys = new Map([...commands.map(([, hint, run]) => [hint, run]), ["J", () => step(1)], ["K", () => step(-1)],
-    ["V", () => openPile(key, given ? null : "yes")], ["L", showScreen]]);
+  const moves = [{ key: "J", run: () => step(1) }, { key: "K", run: () => step(-1) },
+    { key: "V", run: () => openPile(key, given ? null : "yes") }, { key: "L", run: showScreen }];
   return {
     element: make("section", { className: "classes" }, list.element, make("div", { className: "work" },
-      make("div", { className: "heading" }, make("h1", {}, titleOf(pile)),
-        ...commands.map(([text, hint, run]) => button(text, run, { key: hint, className: hint === "N" && !pile.name ? "primary" : "" }))),
+      make("div", { className: "heading" }, make("h1", {}, titleOf(pile)), ...commands.map(commandButton)),
       guesses.element,
       make("div", { className: "heading" }, tabs, make("span", { className: "muted hint" }, "From typical to doubtful."), reload, photos.tools),
       pile.mixed ? make("p", { className: "problem" }, "This group looks mixed. Scroll to its end before you name it.") : "",
@@ -111,11 +109,7 @@ async function classesScreen(parameters) {
     showFit() { reload.hidden = false; },
     showUndone: photos.showUndone,
     onShown: list.reveal,
-    onKey(event) {
-      if (!keys.has(event.key.toUpperCase())) return photos.onKey(event);
-      keys.get(event.key.toUpperCase())();
-      return true;
-    },
+    onKey: (event) => runCommand([...commands, ...moves], event) || photos.onKey(event),
   };
 }
 

@@ -5,12 +5,14 @@ const SPARE_ROWS = 2;
 const TILE_SIZES = [84, 112, 150, 210, 300];
 let tileSize = innerWidth < 760 ? 1 : 2;
 
-// `items` is a list of anything. `fill(item, tile)` gives a tile its content, and `mark` its state.
+// `items` is a list of anything. `fill(item, tile)` gives a tile its content, and `mark(at, tile)` its
+// state. `onChange` hears when the user has moved the cursor or changed the selection.
 function grid({ items, fill, mark, onChange, onOpen }) {
   const field = make("div", { className: "field" });
-  const element = make("div", { className: "grid", tabIndex: 0, role: "listbox", ariaLabel: "Photos", ariaMultiSelectable: true }, field);
+  const element = make("div", { className: "grid repeats", tabIndex: 0, role: "listbox", ariaLabel: "Photos", ariaMultiSelectable: true }, field);
   const [tiles, selected] = [new Map(), new Set()];
   let [columns, pitch, cursor, anchor] = [1, 1, -1, 0];
+  let reachedBy = ""; // how the cursor came to its tile: by "click", "keys" or "viewer"
 
   function layOut() {
     if (!field.clientWidth) return;
@@ -33,7 +35,7 @@ function grid({ items, fill, mark, onChange, onOpen }) {
     tile.ariaSelected = selected.has(at);
     tile.classList.toggle("cursor", at === cursor);
     tile.classList.toggle("reached", at <= cursor);
-    mark(items[at], tile);
+    mark(at, tile);
   }
 
   function draw() {
@@ -54,7 +56,8 @@ function grid({ items, fill, mark, onChange, onOpen }) {
     }
   }
 
-  function changed() {
+  function changed(by = "keys") {
+    reachedBy = by;
     tiles.forEach(paint);
     element.setAttribute("aria-activedescendant", cursor < 0 ? "" : `tile-${cursor}`);
     onChange();
@@ -64,7 +67,7 @@ function grid({ items, fill, mark, onChange, onOpen }) {
     for (let at = Math.min(from, to); at <= Math.max(from, to); at += 1) selected.add(at);
   }
 
-  function moveTo(at, extendsSelection = false) {
+  function moveTo(at, extendsSelection, by) {
     if (!items.length) return;
     const target = Math.max(0, Math.min(items.length - 1, at));
     if (extendsSelection) {
@@ -75,7 +78,7 @@ function grid({ items, fill, mark, onChange, onOpen }) {
     const top = Math.floor(cursor / columns) * pitch;
     element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + pitch + 2 * GAP - element.clientHeight));
     draw();
-    changed();
+    changed(by);
   }
 
   function toggle(at) {
@@ -88,18 +91,22 @@ function grid({ items, fill, mark, onChange, onOpen }) {
     const at = placeOf(event);
     if (at < 0) return;
     if (event.target.closest(".zoom")) return onOpen(at);
+    const isDouble = event.detail === 2 && at === cursor && !event.shiftKey;
     if (event.shiftKey) selectRange(anchor, (cursor = at));
-    else toggle(at);
-    changed();
+    else toggle(at); // the second click takes back what the first did
+    changed(event.shiftKey ? "keys" : "click");
+    if (isDouble) onOpen(at);
   };
-  field.ondblclick = (event) => placeOf(event) >= 0 && onOpen(placeOf(event));
   element.onscroll = draw;
   new ResizeObserver(layOut).observe(element);
 
   return {
     element,
-    moveTo,
-    changed,
+    showInViewer: (at) => moveTo(at, false, "viewer"),
+    repaint: () => tiles.forEach(paint),
+    toggleCursor() { toggle(cursor); changed(); },
+    deselect(isWanted) { for (const at of selected) if (isWanted(at)) selected.delete(at); },
+    get reachedBy() { return reachedBy; },
     get cursor() { return cursor; },
     get selected() { return [...selected].sort((one, other) => one - other); },
     clear() { selected.clear(); changed(); },
@@ -117,7 +124,7 @@ function grid({ items, fill, mark, onChange, onOpen }) {
       if (Object.hasOwn(steps, event.key)) {
         moveTo(cursor < 0 && event.key !== "End" ? 0 : cursor + steps[event.key], event.shiftKey);
         element.focus({ preventScroll: true });
-      } else if (event.key === "x" && cursor >= 0) { toggle(cursor); changed(); }
+      } else if (event.key.toUpperCase() === "X" && cursor >= 0) this.toggleCursor();
       else if (event.key === " " && cursor >= 0) onOpen(cursor);
       else if (event.key === "Escape") this.clear();
       else if (event.key === "+" || event.key === "=") this.resize(1);

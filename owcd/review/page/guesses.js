@@ -2,12 +2,11 @@
 
 function askForNames() {
   const list = make("textarea", { rows: 10, ariaLabel: "Names, one on each line", value: app.overview.names.join("\n") });
-  const close = () => byId("dialog").close();
-  const send = () => { close(); save("guess", { names: list.value }, () => tell("The guesses will appear here.")); };
+  const send = () => save("guess", { names: list.value }, { done: () => tell("The guesses will appear here.") });
   openDialog("Guess the groups' names",
     muted("List what may be in the photos, in plain English and one name on each line. Include your known classes, " +
       "on which the guesses are tried first. The first time, this downloads a model of 800 MB.", "p"),
-    list, make("div", { className: "row" }, button("Guess", send, { className: "primary" }), button("Cancel", close)));
+    list, make("div", { className: "row" }, dialogButton("Guess", send, "primary"), dialogButton("Cancel")));
 }
 
 function guessRow(key, onPick) {

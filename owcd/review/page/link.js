@@ -1,33 +1,73 @@
-// The way to the server: reading, saving and undoing, and saying so when that fails.
+// The way to the server, what this tab remembers, and saying so when something fails.
 
-const TOKEN = new URLSearchParams(location.search).get("token");
 const TAB = crypto.randomUUID();
-const UNDO_KEY = `undo ${TOKEN}`;
-const MOST_UNDOS = 200;
-const STOPPED = "owcd review is not running. Start it again, and open the address that it prints.";
+const MEMORY_KEY = `owcd ${data.secret.slice(0, 8)}`; // the folder's, whichever run serves it
+const STOPPED = "owcd review is not running. Start it again, and this page will go on.";
+let token = new URLSearchParams(location.search).get("token");
 
 const app = {
-  batch: null, // of added photos, or null for all
   overview: { piles: [], batches: [], revision: -1 },
   pulse: { fits: 0, step: "" },
   screen: null,
-  isSaving: false,
-  undos: JSON.parse(sessionStorage.getItem(UNDO_KEY)) ?? [],
+  unsaved: 0, // edits that are on their way
+  savedRevision: -1, // of this tab's latest edit; anything that was read before it is stale
+};
+// This outlasts a reload, and a restart of the server.
+const memory = {
+  batch: null, // of added photos, or null for all
+  undos: [],
+  asked: {}, // by screen, the path of the photo that it showed last
+  digits: {}, // see shortcuts.js
+  ...JSON.parse(sessionStorage.getItem(MEMORY_KEY)),
 };
 
+function remember(changes) {
+  sessionStorage.setItem(MEMORY_KEY, JSON.stringify(Object.assign(memory, changes)));
+}
+
 function address(path, parameters = {}) {
-  const given = Object.entries({ token: TOKEN, ...parameters }).filter(([, value]) => value !== null);
+  const given = Object.entries({ token, ...parameters }).filter(([, value]) => value !== null);
   return `${path}?${new URLSearchParams(given)}`;
 }
 
-async function ask(url, options) {
-  const response = await fetch(url, options).catch(() => { throw new Error(STOPPED); });
+// As Access.token in tokens.py.
+async function renewToken(run) {
+  const bytes = (text) => new TextEncoder().encode(text);
+  const key = await crypto.subtle.importKey("raw", bytes(data.secret), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const digest = new Uint8Array(await crypto.subtle.sign("HMAC", key, bytes(`${data.port} ${run}`)));
+  token = [...digest.slice(0, 16)].map((byte) => byte.toString(16).padStart(2, "0")).join("");
+  showToken();
+}
+
+// So that a reload works after a restart.
+function showToken() {
+  const url = new URL(location);
+  url.searchParams.set("token", token);
+  history.replaceState(null, "", url);
+}
+
+async function ask(path, parameters, options) {
+  const send = () => fetch(address(path, parameters), options).catch(() => { throw new Error(STOPPED); });
+  let response = await send();
+  if (response.status === 403) {
+    await renewToken(response.headers.get("Owcd-Run"));
+    response = await send();
+  }
   if (!response.ok) throw new Error(await response.text());
   return response;
 }
 
-const read = async (name, parameters) =>
-  (await ask(address(`/api/${name}`, { batch: app.batch, ...parameters }))).json();
+const read = async (name, parameters) => (await ask(`/api/${name}`, { batch: memory.batch, ...parameters })).json();
+
+async function refreshOverview() {
+  const { batch } = memory;
+  const overview = await read("overview");
+  if (batch !== memory.batch || overview.revision < Math.max(app.overview.revision, app.savedRevision)) return;
+  app.overview = overview;
+  drawHeader();
+  drawProgress();
+  app.screen?.showOverview?.();
+}
 
 // `cause` lets the alarm be taken down once that cause has gone.
 function raiseAlarm(text, { cause = "", retry = null } = {}) {
@@ -46,87 +86,9 @@ function endAlarm(cause) {
 
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
-  raiseAlarm(event.reason.message);
+  raiseAlarm(event.reason.message, { cause: event.reason.message === STOPPED ? "lost" : "" });
 });
 
 function tell(text, isWarning = false) {
-  Object.assign(byId("saved"), { textContent: text, className: isWarning ? "warning" : "" });
-}
-
-// Calls `then` with the reply once the edit is on the disk. Until then the screen stays as it is,
-// and further edits are ignored, since they would be meant for what comes next.
-async function save(name, body, then) {
-  if (app.isSaving) return;
-  app.isSaving = true;
-  let reply;
-  try {
-    const content = JSON.stringify({ tab: TAB, since: app.overview.revision, ...body });
-    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: content };
-    reply = await (await ask(address(`/api/${name}`), options)).json();
-  } catch (error) {
-    tell("Not saved", true);
-    const screen = app.screen;
-    return raiseAlarm(`Not saved. ${error.message}`, { retry: () => screen === app.screen && save(name, body, then) });
-  } finally {
-    app.isSaving = false;
-  }
-  endAlarm("");
-  await then(reply);
-  checkPulse();
-}
-
-// Notes a saved edit. `detail` lets the screen show it undone.
-function noteEdit(reply, text, detail = {}) {
-  const taken = reply.taken?.length;
-  const clash = taken ? `${countOfItems(taken)} kept the label that another tab gave.` : "";
-  tell(reply.entry ? `Saved: ${text}. ${clash}` : clash || "Nothing changed.", Boolean(taken));
-  if (reply.entry) setUndos([...app.undos, { entry: reply.entry, text, ...detail }].slice(-MOST_UNDOS));
-}
-
-function setUndos(undos) {
-  app.undos = undos;
-  sessionStorage.setItem(UNDO_KEY, JSON.stringify(undos.map(({ entry, text, name }) => ({ entry, text, name }))));
-  Object.assign(byId("undo"), { disabled: !undos.length, title: undos.length ? `Undo: ${undos.at(-1).text}` : "" });
-}
-
-// A tab takes back its own edits alone.
-function undo() {
-  const last = app.undos.at(-1);
-  if (!last) return;
-  save("undo", { entry: last.entry }, async () => {
-    setUndos(app.undos.filter((each) => each !== last));
-    tell(`Undone: ${last.text}.`);
-    await refreshOverview();
-    if (!app.screen.showUndone?.(last)) await showScreen();
-  });
-}
-
-async function refreshOverview() {
-  const batch = app.batch;
-  const overview = await read("overview");
-  if (batch !== app.batch || overview.revision < app.overview.revision) return;
-  app.overview = overview;
-  drawHeader();
-  app.screen?.showOverview?.();
-}
-
-function keyHint(key) {
-  return make("kbd", { ariaHidden: true }, key);
-}
-
-function button(text, onclick, { key, ...properties } = {}) {
-  return make("button", { onclick, ...properties, ariaKeyShortcuts: key ?? null }, text, key ? keyHint(key) : "");
-}
-
-function openDialog(title, ...content) {
-  const dialog = byId("dialog");
-  dialog.ariaLabel = title;
-  dialog.replaceChildren(make("h2", {}, title), ...content);
-  if (!dialog.open) dialog.showModal();
-}
-
-function confirmDialog(title, text, action, then) {
-  const close = () => byId("dialog").close();
-  openDialog(title, make("p", {}, text), make("div", { className: "row" },
-    button(action, () => { close(); then(); }, { className: "primary" }), button("Cancel", close)));
+  Object.assign(byId("saved"), { textContent: text, title: text, className: isWarning ? "warning" : "" });
 }

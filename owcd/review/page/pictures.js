@@ -10,7 +10,11 @@ const pictureUrl = (id, size) => address(`/photos/${id}/${size}`);
 function picture(id, alt = "", size = "small") {
   const image = make("img", { alt, decoding: "async", draggable: false });
   const url = pictureUrl(id, size);
-  image.onerror = () => image.replaceWith(make("span", { className: "missing" }, "Gone or changed"));
+  image.onerror = () => {
+    const retry = () => { missing.replaceWith(image); image.src = pictureUrl(id, size); };
+    const missing = make("span", { className: "missing", retry }, "Cannot be shown");
+    image.replaceWith(missing);
+  };
   if (loaded.has(url)) {
     image.src = url;
   } else {
@@ -43,19 +47,27 @@ function loadAhead(id) {
   setTimeout(loadNext);
 }
 
-// `photos` are { id, path, caption }. `onMove` hears of the place that is shown.
-function enlarge(photos, start = 0, onMove = () => {}) {
+const retryPictures = () => document.querySelectorAll(".missing").forEach((missing) => missing.retry());
+
+// `photos` are { id, path, caption }. `onMove` hears of the place that is shown. `commands(photo)`
+// act on the photo that is shown, and `tagOf(photo)` says what has become of it.
+function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf = () => "" } = {}) {
   const viewer = byId("viewer");
   const stage = viewer.querySelector(".stage");
   let at;
+  function drawCaption() {
+    viewer.querySelector(".caption span").textContent = photos[at].caption;
+    viewer.querySelector(".caption strong").textContent = tagOf(photos[at]);
+    viewer.querySelector(".commands").replaceChildren(...commands(photos[at]).map(commandButton));
+  }
   function show(place) {
     at = Math.max(0, Math.min(photos.length - 1, place));
     const { id, caption } = photos[at];
     stage.classList.remove("zoomed");
     stage.replaceChildren(picture(id, caption, "large"));
-    viewer.querySelector(".caption span").textContent = caption;
     if (photos[at + 1]) loadAhead(photos[at + 1].id);
     onMove(at);
+    drawCaption();
   }
   function zoom(x = 0.5, y = 0.5) {
     stage.classList.toggle("zoomed");
@@ -67,13 +79,11 @@ function enlarge(photos, start = 0, onMove = () => {}) {
     control.onclick = () => (step ? show(at + step) : viewer.close());
   }
   stage.onclick = (event) => zoom(event.clientX / stage.clientWidth, event.clientY / stage.clientHeight);
-  viewer.onkeydown = (event) => {
-    const action = { ArrowLeft: () => show(at - 1), ArrowRight: () => show(at + 1), z: zoom, " ": () => viewer.close() };
-    if (!Object.hasOwn(action, event.key) || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    event.stopPropagation();
-    action[event.key]();
+  viewer.takesKey = (event) => {
+    const moves = [["ARROWLEFT", () => show(at - 1)], ["ARROWRIGHT", () => show(at + 1)], ["Z", zoom], [" ", () => viewer.close()]];
+    return runCommand([...moves.map(([key, run]) => ({ key, run })), ...commands(photos[at])], event);
   };
   viewer.showModal();
   show(start);
+  return { drawCaption };
 }

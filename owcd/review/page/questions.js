@@ -7,23 +7,21 @@ function cardLinks(card) {
   return [make("div", { className: "links" }, ...links), make("p", { className: "muted path" }, card.path)];
 }
 
+const likelyNames = (card) => card.options.map(([name, share]) => ({ name, share }));
+
 async function questionsScreen() {
-  const fetch = () => read("questions");
+  const fetch = () => read("questions", { first: memory.asked.questions ?? null });
   return asker({
+    name: "questions",
     fetch,
-    basis: "chosen",
+    keepsNext: true,
+    fields: () => ({ basis: "chosen" }),
     heading: () => "What does this show?",
     progress() {
       const photos = app.overview.piles.reduce((total, pile) => total + pile.photos, 0);
       return muted(`${countOfItems(photos)}. These questions teach the model most.`, "p");
     },
-    // A name that is newer than the model has no chance yet, and may well be needed again.
-    options(card) {
-      const likely = card.options.filter(([name]) => pileOf(name)).map(([name, share]) => ({ name, share }));
-      const recent = app.undos.map((each) => each.name).reverse().filter((name) => pileOf(name)?.name);
-      const others = [...new Set(recent)].filter((name) => !likely.some((each) => each.name === name));
-      return [...likely, ...others.slice(0, 2).map((name) => ({ name, note: "recent" }))];
-    },
+    options: likelyNames,
     extras(card) {
       const pile = pileOf(card.pile);
       const note = pile && !pile.name && !pile.discarded
@@ -35,14 +33,14 @@ async function questionsScreen() {
 }
 
 async function doubtsScreen() {
-  const fetch = () => read("doubts");
+  const fetch = () => read("doubts", { first: memory.asked.doubts ?? null });
   return asker({
+    name: "doubts",
     fetch,
-    basis: "kept",
+    fields: (card, name) => ({ basis: name === card.pile ? "kept" : "chosen" }),
     heading: (card) => `Is this really ${card.pile}?`,
     progress: (left) => muted(`${countOf(left, "label")} may be wrong. Percentages are of the most similar photos.`, "p"),
-    options: (card) => [{ name: card.pile, note: "keep" },
-      ...card.options.filter(([name]) => name !== card.pile).map(([name, share]) => ({ name, share }))],
+    options: (card) => [{ name: card.pile, note: "keep" }, ...likelyNames(card).filter(({ name }) => name !== card.pile)],
     extras: cardLinks,
     empty: () => emptyScreen("No label looks wrong", "A label shows up here when your other labels speak clearly against it."),
   }, await fetch());

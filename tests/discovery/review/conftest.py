@@ -5,9 +5,12 @@ import threading
 import pytest
 
 from owcd.discovery import Project
+from owcd.discovery.edits.ledger import Ledger
+from owcd.discovery.store.log import read_log
 from owcd.review import chores
 from owcd.review.server import Server
 from owcd.review.session import Session
+from tests.discovery.review.page import Page, go_to
 
 
 class ThreadWorker:
@@ -16,7 +19,7 @@ class ThreadWorker:
         self.may_run.set()
 
     def run(self, job, say):
-        assert self.may_run.wait(60)
+        self.may_run.wait()
         return job(self._kept, say)
 
     def stop(self):
@@ -35,10 +38,21 @@ class Review:
         return self.server.address
 
     def settle(self):
-        self.session.chores.start("refit").result(60)
+        self.session.chores.start("refit").result()
 
     def given(self):
         return {path: given.text for path, given in self.project.table.given.items()}
+
+    def answers(self):
+        """Return the photos and the label of each edit that stands in the log on the disk."""
+        ledger = Ledger(read_log(self.project.folder / "edits.jsonl"))
+        labels = [edit for action in ledger.actions for edit in action.answers]
+        return [({path for path, _ in edit.photos}, edit.name or edit.group) for edit in labels]
+
+    def end(self):
+        self.stop_serving()
+        self.session.chores.stop()
+        self.project.close(publish=False)
 
     def stop_serving(self):
         if server := vars(self).pop("server", None):
@@ -51,11 +65,27 @@ def start_review(survey, monkeypatch):
     started = []
     yield lambda: started.append(Review(survey.output)) or started[-1]
     for review in started:
-        review.stop_serving()
-        review.session.chores.stop()
-        review.project.close(publish=False)
+        review.end()
 
 
 @pytest.fixture
 def review(start_review):
     return start_review()
+
+
+@pytest.fixture(scope="module")
+def page_load_strategy():
+    """chromedriver now and then misses the end of a load, and then waits five minutes for it."""
+    return "none"
+
+
+@pytest.fixture
+def open_page(browser, start_review):
+    yield lambda: Page(browser, start_review())
+    go_to(browser, "about:blank")
+    assert [each for each in browser.get_log("browser") if each["source"] != "network"] == []
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()

@@ -9,19 +9,23 @@ import pytest
 from PIL import Image
 
 from owcd.review.app import create_app
+from owcd.review.tokens import Access
+
+ACCESS = Access("secret", port=1, run="run")
 
 
 class Tab:
     def __init__(self, review, name="one"):
-        self.client, self.name = create_app(review.session, "secret").test_client(), name
+        self.client, self.name = create_app(review.session, ACCESS).test_client(), name
         self.since = review.project.revision
+        self.audit = lambda: review.project.screens().audit_entry
 
     def get(self, path, **query):
-        return self.client.get(path, query_string={"token": "secret", **query})
+        return self.client.get(path, query_string={"token": ACCESS.token, **query})
 
     def post(self, route, **body):
-        body = {"tab": self.name, "since": self.since, **body}
-        return self.client.post(f"/api/{route}?token=secret", json=body)
+        body = {"tab": self.name, "since": self.since, "audit": self.audit(), **body}
+        return self.client.post(f"/api/{route}?token={ACCESS.token}", json=body)
 
     def label(self, paths, name, basis="chosen"):
         return self.post("label", paths=paths, name=name, basis=basis)
@@ -38,21 +42,23 @@ def tab(review):
 
 def test_every_route_needs_the_token_and_our_own_host_and_origin(tab, review):
     photo = f"/photos/{id_of(review, 'fox_1.png')}/small"
-    edit = dict(tab="one", since=0, paths=["hare_1.png"], name="hare", basis="")
+    edit = dict(tab="one", since=0, paths=["hare_1.png"], name="hare", basis="chosen")
+    right = f"?token={ACCESS.token}"
     for path in ("/", "/api/pulse", "/api/overview", photo, "/files/counts.csv", "/api/label"):
         options = dict(method="POST", json=edit) if path == "/api/label" else {}
         for query, headers, status in (
             ("", {}, 403),
             ("?token=sécret", {}, 403),
-            ("?token=secret", {"Host": "example.org"}, 400),
-            ("?token=secret", {"Origin": "http://example.org"}, 403),
-            ("?token=secret", {"Origin": "http://localhost:1"}, 403),
-            ("?token=secret", {"Origin": "null"}, 403),
+            (f"?token={ACCESS._replace(run='earlier').token}", {}, 403),
+            (right, {"Host": "example.org"}, 400),
+            (right, {"Origin": "http://example.org"}, 403),
+            (right, {"Origin": "http://localhost:1"}, 403),
+            (right, {"Origin": "null"}, 403),
         ):
             assert tab.client.open(path + query, headers=headers, **options).status_code == status
         assert len(review.given()) == 24
         own = {"Origin": "http://localhost"}
-        assert tab.client.open(f"{path}?token=secret", headers=own, **options).status_code == 200
+        assert tab.client.open(path + right, headers=own, **options).status_code == 200
     assert "default-src 'none'" in tab.get("/").headers["Content-Security-Policy"]
 
 
@@ -101,8 +107,10 @@ def test_an_answer_is_taken_while_a_fit_runs_and_the_fit_says_what_changed(tab, 
     assert tab.post("audit/start", size=5, batch=None).status_code == 409
     review.worker.may_run.set()
     review.settle()
-    news = tab.get("/api/pulse").json["news"]
-    assert (news["moved"], news["moves"]) == (34, [[survey.group("badger"), "badger", 34]])
+    tab.post("rename", key="fox", name="red fox")
+    progress = tab.get("/api/overview").json["progress"]
+    assert (progress["answers"], progress["labelled"]) == (3, [24, 26])
+    assert (progress["moved"], progress["moves"]) == (36, [[survey.group("badger"), "badger", 36]])
 
 
 def test_a_full_disk_is_told_and_loses_nothing(tab, review, survey, monkeypatch):

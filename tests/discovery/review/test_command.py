@@ -25,15 +25,15 @@ def start(survey):
 
     yield start
     for process in processes:
-        process.kill()
-        process.communicate()
+        with process:  # which closes its pipe, and waits
+            process.kill()
 
 
 def answer(address, path, name):
     body = json.dumps(dict(tab="one", since=0, paths=[path], name=name, basis="chosen")).encode()
     url = address._replace(path="/api/label").geturl()
     request = Request(url, body, {"Content-Type": "application/json"})
-    with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
+    with build_opener(ProxyHandler({})).open(request) as response:
         assert json.load(response)["entry"]
 
 
@@ -52,8 +52,44 @@ def test_a_kill_loses_no_answer_and_ctrl_c_brings_the_tables_up_to_date(survey, 
     assert again.query != address.query
     answer(again, "hare_1.png", "hare")
     process.send_signal(signal.SIGINT)
-    assert "are up to date" in process.communicate(timeout=180)[0] and process.returncode == 0
+    said = process.communicate()[0]
+    assert "are up to date" in said and process.returncode == 0
+    given = {row["path"]: row["label"] for row in survey.table() if row["kind"] == "given"}
+    assert (given["badger_1.png"], given["hare_1.png"]) == ("badger", "hare")
+    assert (survey.values("hare") == {"hare"}) != ("no time to learn" in said)
+    assert survey.summary()["trust"]["held_out"]["photos"] == 24
+    survey.discover()
     assert (survey.values("badger"), survey.values("hare")) == ({"badger"}, {"hare"})
+
+
+WITHOUT_TORCH = """
+import sys
+from owcd.discovery import Project
+
+project = Project.open(sys.argv[1])
+project.split(["hare_1.png"])
+project.label("fox_0.png", None)
+project.rename("owl", "bird")
+project.publish_as_it_stands()
+assert project.lags and not {"torch", "sklearn"} & sys.modules.keys()
+"""
+
+
+def test_the_last_tables_need_no_fit_and_no_slow_import(survey):
+    subprocess.run([sys.executable, "-c", WITHOUT_TORCH, survey.output], check=True)
+    assert survey.summary()["classes"]["bird"] == 30 and len(survey.values("hare")) == 2
+
+
+def test_an_export_waits_for_a_fit_that_is_being_stored(survey, review, monkeypatch):
+    model, table = survey.output / "model.npz", survey.folder / "counts.csv"
+    earlier = model.read_bytes()
+    review.project.label("hare_1.png", "hare", "chosen")
+    review.settle()
+    later = model.read_bytes()
+    model.write_bytes(earlier)  # as it is between the two files
+    monkeypatch.setattr("time.sleep", lambda seconds: model.write_bytes(later))
+    assert survey.run("export", survey.output, "--format", "counts", "-o", table) == 0
+    assert "hare,30," in table.read_text()
 
 
 def test_refusals(survey, capsys):

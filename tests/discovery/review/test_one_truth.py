@@ -98,9 +98,11 @@ def in_exports(survey, paths):
     yield (
         "ecotaxa",
         {
-            row["img_file_name"]: (label, row["object_annotation_status"] == "validated")
+            row["img_file_name"]: (category, row["object_annotation_status"] == "validated")
+            if (category := row["object_annotation_category"])
+            else (row["object_owcd_label"], not row["object_owcd_confidence"])  # it is no taxon
             for row in rows_in(export("ecotaxa", "--labels", sheet).read_text("utf-8"), "\t")[1:]
-            if (label := row["object_annotation_category"])
+            if row["object_owcd_label"]
         },
     )
     package = survey.folder / "package"
