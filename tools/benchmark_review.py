@@ -5,6 +5,7 @@ class, go straight into an embedding cache of their own. It needs selenium and c
 """
 
 import argparse
+import csv
 import io
 import json
 import os
@@ -30,22 +31,30 @@ from benchmark_estimator import make_features
 
 from owcd.encoders import embed_files
 from owcd.encoders.cache import open_cache
+from owcd.encoders.names import DEFAULT_ENCODER
 from owcd.fileio.tables import write_csv
 from owcd.photos.images import content_hash
 
 LARGE_CLASS = 0.15  # its share of the photos
+LOOK_SECONDS = 0.5  # at each question, which takes no answer at once
 # Named to both the cache and the command, whose defaults differ. Or it would embed every photo.
 FRAME, PRECISION = "whole", "float32"
 # Each of these runs in the page, and hands its result to its last argument.
 ANSWER = """const [name, done] = arguments, start = performance.now();
-new MutationObserver((_, watcher) => { watcher.disconnect(); done(performance.now() - start); })
-  .observe(byId("saved"), { childList: true });
+const asker = document.querySelector(".asker"), asked = asker.dataset.photo;
+const path = asker.querySelector(".path").textContent;
+const option = asker.querySelector(".likeliest") ?? asker.querySelector(".options .option");
+new MutationObserver((_, watcher) => {
+  if (asker.dataset.photo === asked || !asker.querySelector(".stage.shown")) return;
+  watcher.disconnect();
+  requestAnimationFrame(() => done([path, name || option.title, performance.now() - start]));
+}).observe(asker, { subtree: true, attributes: true });
 if (name) {
-  const input = document.querySelector(".panel input");
+  const input = asker.querySelector("input");
   input.value = name;
   input.oninput();
-  input.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", cancelable: true }));
-} else document.querySelector(".option").click();"""
+  document.querySelector(".matches [role=option]").click();
+} else option.click();"""
 SCROLL = """const [done] = arguments, grid = document.querySelector(".grid"), gaps = [];
 let last;
 (function frame(now) {
@@ -82,7 +91,7 @@ def build(folder: Path, count: int) -> None:
     rows = [(paths[row], f"class {given[row]}") for row in labelled]
     write_csv(folder / "labels.csv", ("path", "label"), rows)
     command = ["discover", folder / "photos", "--labels", folder / "labels.csv"]
-    command += ["--frame", FRAME, "--precision", PRECISION]
+    command += ["--encoder", DEFAULT_ENCODER, "--frame", FRAME, "--precision", PRECISION]
     subprocess.run(owcd(*command, "-o", folder / "start"), check=True, stdout=sys.stderr)
 
 
@@ -109,7 +118,16 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
         WebDriverWait(browser, 900, 0.03).until(lambda _: browser.execute_script(condition))
         return round(time.perf_counter() - start, 2)
 
+    def answer() -> float:
+        """Return the milliseconds until the next photo is on the screen."""
+        time.sleep(LOOK_SECONDS)
+        new_name = "" if len(answers) % 10 else f"name {len(answers) // 100}"
+        path, name, milliseconds = browser.execute_async_script(ANSWER, new_name)
+        answers[path] = name
+        return milliseconds
+
     result: dict[str, Any] = {}
+    answers: dict[str, str] = {}
     start, peaks = time.perf_counter(), list[list[float]]()
     command = owcd("review", folder, "--no-browser")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -118,14 +136,12 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
         try:
             assert server.stdout
             browser.get(server.stdout.readline().split()[-1])
-            shown = "return document.querySelector('.asker .stage img')?.naturalWidth"
+            shown = "return document.querySelector('.asker .stage.shown')"
             result["seconds_to_first_question"] = seconds_until(shown)
-            answers: list[float] = []
+            waits = []
             while browser.execute_script("return app.pulse.fits") < fits:
-                name = "" if len(answers) % 10 else f"name {len(answers) // 100}"
-                answers.append(browser.execute_async_script(ANSWER, name))
-                time.sleep(0.4)
-            result["answer_ms_during_fits"] = spread(answers)
+                waits.append(answer())
+            result["ms_to_next_question"] = spread(waits)
             start = time.perf_counter()
             browser.execute_script("openPile(app.overview.piles[0].key)")
             tile = "return document.querySelector('.tile img')?.naturalWidth"
@@ -137,12 +153,19 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
                 spread(frames[:300]),
                 spread(frames[300:]),
             )
+            browser.execute_script("location.hash = '#questions'")
+            seconds_until(shown)
+            answer()  # so that a fit is due
             start = time.perf_counter()
             server.send_signal(signal.SIGINT)
             server.communicate()
             result["seconds_to_stop"] = round(time.perf_counter() - start, 1)
         finally:
             server.kill()
+    with (folder / "predictions.csv").open(encoding="utf-8-sig", newline="") as stream:
+        rows = csv.DictReader(stream)
+        given = {(row["path"], row["label"]) for row in rows if row["kind"] == "given"}
+    result["answers_lost"] = len(answers.items() - given)
     peak = max(peaks, key=sum)
     return {**result, "peak_gigabytes": round(sum(peak), 2), "without_worker": round(peak[0], 2)}
 
@@ -150,7 +173,7 @@ def measure(browser: webdriver.Chrome, folder: Path, fits: int) -> dict[str, Any
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work-dir", type=Path, required=True, help="the collection is kept here")
-    parser.add_argument("--photos", type=int, default=50_000)
+    parser.add_argument("--photos", type=int, default=20_000)
     parser.add_argument("--fits", type=int, default=3, help="answer until so many have ended")
     arguments = parser.parse_args()
     folder = arguments.work_dir / str(arguments.photos)

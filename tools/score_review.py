@@ -3,6 +3,8 @@
 Each folder of IMAGES has one sub-folder of photos for each class. A seed draws the known classes
 and their few labels. After each round of actions the model is fitted again, and scored on the
 photos that began without a label. A label is right only if it is the true name.
+
+With --doubts, some of the first labels are wrong. The user answers questions, and then all doubts.
 """
 
 import argparse
@@ -19,7 +21,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from owcd.discovery import Project
-from owcd.discovery.edits import CHOSEN, CONFIRMED, MOVED
+from owcd.discovery.edits import CHOSEN, CONFIRMED, KEPT, MOVED
 from owcd.discovery.runs import discover
 from owcd.discovery.settings import Settings
 from owcd.fileio.atomic import write_json
@@ -90,20 +92,55 @@ def draw_labels(truth: Truth, known: int, count: int, random: np.random.Generato
     return labels
 
 
+def true_labels(images: Path) -> Truth:
+    return {path: path.split("/")[0] for path in find_images(images) if "/" in path}
+
+
+def begin(images: Path, labels: Truth, work: Path, seed: int) -> Path:
+    """Return a fresh discovery folder."""
+    shutil.rmtree(work, ignore_errors=True)
+    write_csv(work / "labels.csv", ("path", "label"), labels.items())
+    photos = read_photo_set(images, work / "labels.csv")
+    discover(photos, work / "start", Settings(seed=seed, trust_checks=False))
+    return work / "start"
+
+
+def go_through_doubts(images: Path, seed: int, arguments: argparse.Namespace) -> Counter[str]:
+    """Count the wrong labels that were planted, and what the doubts were about."""
+    truth, random = true_labels(images), np.random.default_rng(seed)
+    known = arguments.known or len(set(truth.values())) // 2
+    first = draw_labels(truth, known, arguments.labels, random)
+    names = set(first.values())
+    wrong = random.choice(sorted(first), arguments.doubts, replace=False).tolist()
+    first |= {path: str(random.choice(sorted(names - {truth[path]}))) for path in wrong}
+    work = arguments.work_dir / f"{images.name}-{seed}-doubts"
+    project, counts = Project.open(begin(images, first, work, seed)), Counter(planted=len(wrong))
+    for _ in range(arguments.rounds):
+        list(islice(answer_questions(project, truth, random), arguments.actions))
+        project.refit()
+    while cards := project.screens().doubts()["cards"]:
+        for card in cards:
+            path, is_right = card["path"], card["pile"] == truth[card["path"]]
+            kind = "right labels" if path in first else "right answers"
+            counts[kind if is_right else "found"] += 1
+            project.label(path, truth[path], KEPT if is_right else CHOSEN)
+            first.pop(path, None)
+        project.refit()
+    project.close(publish=False)
+    return counts
+
+
 def simulate(
     images: Path, seed: int, arguments: argparse.Namespace
 ) -> dict[str, list[list[float]]]:
     """Return by user and round: the accuracy, that of unlabelled photos, and the share labelled."""
-    truth = {path: path.split("/")[0] for path in find_images(images) if "/" in path}
-    random, work = np.random.default_rng(seed), arguments.work_dir / f"{images.name}-{seed}"
+    truth, random = true_labels(images), np.random.default_rng(seed)
+    work = arguments.work_dir / f"{images.name}-{seed}"
     if (work / "curves.json").exists():
         return json.loads((work / "curves.json").read_text())
-    shutil.rmtree(work, ignore_errors=True)
     known = arguments.known or len(set(truth.values())) // 2
     first = draw_labels(truth, known, arguments.labels, random)
-    write_csv(work / "labels.csv", ("path", "label"), first.items())
-    photos = read_photo_set(images, work / "labels.csv")
-    discover(photos, work / "start", Settings(seed=seed, trust_checks=False))
+    start = begin(images, first, work, seed)
 
     def score(project: Project) -> list[float]:
         labels, given = project.labels(), project.table.given
@@ -114,7 +151,7 @@ def simulate(
 
     curves = {}
     for name, user in USERS.items():
-        project = Project.open(shutil.copytree(work / "start", work / name))
+        project = Project.open(shutil.copytree(start, work / name))
         curves[name] = [score(project)]
         for _ in range(arguments.rounds):
             list(islice(user(project, truth, random), arguments.actions))
@@ -157,7 +194,13 @@ def main() -> None:
     parser.add_argument("--actions", type=int, default=12, help="in a round")
     parser.add_argument("--rounds", type=int, default=10)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    parser.add_argument("--doubts", type=int, metavar="N", help="plant so many wrong labels")
     arguments = parser.parse_args()
+    if arguments.doubts:
+        for images in arguments.images:
+            counts = [go_through_doubts(images, seed, arguments) for seed in arguments.seeds]
+            print(images.name, dict(sum(counts, Counter())), [each["found"] for each in counts])
+        return
     results = {}
     for images in arguments.images:
         runs = [simulate(images, seed, arguments) for seed in arguments.seeds]
