@@ -23,6 +23,11 @@ class Inputs(Protocol):
     def __getitem__(self, rows: Tensor, /) -> Tensor: ...
 
 
+def whole_images(inputs: Inputs) -> Inputs:
+    """Return image files as `owcd.ops.strips`, not central squares, and all else as it is."""
+    return inputs.whole() if hasattr(inputs, "whole") else inputs
+
+
 class Samples(NamedTuple):
     """One part of a dataset, as it lies on disk."""
 
@@ -102,10 +107,16 @@ class Task:
 
 
 class Clock(NamedTuple):
-    """How far training has come. The loop sets it; epochs count from 0."""
+    """How far training has come. The loop sets it; epochs count from 0.
+
+    Attributes:
+        device_epoch: The epoch once more, as a tensor that a CUDA graph reads at each replay. The
+            weights then follow it, where a number would need a new recording for each epoch.
+    """
 
     epoch: int = 0
     max_epochs: int = 1
+    device_epoch: Tensor | None = None
 
     @property
     def progress(self) -> float:
@@ -117,6 +128,33 @@ class Clock(NamedTuple):
             return float(self.epoch >= start)
         return min(max((self.epoch - start) / length, 0.0), 1.0)
 
-    def smooth_ramp(self, length: int, start: int = 0) -> float:
-        """Rise as `ramp` does, from near 0, on the curve of Laine and Aila (ICLR 2017)."""
-        return math.exp(-5 * (1 - self.ramp(start, length)) ** 2)
+    def weight(self, start: int, length: int) -> float | Tensor:
+        """Return the `ramp` for a loss to compute with, but not to branch on."""
+        if self.device_epoch is None or length <= 0:
+            return self.ramp(start, length)
+        return ((self.device_epoch - start) / length).clamp(0, 1)
+
+    def smooth_ramp(self, length: int, start: int = 0) -> float | Tensor:
+        """Rise as `weight` does, from near 0, on the curve of Laine and Aila (ICLR 2017)."""
+        exponent = -5 * (1 - self.weight(start, length)) ** 2
+        return exponent.exp() if isinstance(exponent, Tensor) else math.exp(exponent)
+
+
+class Step(NamedTuple):
+    """What a network made of two views of a batch: every row's first, then every row's second."""
+
+    pooled: Tensor  # [2B,D'] the backbone's own feature
+    represented: Tensor  # [2B,D] after the neck
+    features: Tensor  # [2B,D] the same, of unit length
+    logits: Tensor  # [2B,K] to be divided by 0.1; [2B,0] if the method has no classifier
+    prototypes: Tensor  # [K,D] the classifier's, of unit length
+    labels: Tensor  # [Bl] of the batch's first rows
+    clock: Clock
+
+    def labelled(self, values: Tensor) -> Tensor:
+        """Keep both views [2Bl,...] of the labelled rows, given ``values`` [2B,...]."""
+        return torch.cat([view[: len(self.labels)] for view in values.chunk(2)])
+
+    def unlabelled(self, values: Tensor) -> Tensor:
+        """Keep both views [2Bu,...] of the other rows."""
+        return torch.cat([view[len(self.labels) :] for view in values.chunk(2)])

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from owcd.augment.geometry import RandomCrop, RandomResizedCrop, Resize
 from owcd.errors import OwcdError
+from owcd.ops import strips
 from owcd.ops.neighbours import nearest_neighbours
 from owcd.registry import TRANSFORMS
-from owcd.structures import Config, Task, TrainingData
+from owcd.structures import Config, Inputs, Task, TrainingData, whole_images
 
 
 class Augmenter(nn.Module, ABC):
@@ -18,6 +20,10 @@ class Augmenter(nn.Module, ABC):
 
     def bind(self, data: TrainingData) -> None:
         """Look at the training data once, before the first step."""
+
+    def source(self, inputs: Inputs) -> Inputs:
+        """Return the training rows in the form from which random views are best drawn."""
+        return inputs
 
     @abstractmethod
     def plain(self, inputs: Tensor) -> Tensor:
@@ -39,6 +45,10 @@ class ImageAugmenter(Augmenter):
     """Each view is a list of transforms.
 
     ``strong`` defaults to ``weak``, and ``small`` to ``strong``.
+
+    Args:
+        whole_image: A view that begins with a crop to a fixed size draws it from all of an image
+            file, and not from its central square.
     """
 
     mean: Tensor
@@ -53,6 +63,7 @@ class ImageAugmenter(Augmenter):
         strong: Sequence[Config] | None = None,
         plain: Sequence[Config] = (),
         small: Sequence[Config] | None = None,
+        whole_image: bool = False,
     ) -> None:
         super().__init__()
         if len(task.input_shape) != 3:
@@ -70,10 +81,36 @@ class ImageAugmenter(Augmenter):
         views = {"weak": weak, "strong": weak if strong is None else strong, "plain": plain}
         views["small"] = views["strong"] if small is None else small
         self.views = {name: list(map(TRANSFORMS.build, view)) for name, view in views.items()}
+        self.side, self.whole_image = task.input_shape[1], whole_image
+        self.strip_shape = (
+            strips.strip_shape(self.side) if task.input_shape[2] == self.side else None
+        )
+
+    def source(self, inputs: Inputs) -> Inputs:
+        draws_crops = self._opening_crop("weak") is not None
+        return whole_images(inputs) if self.whole_image and draws_crops else inputs
+
+    def _opening_crop(self, name: str) -> int | None:
+        """Return the place of the crop to a fixed size with which a view begins, if it does."""
+        for place, transform in enumerate(self.views[name]):
+            if isinstance(transform, RandomResizedCrop) and transform.size:
+                return place
+            if isinstance(transform, RandomCrop) and transform.size and not transform.padding:
+                return place
+            if transform != Resize(self.side):  # which has nothing to do
+                break
+        return None
 
     def _view(self, name: str, inputs: Tensor) -> Tensor:
-        images = inputs / 255
-        for transform in self.views[name]:
+        transforms = self.views[name]
+        if inputs.shape[1:] != self.strip_shape:
+            images = inputs / 255
+        elif (place := self._opening_crop(name)) is None:
+            images = strips.unpack(inputs).central_squares() / 255
+        else:
+            images = transforms[place].from_strips(strips.unpack(inputs))
+            transforms = transforms[place + 1 :]
+        for transform in transforms:
             images = transform(images)
         return (images - self.mean).div_(self.std)
 

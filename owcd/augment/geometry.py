@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from owcd.augment.draws import sometimes, uniform
+from owcd.ops.strips import Strips
 from owcd.registry import TRANSFORMS
 
 
@@ -58,6 +59,13 @@ class RandomCrop:
         )
         return windows[torch.arange(len(images), device=images.device), :, top, left]
 
+    def from_strips(self, strips: Strips) -> Tensor:
+        assert self.size is not None
+        places = strips.images.shape[2] - self.size + 1, strips.lengths - self.size + 1
+        draws = torch.rand(2, len(strips.lengths), dtype=torch.float64, device=strips.images.device)
+        tops, lefts = ((draw * count).long() for draw, count in zip(draws, places, strict=True))
+        return strips.squares(tops, lefts, self.size) / 255
+
 
 @TRANSFORMS.register_module()
 @dataclass
@@ -96,6 +104,29 @@ class RandomResizedCrop:
         width, height = (area * ratio).sqrt().clamp_max(1), (area / ratio).sqrt().clamp_max(1)
         x, y = ((1 - side) * uniform(images, -1, 1) for side in (width, height))
         return warp(images, [width, 0, x, 0, height, y], self.size, padding="border")
+
+    def from_strips(self, strips: Strips) -> Tensor:
+        """As torchvision: the first of ten draws that fits, or else the largest central crop."""
+        images = strips.images / 255
+        # In units of the short side.
+        length, longest = strips.lengths / images.shape[2], images.shape[3] / images.shape[2]
+        width = torch.where(strips.is_tall, 1 / self.ratio[0], self.ratio[1]).minimum(length)
+        height, is_drawn = torch.ones_like(width), torch.zeros_like(strips.is_tall)
+        for _ in range(10):
+            area = length * uniform(images, *self.scale)
+            ratio = uniform(images, math.log(self.ratio[0]), math.log(self.ratio[1])).exp()
+            ratio = torch.where(strips.is_tall, 1 / ratio, ratio)
+            wide, high = (area * ratio).sqrt(), (area / ratio).sqrt()
+            fits = (wide <= length) & (high <= 1)
+            width, height, is_drawn = (
+                wide.where(fits, width),
+                high.where(fits, height),
+                is_drawn | fits,
+            )
+        x = (length + is_drawn * (length - width) * uniform(images, -1, 1)) / longest - 1
+        y = (1 - height) * uniform(images, -1, 1)
+        matrix: list[Tensor | float] = [width / longest, 0, x, 0, height, y]
+        return strips.upright(warp(images, matrix, self.size, padding="border"))
 
 
 @TRANSFORMS.register_module()

@@ -14,6 +14,7 @@ from owcd.datasets.base import Dataset
 from owcd.datasets.class_folders import list_class_folders
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
+from owcd.ops import strips
 from owcd.photos.images import read_image, resize_and_crop
 from owcd.structures import Corpus, Inputs, Samples
 
@@ -39,13 +40,36 @@ class ImageFiles:
             images[place] = resize_and_crop(image, self.size).transpose(2, 0, 1)
         return torch.from_numpy(images)
 
+    def whole(self) -> Inputs:
+        return WholeImageFiles(self.folder, self.paths, self.size)
+
+
+class WholeImageFiles(ImageFiles):
+    """Decodes rows as `owcd.ops.strips`, from all of which a random crop can be drawn."""
+
+    def __init__(self, folder: Path, paths: Sequence[str], size: int) -> None:
+        super().__init__(folder, paths, size)
+        self.shape = (len(paths), *strips.strip_shape(size))
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        packed = torch.empty((len(rows), *self.shape[1:]), dtype=torch.uint8)
+        for place, row in enumerate(rows.tolist()):
+            image = read_image(self.folder / self.paths[row], min_side=self.size)
+            height, width = (
+                min(side * self.size // min(image.size), strips.LONGEST * self.size)
+                for side in (image.height, image.width)
+            )
+            pixels = torch.from_numpy(resize_and_crop(image, (height, width)))
+            packed[place] = strips.pack(pixels.permute(2, 0, 1))
+        return packed
+
 
 class FileDataset(Dataset):
     """A dataset of image files.
 
     Args:
-        image_size: The side at which images are read. Views are cropped from that square.
-        in_memory: Decode every image once, at the start, instead of for each batch.
+        image_size: The short side at which images are read.
+        in_memory: Decode every image's central square once, at the start, and use that alone.
     """
 
     def __init__(

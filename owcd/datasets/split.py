@@ -16,7 +16,15 @@ from owcd.datasets.split_files import ListedSplit, read_split
 from owcd.errors import OwcdError, suggest
 from owcd.fileio import runs
 from owcd.fileio.problems import count_of
-from owcd.structures import UNLABELLED, AnswerKey, Corpus, Inputs, Samples, TrainingData
+from owcd.structures import (
+    UNLABELLED,
+    AnswerKey,
+    Corpus,
+    Inputs,
+    Samples,
+    TrainingData,
+    whole_images,
+)
 
 
 class Rows:
@@ -31,6 +39,9 @@ class Rows:
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         return self.source[self.rows[rows]]
+
+    def whole(self) -> Inputs:
+        return Rows(whole_images(self.source), self.rows)
 
 
 def take(inputs: Inputs, rows: Tensor) -> Inputs:
@@ -88,6 +99,7 @@ class SplitRule:
         stratified: Round that share up in each class (TRAILER, TRSSL), or draw it from all
             known-class images together (GCD).
         imbalance: Class i keeps a share ``imbalance ** (-i / (K - 1))`` of its training images.
+        class_sizes: The most training images that each class keeps, the known classes first.
         max_per_class: Cap on the images of each class, in the test set too.
         seed: Fixes the split whatever the run's seed.
         file: Lists the labelled rows, and perhaps the unlabelled ones and the classes, in place of
@@ -106,6 +118,7 @@ class SplitRule:
     file: str | None = None
     unlabelled_file: str | None = None
     validation_fraction: float = 0.0
+    class_sizes: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.validation_fraction < 1:
@@ -114,8 +127,10 @@ class SplitRule:
             )
         if self.unlabelled_file and not self.file:
             raise OwcdError("split.unlabelled_file needs split.file, for the labelled rows.")
-        if self.file and self.imbalance != 1:
-            raise OwcdError("split.file fixes the rows, so split.imbalance cannot thin them.")
+        if self.file and (self.imbalance != 1 or self.class_sizes):
+            raise OwcdError(
+                "split.file fixes the rows, so imbalance or class_sizes cannot thin them."
+            )
         if not 0 < self.labelled_fraction <= 1:
             raise OwcdError(f"labelled_fraction must lie in (0, 1], not {self.labelled_fraction}.")
         if self.imbalance < 1:
@@ -180,6 +195,7 @@ class SplitRule:
         order = torch.from_numpy(generator.permutation(len(labels)))
         if train.labelled is None:
             order = self._thin(order, labels, num_classes, self.imbalance)
+            order = self._cut_to_sizes(order, labels, num_classes)
             given = self._choose_labelled(labels[order], num_known)
         else:
             groups = labels.where(train.labelled, UNLABELLED)
@@ -265,6 +281,18 @@ class SplitRule:
             if cap is not None:
                 count = min(count, cap * (max(num_classes, 2) if label == UNLABELLED else 1))
             keep[members[:count]] = True
+        return order[keep]
+
+    def _cut_to_sizes(self, order: Tensor, labels: Tensor, num_classes: int) -> Tensor:
+        if self.class_sizes is None:
+            return order
+        if len(self.class_sizes) != num_classes or min(self.class_sizes) < 1:
+            raise OwcdError(
+                f"split.class_sizes needs a size from 1 for each of {num_classes} classes."
+            )
+        keep = torch.ones(len(order), dtype=torch.bool)
+        for label, size in enumerate(self.class_sizes):
+            keep[(labels[order] == label).nonzero()[size:, 0]] = False
         return order[keep]
 
     def _choose_labelled(self, labels: Tensor, num_known: int) -> Tensor:

@@ -25,12 +25,12 @@ def sample_views(cfg: Config, count: int) -> tuple[list[str], list[tuple[str, np
     labels = data.labels[: (count + 1) // 2].tolist()
     unlabelled = torch.arange(len(data.labels), len(data.inputs))[: count - len(labels)]
     rows = torch.cat([torch.arange(len(labels)), unlabelled])
-    images = data.inputs[rows]
+    images, source = data.inputs[rows], augmenter.source(data.inputs)[rows]
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(cfg["randomness"]["seed"])
         views = [("scored as", augmenter.plain(images))]
         for name, view in (("weak", augmenter.weak), ("strong", augmenter.strong)):
-            views += [(name, view(images, rows)) for _ in range(VIEWS_OF_EACH_KIND)]
+            views += [(name, view(source, rows)) for _ in range(VIEWS_OF_EACH_KIND)]
     names = [split.class_names[label] for label in labels] + ["(unlabelled)"] * len(unlabelled)
     return names, [
         (name, (view * augmenter.std + augmenter.mean).clamp(0, 1).movedim(1, -1).numpy())

@@ -5,6 +5,7 @@ _images = dict(
     mean=(0.485, 0.456, 0.406),
     std=(0.229, 0.224, 0.225),
     plain=[_resize, dict(type="CenterCrop", size=224)],
+    whole_image=True,
 )
 _flip = dict(type="RandomFlip")
 _grey = dict(type="RandomGrayscale", probability=0.2)
