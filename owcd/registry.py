@@ -119,11 +119,12 @@ ASSIGNERS = _registry("assigner", "owcd.models")
 REFINERS = _registry("refiner", "owcd.models")
 HEADS = _registry("head", "owcd.models")
 LOSSES = _registry("loss", "owcd.models")
+EXTRA_LOSSES = _registry("extra loss", "owcd.algorithms")
 SELECTORS = _registry("selector", "owcd.models")
 PRIORS = _registry("prior", "owcd.models")
 GROUPERS = _registry("grouper", "owcd.models")
 COUNTERS = _registry("class counter", "owcd.clustering")
 ALL = (
     *(MODELS, DATASETS, TRANSFORMS, HOOKS, EVALUATORS, ASSIGNERS),
-    *(REFINERS, HEADS, LOSSES, SELECTORS, PRIORS, GROUPERS, COUNTERS),
+    *(REFINERS, HEADS, LOSSES, SELECTORS, PRIORS, GROUPERS, COUNTERS, EXTRA_LOSSES),
 )

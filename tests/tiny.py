@@ -1,6 +1,8 @@
 """Runs small enough to take a fraction of a second, for every registered algorithm."""
 
+import copy
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -32,6 +34,17 @@ SMALL_PARTS = dict(
 )
 
 
+@cache
+def all_digits():
+    return Digits().load()
+
+
+@cache
+def _shipped_model(method):
+    base = shipped_folder() / "_base_" / "methods" / f"{method.lower()}.py"
+    return load_config(base, {"train_dataloader": {}})["model"]
+
+
 @DATASETS.register_module()
 @dataclass
 class FewDigits(Dataset):
@@ -40,8 +53,8 @@ class FewDigits(Dataset):
     scramble_hidden_labels: bool = False
 
     def load(self):
-        corpus = Digits().load()
-        inputs, labels = corpus.train.inputs[:150], corpus.train.labels[:150].clone()
+        corpus = all_digits()
+        inputs, labels = corpus.train.inputs[:150].clone(), corpus.train.labels[:150].clone()
         labelled = (labels < 5) & (torch.arange(150) < 70)
         if self.scramble_hidden_labels:
             order = torch.randperm(int((~labelled).sum()), generator=torch.Generator())
@@ -55,8 +68,7 @@ def tiny_config(method, work_dir, options=None):
     if method == "KMeans":
         model = dict(type="KMeans", restarts=1)
     else:
-        base = shipped_folder() / "_base_" / "methods" / f"{method.lower()}.py"
-        model = load_config(base, {"train_dataloader": {}})["model"]
+        model = copy.deepcopy(_shipped_model(method))
     model.update(
         ALGORITHMS[method].smoke_settings,
         backbone=dict(type="SmallCNN", channels=(4,), strides=(2,), width=16),
@@ -73,6 +85,8 @@ def tiny_config(method, work_dir, options=None):
     for part, small in SMALL_PARTS.items():
         if part in model:
             model[part].update(small)
+    if method == "DebGCD":
+        model["extra_losses"]["debiasing"]["detector_widths"] = (8,)
     if "ema_momentum" in model or method in ("FixMatch", "MixMatch", "UDA"):
         model["ema_momentum"] = 0.5
     if method in ("GCD", "SimCLR"):

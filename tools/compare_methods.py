@@ -38,6 +38,7 @@ METHODS = {
     for title in (
         *("k-means", "DS3L", "DTC", "RankStats", "UNO+", "OpenLDN", "OpenNCD", "ORCA", "OpenCon"),
         *("GCD", "GPC", "DCCL", "PIM", "SimGCD", "TRSSL", "TIDA", "TRAILER"),
+        *("CMS", "DebGCD", "SelEx", "Hyp-SimGCD", "LegoGCD", "ProtoGCD"),
     )
 }
 ENTRIES = {name: Entry(title, f"{name}/{{}}") for name, title in METHODS.items()} | {

@@ -6,7 +6,7 @@ Every file of this package is imported, so a method needs only to register itsel
 import importlib
 import pkgutil
 
-from owcd.algorithms.base import Algorithm
+from owcd.algorithms.base import Algorithm, ExtraLoss
 from owcd.registry import MODELS
 
 for _module in pkgutil.iter_modules(__path__):
@@ -21,4 +21,4 @@ def methods() -> dict[str, type[Algorithm]]:
     }
 
 
-__all__ = ["Algorithm", "methods"]
+__all__ = ["Algorithm", "ExtraLoss", "methods"]

@@ -3,15 +3,17 @@
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from owcd.algorithms.routines import Routines
 from owcd.errors import OwcdError
-from owcd.models import Network
-from owcd.registry import TRANSFORMS, Registry
-from owcd.structures import UNLABELLED, Batch, Clock, Config, Task, TrainingData
+from owcd.models import Head, Network
+from owcd.registry import EXTRA_LOSSES, TRANSFORMS, Registry
+from owcd.structures import UNLABELLED, Batch, Clock, Config, Step, Task, TrainingData
 
 RAW_PROJECTION = "raw_projection"
+EXTRA_PREFIX = "loss_extra_"
 
 # Keys that start with "loss_" are summed into the objective; other keys are only logged.
 Terms = dict[str, Tensor | float]
@@ -20,6 +22,12 @@ Terms = dict[str, Tensor | float]
 def for_known_classes(head: Config, task: Task) -> Config:
     """Return a head's config with an output for each known class, and one if there is none."""
     return {**head, "num_classes": max(task.num_known, 1)}
+
+
+class ExtraLoss(nn.Module):
+    """A term that any method can add to its own: ``forward`` takes a `Step`, and gives a scalar."""
+
+    needs_classifier: ClassVar[bool] = True
 
 
 class Algorithm(Routines):
@@ -43,6 +51,8 @@ class Algorithm(Routines):
     needs_cosine_head: ClassVar[bool] = True
     # A method whose projector always takes the backbone's output leaves configs no choice.
     projects_backbone_output: ClassVar[bool] = False
+    # What makes this method of the one that it is built on. See `add_losses`.
+    own_extra_losses: ClassVar[Config] = {}
 
     def __init__(
         self,
@@ -78,6 +88,8 @@ class Algorithm(Routines):
             )
         # Each unlabelled row's latest target, for selection and for diagnostics.
         self.register_buffer("pseudo_labels", torch.full((task.num_unlabelled,), UNLABELLED))
+        self.extra_losses = nn.ModuleDict()
+        self.add_losses(self.own_extra_losses)
 
     def loss(self, batch: Batch) -> Terms:
         raise NotImplementedError(f"{type(self).__name__} has nothing to train.")
@@ -104,6 +116,45 @@ class Algorithm(Routines):
         )
         return kind.build(cfg, default_args=offered | sizes)
 
+    @property
+    def has_classifier(self) -> bool:
+        """Whether the network's head has one output for each class."""
+        head = getattr(self.network, "head", None)
+        return isinstance(head, Head) and len(head.prototypes) == self.task.num_classes
+
+    def add_losses(self, configs: Config) -> None:
+        """Take on a config's ``model.extra_losses``: plug-ins by name, or None to drop one."""
+        for name, cfg in configs.items():
+            if cfg is None:
+                if name in self.extra_losses:
+                    del self.extra_losses[name]
+                continue
+            cfg = {**self.own_extra_losses.get(name, {}), **cfg} if isinstance(cfg, dict) else cfg
+            loss = self.build(EXTRA_LOSSES, cfg, width=self.network.width)
+            if loss.needs_classifier and not self.has_classifier:
+                raise OwcdError(
+                    f"{type(loss).__name__} needs a head with an output for each class, which "
+                    f"{type(self).__name__} does not train."
+                )
+            self.extra_losses[name] = loss
+
+    def encode_step(self, batch: Batch, views: Tensor | None = None) -> Step:
+        """Run the network on ``views`` [2B,...], which are the batch's `two_views` by default."""
+        pooled = self.network.pool(self.two_views(batch) if views is None else views)
+        represented = self.network.neck(pooled)
+        features = normalize(represented)
+        logits, prototypes = features[:, :0], features[:0]
+        if isinstance(head := getattr(self.network, "head", None), Head):
+            prototypes = head.prototypes
+            logits = head(features) if head.is_cosine else 0.1 * head.classify(represented)
+        return Step(pooled, represented, features, logits, prototypes, batch.labels, self.clock)
+
+    def extra_terms(self, step: Step) -> Terms:
+        return {EXTRA_PREFIX + name: loss(step) for name, loss in self.extra_losses.items()}
+
     def forward(self, batch: Batch) -> Terms:
-        """For PyTorch's wrapper of several processes, which calls the module itself."""
-        return self.loss(batch)
+        """Return all terms. If `loss` leaves out the `extra_terms`, they get their own pass."""
+        terms = self.loss(batch)
+        if any(EXTRA_PREFIX + name not in terms for name in self.extra_losses):
+            return terms | self.extra_terms(self.encode_step(batch))
+        return terms

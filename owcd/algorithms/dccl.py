@@ -92,7 +92,7 @@ class DCCL(GCD):
         features = features.unflatten(0, (2, -1))[:, first:].flatten(0, 1)
         members = self.concepts.members[batch.ids[first:]].repeat(2)
         logits = self.concepts.cosines(features)
-        weight = 0.1 + 0.9 * self.clock.ramp(0, self.ramp_epochs - 1)
+        weight = 0.1 + 0.9 * self.clock.weight(0, self.ramp_epochs - 1)
         concept = weight * self.concept_loss(logits, members.clamp_min(0), members != UNLABELLED)
         move_centres(self.concepts.centres, features.flip(0), members.flip(0), self.momentum)
         return {**terms, "loss_concept": concept, "concepts": self.concepts.count.clone()}

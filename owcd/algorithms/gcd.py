@@ -41,7 +41,9 @@ class GCD(ClusteringAlgorithm):
         self.supervised_contrastive_loss = build_loss(supervised_contrastive_loss)
 
     def loss(self, batch: Batch) -> Terms:
-        return self.contrast(self.network.encode(self.two_views(batch)).projections, batch.labels)
+        step = self.encode_step(batch)
+        projections = self.network.projection_of(step.pooled, step.features)
+        return self.contrast(projections, batch.labels) | self.extra_terms(step)
 
     def contrast(self, projections: Tensor, labels: Tensor) -> Terms:
         """Return the terms for two views' ``projections`` [2B,P], the labelled rows first."""

@@ -53,6 +53,6 @@ class MixMatch(SelfTraining):
         targets = mix(targets, partners, weight)
         return {
             "loss_supervised": self.supervised_loss(logits[:split], targets[:split]),
-            "loss_consistency": self.clock.progress
+            "loss_consistency": self.clock.weight(0, self.clock.max_epochs)
             * self.consistency_loss(logits[split:], targets[split:]),
         }

@@ -80,7 +80,7 @@ class OpenCon(Algorithm):
             "loss_supervised_contrastive": self.supervised_contrastive_loss(
                 first[:split], second[:split], batch.labels
             ),
-            "loss_novel_contrastive": self.clock.ramp(0, self.ramp_epochs)
+            "loss_novel_contrastive": self.clock.weight(0, self.ramp_epochs)
             * self.novel_contrastive_loss(first[split:], second[split:], pseudo_labels, novel),
             "loss_entropy": self.entropy_loss(logits[split:], self.prior.shares),
         }

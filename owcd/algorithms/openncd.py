@@ -131,7 +131,7 @@ class OpenNCD(Algorithm):
             cosines = self.network.head(self.network(self.augmenter.weak(rows, ids)))
             return {"nearest": cosines.topk(self.nearest_prototypes, dim=1).indices}
 
-        nearest = self.sweep(data.inputs, measure)["nearest"].cpu()
+        nearest = self.sweep(self.augmenter.source(data.inputs), measure)["nearest"].cpu()
         prototypes = self.network.head.prototypes.cpu()
         affinity = torch.lerp(
             (1 + prototypes @ prototypes.T) / 2,

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from owcd.augment import Augmenter
 from owcd.datasets.loader import read_rows
+from owcd.errors import OwcdError
 from owcd.models import Network
 from owcd.ops.distributed import all_gather, from_first_process, rank, world_size
 from owcd.ops.kmeans import draw_seed, semi_supervised_kmeans
@@ -49,16 +50,33 @@ class Predictor(nn.Module):
         return self.predictor.head.prototypes
 
     @property
+    def has_prototypes(self) -> bool:
+        return hasattr(self.predictor, "head") or self._defines("prototypes")
+
+    def check_prediction(self) -> None:
+        """Refuse a method that has no way to predict."""
+        own_rules = ("logits", "probabilities", "infer")
+        if not (self.has_prototypes or any(map(self._defines, own_rules))):
+            raise OwcdError(
+                f"{type(self).__name__} has no head, so it must define `prototypes` or "
+                "`probabilities` to predict with."
+            )
+
+    def _defines(self, member: str) -> bool:
+        return getattr(type(self), member) is not getattr(Predictor, member)
+
+    @property
     def predicted_by(self) -> str:
         """What makes the predictions, in the words of a table's note."""
         head = getattr(self.predictor, "head", None)
-        part = "prototypes" if head is None else type(head).__name__
+        own = "prototypes" if self.has_prototypes else "its own rule"
+        part = own if head is None else type(head).__name__
         return part if self.predictor is self.network else f"{part} of the moving average"
 
     @property
     def embedding_network(self) -> str | None:
         """The attribute whose backbone and neck are all that `embed` needs, if there is one."""
-        if type(self).embed is not Predictor.embed:
+        if self._defines("embed"):
             return None
         return next((name for name, part in self.named_children() if part is self.predictor), None)
 

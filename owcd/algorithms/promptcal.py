@@ -121,7 +121,7 @@ class PromptWarmUp(PromptedAlgorithm):
         if self.clock.epoch < self.distillation_epochs:
             with torch.no_grad():
                 original = self.original(views[:count])
-            fading = 1 - 0.98 * self.clock.ramp(0, self.distillation_epochs)
+            fading = 1 - 0.98 * self.clock.weight(0, self.distillation_epochs)
             terms["loss_distillation"] = fading * self.distillation_loss(
                 features[0, :count], original
             )
@@ -206,7 +206,7 @@ class PromptCAL(PromptedAlgorithm):
         labels = pad(given, (0, len(rows) - len(given)), value=UNLABELLED).repeat(2)
         labelled = torch.cat([rows[: len(given)], len(rows) + rows[: len(given)]])
 
-        share = self.affinity_share * self.clock.ramp(0, self.ramp_epochs)
+        share = self.affinity_share * self.clock.weight(0, self.ramp_epochs)
         other_view = keys.roll(len(rows), dims=1)
         terms: Terms = dict.fromkeys(
             ("loss_self_contrastive", "loss_supervised_contrastive", "loss_affinity"), 0.0

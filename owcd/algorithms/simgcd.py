@@ -1,11 +1,9 @@
 """SimGCD: Parametric Classification for Generalized Category Discovery (Wen et al., ICCV 2023)."""
 
-import torch
-
 from owcd.algorithms.base import Algorithm, Terms
 from owcd.models.losses import build_loss
 from owcd.registry import MODELS
-from owcd.structures import Batch, Config, Task
+from owcd.structures import Batch, Config, Step, Task
 
 
 @MODELS.register_module()
@@ -38,21 +36,25 @@ class SimGCD(Algorithm):
         self.teacher_ramp_epochs = teacher_ramp_epochs
 
     def loss(self, batch: Batch) -> Terms:
-        split = len(batch.labels)
-        pooled = self.network.pool(self.two_views(batch))
-        features = self.network.embed(pooled)
-        logits = self.network.head(features)
-        first_logits, second_logits = logits.chunk(2)
-        first, second = self.network.projection_of(pooled, features).chunk(2)
-        self.record_pseudo_labels(batch, first_logits[split:].argmax(1))
-        labelled_logits = torch.cat([first_logits[:split], second_logits[:split]])
-        ramp = self.clock.ramp(0, self.teacher_ramp_epochs)
+        step = self.encode_step(batch)
+        first, second = step.logits.chunk(2)
+        self.record_pseudo_labels(batch, first[len(batch.labels) :].argmax(1))
+        labelled = step.labelled(step.logits)
+        ramp = self.clock.weight(0, self.teacher_ramp_epochs)
         return {
-            "loss_supervised": self.supervised_loss(labelled_logits, batch.labels.repeat(2)),
-            "loss_distillation": self.distillation_loss(first_logits, second_logits, ramp),
-            "loss_entropy": self.entropy_loss(logits),
+            "loss_supervised": self.supervised_loss(labelled, batch.labels.repeat(2)),
+            "loss_distillation": self.distillation_loss(first, second, ramp),
+            "loss_entropy": self.entropy_loss(step.logits),
+            **self.contrast(step),
+            **self.extra_terms(step),
+        }
+
+    def contrast(self, step: Step) -> Terms:
+        split = len(step.labels)
+        first, second = self.network.projection_of(step.pooled, step.features).chunk(2)
+        return {
             "loss_self_contrastive": self.self_contrastive_loss(first, second),
             "loss_supervised_contrastive": self.supervised_contrastive_loss(
-                first[:split], second[:split], batch.labels
+                first[:split], second[:split], step.labels
             ),
         }

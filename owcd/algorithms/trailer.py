@@ -113,11 +113,10 @@ class TRAILER(Algorithm):
     def loss(self, batch: Batch) -> Terms:
         count, split, ids = len(batch.ids), len(batch.labels), self.unlabelled_ids(batch)
         views = self.two_views(batch)
-        pooled = self.network.pool(views)
-        features = self.network.embed(pooled)
-        weak_logits, strong_logits = self.network.head(features).chunk(2)
-        weak, strong = self.network.projection_of(pooled, features).chunk(2)
-        features = features[:count]
+        step = self.encode_step(batch, views)
+        pooled, features = step.pooled, step.features[:count]
+        weak_logits, strong_logits = step.logits.chunk(2)
+        weak, strong = self.network.projection_of(pooled, step.features).chunk(2)
 
         pseudo_labels, unrefined = self._assign(batch, weak_logits, pooled[:count])
         labels = torch.cat([batch.labels, pseudo_labels])
@@ -138,8 +137,9 @@ class TRAILER(Algorithm):
             "loss_distillation": self.distillation_loss(
                 weak_logits,
                 strong_logits,
-                self.clock.ramp(0, self.warmup_epochs + self.ramp_epochs),
+                self.clock.weight(0, self.warmup_epochs + self.ramp_epochs),
             ),
+            **self.extra_terms(step),
         }
         if self.refiner is not None:
             terms["refined_share"] = (pseudo_labels != unrefined).float().mean()
@@ -147,22 +147,23 @@ class TRAILER(Algorithm):
             return terms
 
         ramp = self.clock.ramp(self.warmup_epochs, self.ramp_epochs)
-        handover = ramp if self.calibrates else 1.0
+        weight = self.clock.weight(self.warmup_epochs, self.ramp_epochs)
+        handover = weight if self.calibrates else 1.0
         is_novel = pseudo_labels >= self.task.num_known
         novel, known = self.selected[ids] * is_novel, self.selected[ids] * ~is_novel
-        if handover < 1:
+        if self.calibrates and ramp < 1:
             logits = features[split:] @ self.centres.T
             terms["loss_prototype"] = (1 - handover) * self._on_selected(
                 self.prototype_loss, logits, pseudo_labels, novel
             )
-        if handover > 0:
+        if not self.calibrates or ramp > 0:
             terms["loss_etf"] = handover * (
                 self._on_selected(self.etf_loss, strong_logits[split:], pseudo_labels, known)
                 + self._on_selected(self.etf_loss, strong_logits[split:], pseudo_labels, novel)
             )
         if ramp > 0:
-            terms["loss_neighbour"] = ramp * self.neighbour_loss(weak[split:], self.bank)
-            terms["loss_novel_contrastive"] = ramp * self.novel_contrastive_loss(
+            terms["loss_neighbour"] = weight * self.neighbour_loss(weak[split:], self.bank)
+            terms["loss_novel_contrastive"] = weight * self.novel_contrastive_loss(
                 weak[split:], strong[split:], pseudo_labels, is_novel
             )
         return terms

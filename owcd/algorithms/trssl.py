@@ -125,7 +125,7 @@ class TRSSL(AveragedAlgorithm):
         if self.uncertainty_views < 2:
             return
         first = self.task.num_labelled
-        spread = self.sweep(data.inputs, self._uncertainty, first)["spread"]
+        spread = self.sweep(self.augmenter.source(data.inputs), self._uncertainty, first)["spread"]
         relative = spread / spread.max().clamp_min(1e-12)
         self.temperatures[first:] = relative.clamp(self.temperature, self.max_temperature)
 

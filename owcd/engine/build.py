@@ -12,8 +12,8 @@ from owcd.algorithms import Algorithm
 from owcd.compat import muted_logging
 from owcd.datasets import Split, SplitRule
 from owcd.datasets.loader import BatchLoader
-from owcd.engine import smoke
-from owcd.engine.model_keys import constructor_settings
+from owcd.engine import optimisers, smoke  # noqa: F401 (registers an optimiser)
+from owcd.engine.model_keys import EXTRA_LOSSES_KEY, constructor_settings
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 from owcd.registry import DATASETS, MODELS, check_keys, construct, parameters_of, resolve
@@ -51,11 +51,17 @@ def build_algorithm(cfg: Config, task: Task, device: torch.device | None = None)
         known = count_of(task.num_known, "class is", "classes are")
         raise OwcdError(f"num_classes is {task.num_classes}, but {known} known already.")
     settings = constructor_settings(cfg["model"])
+    extra_losses = cfg["model"].get(EXTRA_LOSSES_KEY) or {}
+    if not isinstance(extra_losses, dict) or "type" in extra_losses:
+        raise OwcdError(
+            "model.extra_losses holds each loss under a name: dict(name=dict(type=...))."
+        )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(cfg["randomness"]["seed"])
         algorithm = MODELS.build(settings, default_args=dict(task=task))
-    if not isinstance(algorithm, Algorithm):
-        raise OwcdError(f"model.type must name a method, which '{settings['type']}' is not.")
+        if not isinstance(algorithm, Algorithm):
+            raise OwcdError(f"model.type must name a method, which '{settings['type']}' is not.")
+        algorithm.add_losses(extra_losses)
     return algorithm.to(device).to(memory_format=algorithm.network.layout)
 
 

@@ -73,7 +73,7 @@ def without_plugins(
     Most plug-ins act in training alone, and a stored model should not need them. Return None if
     the predictions for the ``sample`` [B,...] of rows show that this one does.
     """
-    if algorithm.embedding_network is None:
+    if algorithm.embedding_network is None or not algorithm.has_prototypes:
         return None
     model, state = _network_only(model, algorithm.state_dict(), algorithm.embedding_network)
     model["head"] = dict(type="LearnableHead")

@@ -10,6 +10,7 @@ from owcd.registry import MODELS, check_keys, parameters_of, resolve
 from owcd.structures import Config
 
 COUNT_KEYS = ("num_classes", "class_counter")  # they decide the task
+EXTRA_LOSSES_KEY = "extra_losses"  # which `build_algorithm` adds to any method
 
 
 def further_keys(constructor: Callable[..., Any]) -> tuple[str, ...]:
@@ -19,8 +20,8 @@ def further_keys(constructor: Callable[..., Any]) -> tuple[str, ...]:
     is_shipped = getattr(initialiser, "__module__", "").startswith("owcd.algorithms.")
     is_fixed = getattr(constructor, "projects_backbone_output", False)
     if is_shipped and not is_fixed and "projector" in (parameters_of(constructor) or ()):
-        return (*COUNT_KEYS, RAW_PROJECTION)
-    return COUNT_KEYS
+        return (*COUNT_KEYS, EXTRA_LOSSES_KEY, RAW_PROJECTION)
+    return (*COUNT_KEYS, EXTRA_LOSSES_KEY)
 
 
 def check_part_keys(part: Config, constructor: Callable[..., Any]) -> None:

@@ -84,5 +84,5 @@ def _check_names(part: Any) -> None:
     if (constructor := known.get(name.removeprefix("owcd."))) is None:
         raise OwcdError(f"Nothing is registered as '{name}'. {suggest(name, known)}")
     check_part_keys(part, constructor)
-    for child in part.values():
+    for child in (*part.values(), *(part.get("extra_losses") or {}).values()):
         _check_names(child)

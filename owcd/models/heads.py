@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from owcd.errors import OwcdError, suggest
 from owcd.models.necks import MLP
 from owcd.ops.etf import orthonormalise, rotate_towards, simplex_etf
+from owcd.ops.hyperbolic import RIM, mobius_add, shorten, to_ball
 from owcd.registry import HEADS
 
 
@@ -91,6 +92,41 @@ class LinearHead(Head):
     def start_from(self, centres: Tensor) -> None:
         self.linear.weight.copy_(centres)
         self.linear.bias.zero_()
+
+
+@HEADS.register_module()
+class HyperbolicHead(LinearHead):
+    """Hyp-SimGCD's linear layer in the Poincaré ball. The logits are a point's coordinates.
+
+    Args:
+        radius: Features are cut to this length before they enter the ball.
+        bias_curvature: That with which the bias is added. The release leaves it at 1.
+    """
+
+    temperature = 0.1
+
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        curvature: float = 0.1,
+        radius: float = 2.0,
+        bias_curvature: float = 1.0,
+    ) -> None:
+        super().__init__(in_features, num_classes)
+        if min(curvature, radius) <= 0:
+            raise OwcdError("HyperbolicHead needs a curvature and a radius above 0.")
+        self.curvature, self.radius, self.bias_curvature = curvature, radius, bias_curvature
+
+    def points(self, features: Tensor) -> Tensor:
+        """Return the features' places [B,D] in the ball."""
+        return to_ball(shorten(features, self.radius), self.curvature)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # The matrix acts in the tangent space, to which the points would only be mapped back.
+        mapped = to_ball(shorten(features, self.radius) @ self.linear.weight.T, self.curvature)
+        shifted = mobius_add(mapped, to_ball(self.linear.bias, self.curvature), self.bias_curvature)
+        return shorten(shifted, RIM / self.curvature**0.5)
 
 
 @HEADS.register_module()

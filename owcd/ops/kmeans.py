@@ -85,7 +85,7 @@ def semi_supervised_kmeans(
     best_gain, best = -math.inf, (given_sums, labels)
     for _ in range(max(1, restarts)):
         if (centres := start) is None:
-            centres = _seed_centres(free, given_sums, given_sizes, generator, seed_neighbours)
+            centres = seed_centres(free, given_sums, given_sizes, generator, seed_neighbours)
         for _ in range(max(1, max_iters)):
             chosen = nearest_centre(free, centres)[1]
             sums, sizes = class_sums(free, chosen, num_classes)
@@ -124,7 +124,7 @@ def balanced_kmeans(
     wanted = (len(free) * shares / shares.sum()).to(features)[:, None]
     best_gain, best = -math.inf, labels
     for _ in range(max(1, restarts)):
-        sums = _seed_centres(free, given_sums, given_sizes, generator, neighbours=10)
+        sums = seed_centres(free, given_sums, given_sizes, generator, neighbours=10)
         # Sinkhorn's class factors, which carry over from round to round as the centres settle.
         offsets = torch.zeros_like(wanted)
         for _ in range(rounds):
@@ -145,7 +145,7 @@ def plain_kmeans(features: Tensor, count: int, restarts: int = 10) -> tuple[Tens
     return semi_supervised_kmeans(features, labels, count, draw_seed(), restarts)
 
 
-def _seed_centres(
+def seed_centres(
     free: Tensor, sums: Tensor, sizes: Tensor, generator: torch.Generator, neighbours: int = 1
 ) -> Tensor:
     """Start known classes at their means and the rest by k-means++ over the unlabelled rows."""

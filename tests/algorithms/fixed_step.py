@@ -10,6 +10,7 @@ import torch
 from torch import nn
 from torch.nn.functional import normalize
 
+from owcd.algorithms.cms import CMS
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import load_config
 from owcd.models.refiners import PUBatch
@@ -90,7 +91,18 @@ def _fill_weights(module):
         weight.data = scale * drawn(name, *weight.shape) + is_gain
 
 
+def bank_rows():
+    """Return rows [240,DEPTH] near the batch's, whose projections fill CMS's bank."""
+    return drawn("rows", 2 * ROWS, DEPTH).repeat(12, 1) + 0.5 * drawn("bank rows", 240, DEPTH)
+
+
 def _fill_buffers(algorithm):
+    if isinstance(algorithm, CMS):
+        algorithm.bank.copy_(algorithm.network.encode(bank_rows()).projections.detach())
+        return
+    if hasattr(algorithm, "levels"):
+        rows = torch.arange(algorithm.levels.shape[1])
+        algorithm.levels.copy_(torch.stack([rows.square() % 23 % size for size in algorithm.sizes]))
     if hasattr(algorithm, "clusters"):
         _fill_clusters(algorithm.clusters)
         algorithm.temperatures.copy_(torch.linspace(0.5, 1.5, 20))

@@ -44,6 +44,11 @@ AUTHORS = {
     ("gpc/vitb16_cifar10", 5): [6.24935, -0.1035596, -0.2668798, -0.09836952],
     ("dccl/vitb16_cifar10", 50): [3.90294, 0.3597111, 0.5690578, 0.3080977],
     ("promptcal/vitb16_cifar10 earlier_stage", 2): [4.707148, 0.4681906, 0.6798834, 0.2761571],
+    ("legogcd/vitb16_cub", 10): [5.719619, 0.4383877, 0.1883397, 0.353823],
+    ("protogcd/vitb16_cub", 40): [5.672943, 0.446481, 0.1970366, 0.3560414],
+    ("hypsimgcd/vitb16_cub", 60): [11.29331, -0.6654559, 1.661067, 0.01078507],
+    ("cms/vitb16_cub", 10): [2.728739, 0.4003109, 0.5633822, 0.0746276],
+    ("debgcd/vitb16_cub", 10): [14.51913, -0.1110895, -0.6723395, 1.139827],
 }
 # The gradient of the side network's first layer, from their look-ahead step.
 SIDE_AUTHORS = {
@@ -90,6 +95,18 @@ def test_a_side_network_gets_the_authors_gradient(config, epoch):
 def test_promptcal_takes_the_authors_step_with_a_queue_that_is_still_filling():
     ours = step(build("promptcal/vitb16_cifar10", 5, {"model.queue_size": 80}))
     assert ours == close_to([4.918702, 0.3025349, 0.0821717, 0.02640322])
+
+
+@pytest.mark.parametrize(
+    "epoch, theirs",
+    [
+        (5, [3.581253, 0.2482229, 0.2085444, 0.281048]),
+        (25, [3.858304, 0.2522979, 0.2012953, 0.314574]),
+    ],
+)
+def test_selex_takes_the_authors_step_with_one_level_and_with_three(epoch, theirs):
+    ours = step(build("selex/vitb16_cub", epoch, {"model.projector.outputs": 4096}))
+    assert ours == close_to(theirs)
 
 
 def test_pim_has_the_authors_gradient():

@@ -64,8 +64,9 @@ def learning_config(method, folder, learning_rate):
 @pytest.mark.parametrize("method", TRAINABLE)
 def test_a_method_learns_from_pixels(method, tmp_path):
     metrics = train(learning_config(method, tmp_path, learning_rate=0.01))
-    # k-means on some seeds joins two of the new classes. The others are weak in the papers too.
-    is_weak = "k-means" in metrics["predicted_by"] or method in ("DTC", "RankStats", "OpenLDN")
+    # Clustering on some seeds joins two of the new classes. The others are weak in the papers too.
+    by_clustering = any(kind in metrics["predicted_by"] for kind in ("k-means", "Ward"))
+    is_weak = by_clustering or method in ("DTC", "RankStats", "OpenLDN")
     assert metrics["all"] > (45 if is_weak else 65)
 
 
@@ -88,7 +89,7 @@ def test_every_loss_term_has_a_gradient(method):
     algorithm.end_epoch(data)
     algorithm.clock = Clock(1, 3)
     algorithm.prepare_epoch(data)
-    algorithm.clock = Clock(2, 3)  # halfway through TRAILER's ramp, where all its terms act
+    algorithm.clock = Clock(2, 4)  # within TRAILER's and Hyp-SimGCD's ramps, where all terms act
     terms = algorithm.loss(batches[0])
     slots = [key for key, slot in cfg["model"].items() if key.endswith("_loss") and slot]
     names = [f"loss_{slot.removesuffix('_loss')}" for slot in slots]

@@ -110,6 +110,8 @@ LOSS_ARGUMENTS = {
     "SquaredErrorLoss": lambda rows, labels: (rows, rows.detach().flip(1).softmax(1)),
     "MeanEntropyLoss": lambda rows, labels: (rows,),
     "DistillationLoss": lambda rows, labels: (rows, rows.flip(1)),
+    "HardeningDistillationLoss": lambda rows, labels: (rows, rows.flip(1), 0.5),
+    "DistanceContrastiveLoss": lambda rows, labels: (rows, rows.flip(1), labels, 0.1),
     "PairLoss": lambda rows, labels: (rows, rows.flip(1)),
     "InfoNCELoss": lambda rows, labels: (rows, rows.flip(1)),
     "SupConLoss": lambda rows, labels: (rows, rows.flip(1), labels),

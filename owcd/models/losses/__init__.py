@@ -9,11 +9,17 @@ from owcd.models.losses.classification import (
     CrossEntropyLoss,
     DistillationLoss,
     DivergenceLoss,
+    HardeningDistillationLoss,
     MeanEntropyLoss,
     PairLoss,
     SquaredErrorLoss,
 )
-from owcd.models.losses.contrastive import InfoNCELoss, NeighbourContrastiveLoss, SupConLoss
+from owcd.models.losses.contrastive import (
+    DistanceContrastiveLoss,
+    InfoNCELoss,
+    NeighbourContrastiveLoss,
+    SupConLoss,
+)
 from owcd.models.losses.pairwise import PairAgreementLoss, PairSimilarityLoss
 from owcd.models.losses.teacher import AffinityLoss, FeatureDistillationLoss, TeacherContrastiveLoss
 from owcd.registry import LOSSES
@@ -22,9 +28,11 @@ from owcd.structures import Config
 __all__ = [
     "AffinityLoss",
     "CrossEntropyLoss",
+    "DistanceContrastiveLoss",
     "DistillationLoss",
     "DivergenceLoss",
     "FeatureDistillationLoss",
+    "HardeningDistillationLoss",
     "InfoNCELoss",
     "MeanEntropyLoss",
     "NeighbourContrastiveLoss",

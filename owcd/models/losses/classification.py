@@ -76,13 +76,39 @@ class DistillationLoss:
     teacher_temperatures: tuple[float, float] = (0.07, 0.04)
     weight: float = 1.0
 
-    def __call__(self, first: Tensor, second: Tensor, ramp: float = 1.0) -> Tensor:
+    def __call__(self, first: Tensor, second: Tensor, ramp: float | Tensor = 1.0) -> Tensor:
         """Two views' logits [B,K]. ``ramp`` moves the teacher to its second temperature."""
         start, end = self.teacher_temperatures
         teacher = torch.cat([second, first]).detach() / (start + ramp * (end - start))
         student = torch.cat([first, second]) / self.temperature
         losses = cross_entropy(student, teacher.softmax(1), reduction="none")
         return self.weight * weighted_mean(losses)
+
+
+@LOSSES.register_module()
+@dataclass
+class HardeningDistillationLoss:
+    """ProtoGCD's self-distillation, in which a growing share of the targets is one-hot."""
+
+    temperature: float = 0.1
+    teacher_temperature: float = 0.05
+    weight: float = 1.0
+
+    def __call__(self, first: Tensor, second: Tensor, ramp: float | Tensor = 1.0) -> Tensor:
+        """Two views' logits [B,K]. In each view, the surest share ``ramp`` of the rows is hard."""
+        targets = torch.cat(
+            [self._targets(second.detach(), ramp), self._targets(first.detach(), ramp)]
+        )
+        student = torch.cat([first, second]) / self.temperature
+        return self.weight * weighted_mean(cross_entropy(student, targets, reduction="none"))
+
+    def _targets(self, logits: Tensor, share: float | Tensor) -> Tensor:
+        soft = (logits / self.teacher_temperature).softmax(1)
+        largest, classes = soft.topk(min(2, soft.shape[1]))
+        sureness = largest[:, 0] / (largest[:, -1] + 1e-6)
+        place = sureness.argsort(descending=True, stable=True).argsort()
+        hard = torch.zeros_like(soft).scatter_(1, classes[:, :1], 1.0)
+        return torch.where((place + 1 <= share * len(soft))[:, None], hard, soft)
 
 
 @LOSSES.register_module()

@@ -1,4 +1,4 @@
-"""Contrastive losses on unit vectors. Negatives come from all processes."""
+"""Contrastive losses on unit vectors, or on distances. Negatives come from all processes."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from owcd.ops.distributed import all_gather
+from owcd.ops.hyperbolic import distances
 from owcd.ops.pooling import largest_in_rows, weighted_mean
 from owcd.registry import LOSSES
 
@@ -18,18 +19,25 @@ CPU_BANK_PIECE = 2048
 @LOSSES.register_module()
 @dataclass
 class InfoNCELoss:
-    """Each view must pick out its image's other view."""
+    """Each view must pick out its image's other view.
+
+    Args:
+        counts_positive: False leaves that view out of the denominator, as CMS does.
+    """
 
     temperature: float = 1.0
     weight: float = 1.0
+    counts_positive: bool = True
 
     def __call__(self, first: Tensor, second: Tensor) -> Tensor:
         """Two views' projections [B,D]."""
         first, second = all_gather(first), all_gather(second)
         views = torch.cat([first, second])
         similarity = (views / self.temperature) @ views.T
-        itself = torch.eye(len(views), dtype=torch.bool, device=views.device)
-        log_total = similarity.masked_fill_(itself, EXCLUDED).logsumexp(1)
+        left_out = torch.eye(len(views), dtype=torch.bool, device=views.device)
+        if not self.counts_positive and len(first) > 1:
+            left_out = left_out | left_out.roll(len(first), 1)
+        log_total = similarity.masked_fill_(left_out, EXCLUDED).logsumexp(1)
         positive = (first * second).sum(1) / self.temperature
         return self.weight * (weighted_mean(log_total) - weighted_mean(positive))
 
@@ -55,6 +63,35 @@ class SupConLoss:
         mean_positive = (similarity * positives).sum(1) / positives.sum(1).clamp_min(1)
         log_total = similarity.masked_fill(~others, EXCLUDED).logsumexp(1)
         return self.weight * weighted_mean(log_total - mean_positive, present)
+
+
+@LOSSES.register_module()
+@dataclass
+class DistanceContrastiveLoss:
+    """`InfoNCELoss`, or with labels `SupConLoss`, on minus the distance in place of the cosine.
+
+    Args:
+        smoothing: This share of the target is spread evenly over all other views.
+    """
+
+    temperature: float = 1.0
+    smoothing: float = 0.0
+    weight: float = 1.0
+
+    def __call__(
+        self, first: Tensor, second: Tensor, labels: Tensor | None = None, curvature: float = 0.0
+    ) -> Tensor:
+        """Two views' points [B,D], in a flat space or in the Poincaré ball of ``curvature``."""
+        views = torch.cat([all_gather(first), all_gather(second)])
+        rows = torch.arange(len(views) // 2, device=views.device)
+        labels = (rows if labels is None else all_gather(labels)).repeat(2)
+        others = ~torch.eye(len(views), dtype=torch.bool, device=views.device)
+        positives = others & (labels[:, None] == labels)
+        targets = (1 - self.smoothing) * positives / positives.sum(1, keepdim=True)
+        targets = targets + self.smoothing * others / (len(views) - 1)
+        similarity = -distances(views, curvature) / self.temperature
+        log_total = similarity.masked_fill(~others, EXCLUDED).logsumexp(1)
+        return self.weight * weighted_mean(log_total - (similarity * targets).sum(1))
 
 
 @LOSSES.register_module()

@@ -1,0 +1,3 @@
+_base_ = "simgcd.py"
+
+model = dict(type="LegoGCD")

@@ -1,0 +1,6 @@
+_base_ = ["../_base_/datasets/cifar10_gcd.py", "../_base_/vit/debgcd.py"]
+
+model = dict(
+    backbone=dict(trainable_blocks=1),
+    extra_losses=dict(debiasing=dict(threshold=0.9, detector_weight=0.01)),
+)

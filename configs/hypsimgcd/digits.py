@@ -1,0 +1,15 @@
+_base_ = [
+    "../_base_/datasets/digits.py",
+    "../_base_/backbones/digits_cnn.py",
+    "../_base_/methods/hypsimgcd.py",
+    "../_base_/schedules/small.py",
+]
+
+model = dict(
+    backbone=_base_._backbone,
+    augmenter=_base_._views,
+    neck=dict(type="BatchNormNeck"),
+    entropy_loss=dict(weight=2.0),
+    teacher_ramp_epochs=15,
+)
+train_dataloader = dict(batch_size=128, labelled_share=0.25)

@@ -1,0 +1,7 @@
+_base_ = ["../_base_/datasets/aircraft_gcd.py", "../_base_/vit/hypsimgcd.py"]
+
+model = dict(
+    head=dict(radius=2.3),
+    self_contrastive_loss=dict(temperature=0.4),
+    supervised_contrastive_loss=dict(temperature=0.07 * 0.4),
+)

@@ -1,0 +1,4 @@
+_base_ = ["../_base_/datasets/aircraft_gcd.py", "../_base_/vit/selex.py"]
+
+# The release draws an unlabelled image with the weight N_l / N.
+train_dataloader = dict(labelled_share=0.57)
