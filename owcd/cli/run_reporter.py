@@ -18,6 +18,7 @@ from owcd.errors import OwcdWarning
 from owcd.evaluation import PROTOCOLS
 from owcd.ops.distributed import rank
 
+LONG_TAIL = 3  # the largest class over the smallest, from which sizes are reported on
 SECONDS_BETWEEN_PLAIN_LINES = 60
 
 
@@ -107,10 +108,22 @@ class TerminalReporter(Reporter):
                 )
         if any(scores["rows"] for scores in metrics["scores"].values()):
             self.console.print(table)
+            if metrics["imbalance"] >= LONG_TAIL:
+                self.say(_describe_tail(metrics["scores"][metrics["scored_on"]]))
         else:
             self.say("The unlabelled rows have no true classes, so there is no accuracy to report.")
         if (divergence := metrics["diagnostics"].get("pseudo_label_kl")) is not None:
             self.say(f"KL divergence of pseudo-labels from the true class shares: {divergence:.4f}")
+
+
+def _describe_tail(scores: dict[str, Any]) -> str:
+    def listed(key: str) -> str:
+        return ", ".join(f"{name} {_figure(value)}" for name, value in scores[key].items())
+
+    return (
+        f"Class-balanced: {listed('balanced')}.\n"
+        f"Known classes by size: {listed('known_by_size')}. Novel: {listed('novel_by_size')}."
+    )
 
 
 def _figure(value: float | None) -> str:

@@ -27,7 +27,7 @@ def finish_run(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str,
         for part in scorer.outputs:
             name = "predictions" if part == metrics["scored_on"] else f"predictions_{part}"
             _write_predictions(folder / f"{name}.csv", scorer, part, names, level_columns)
-        _write_outputs(folder / "outputs.npz", runner, scorer)
+        _write_outputs(folder / "outputs.npz", scorer)
         # Last, so that its presence marks a finished run.
         write_json(folder / "metrics.json", metrics)
     runner.reporter.results(metrics, taxonomy)
@@ -40,6 +40,7 @@ def finish_run(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str,
 def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, Any]:
     settings, task = runner.settings, runner.algorithm.task
     predicted = scorer.outputs["unlabelled"]["predicted"]
+    sizes = [size for size in scorer.class_sizes.tolist() if size]
     collapse = describe_collapse(predicted, task.num_classes, task.num_known)
     return without_nan(
         {
@@ -57,6 +58,7 @@ def _metrics(runner: OpenWorldRunner, scorer: Scorer, epoch: int) -> dict[str, A
             "sizes": scorer.split.sizes(),
             "official_size": scorer.split.official_size,
             "scores": scorer.scores,
+            "imbalance": max(sizes, default=1) / min(sizes, default=1),
             "diagnostics": scorer.diagnostics,
             # A few steps are not expected to spread over the classes.
             "warnings": [collapse] if collapse and not settings["smoke"] else [],
@@ -99,15 +101,14 @@ def _write_predictions(
     write_csv(path, list(columns), sorted(zip(*columns.values(), strict=True)))
 
 
-def _write_outputs(path: Path, runner: OpenWorldRunner, scorer: Scorer) -> None:
+def _write_outputs(path: Path, scorer: Scorer) -> None:
     arrays: dict[str, Any] = {
         f"{part}_{key}": values.astype(np.float16) if key == "features" else values
         for part, outputs in scorer.outputs.items()
         for key, values in outputs.items()
     }
-    prototypes = runner.algorithm.prototypes.detach().cpu().numpy()
     with atomic_write(path) as stream:
-        np.savez(stream, format_version=runs.FORMAT.version, prototypes=prototypes, **arrays)
+        np.savez(stream, format_version=runs.FORMAT.version, prototypes=scorer.prototypes, **arrays)
 
 
 def _write_taxonomy(

@@ -3,13 +3,16 @@
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from owcd.algorithms import Algorithm
 from owcd.datasets import Split
 from owcd.errors import OwcdError
 from owcd.evaluation import OpenWorldEvaluator, diagnostics
-from owcd.evaluation.accuracy import percent
+from owcd.evaluation.accuracy import long_tail_accuracy, percent
+from owcd.ops.pooling import class_sums
 from owcd.structures import TrainingData
 
 
@@ -25,6 +28,9 @@ class Scorer:
         self.outputs: dict[str, dict[str, np.ndarray]] = {}
         self.scores: dict[str, dict[str, Any]] = {}
         self.diagnostics: dict[str, Any] = {}
+        self.prototypes = np.empty((0, 0))
+        labels = torch.cat([split.data.labels, split.answers["unlabelled"].labels])
+        self.class_sizes = labels[labels >= 0].bincount(minlength=len(split.class_names)).numpy()
 
     def measure(self, algorithm: Algorithm, data: TrainingData) -> dict[str, Any]:
         """Return the headline scores and the diagnostics, for an epoch's record."""
@@ -42,7 +48,10 @@ class Scorer:
             }
             self.scores[name] = self.evaluator.score(
                 outputs["truth"], outputs["predicted"], data.num_known
+            ) | long_tail_accuracy(
+                outputs["truth"], outputs["predicted"], data.num_known, self.class_sizes
             )
+        self.prototypes = self._prototypes_of(algorithm).detach().cpu().numpy()
         self.diagnostics = self._diagnose(algorithm)
         return {**self.evaluator.headline(self.scores), **self.diagnostics}
 
@@ -52,14 +61,22 @@ class Scorer:
         predicted = algorithm.infer_all(self.split.validation_inputs)["probabilities"].argmax(1)
         return percent((predicted.cpu() == self.split.answers["validation"].labels).numpy())
 
+    def _prototypes_of(self, algorithm: Algorithm) -> Tensor:
+        """For a method that has none, the directions of its predicted classes stand in."""
+        if algorithm.has_prototypes:
+            return algorithm.prototypes
+        features, predicted = (
+            torch.from_numpy(self.outputs["unlabelled"][key]) for key in ("features", "predicted")
+        )
+        return normalize(class_sums(features, predicted, algorithm.task.num_classes))
+
     def _diagnose(self, algorithm: Algorithm) -> dict[str, Any]:
         outputs, task = self.outputs["unlabelled"], algorithm.task
         truth, predicted = outputs["truth"], outputs["predicted"]
-        prototypes = algorithm.prototypes.detach().cpu().numpy()
         found = {
             "classes_in_use": diagnostics.classes_in_use(predicted, task.num_classes),
             **diagnostics.pseudo_label_quality(truth, algorithm.pseudo_labels.cpu().numpy()),
-            **diagnostics.neural_collapse(truth, predicted, outputs["features"], prototypes),
+            **diagnostics.neural_collapse(truth, predicted, outputs["features"], self.prototypes),
         }
         if "known_score" in outputs:
             found |= diagnostics.separation_accuracy(truth, outputs["known_score"], task.num_known)

@@ -52,5 +52,42 @@ def open_world_accuracy(
     return {"all": percent(hits), "known": percent(known_hits), "novel": percent(novel_hits)}
 
 
+def long_tail_accuracy(
+    truth: np.ndarray, predicted: np.ndarray, num_known: int, class_sizes: np.ndarray
+) -> dict[str, dict[str, float]]:
+    """Return accuracies in which large classes cannot hide small ones, under one matching.
+
+    ``balanced`` is the mean over classes. ``known_by_size`` and ``novel_by_size`` score the rows
+    of the ``many``, ``medium`` and ``few`` classes as BaCon does (Bai et al., NeurIPS 2023), by
+    their ``class_sizes`` [K] in the training data. Rows whose truth is -1 are left out.
+    """
+    truth, predicted = truth[truth >= 0], predicted[truth >= 0]
+    hits, classes = matched_hits(truth, predicted), np.arange(len(class_sizes))
+    parts = {"all": classes, "known": classes[:num_known], "novel": classes[num_known:]}
+    recalls = {label: percent(hits[truth == label]) for label in np.unique(truth)}
+    scores: dict[str, dict[str, float]] = {"balanced": {}}
+    for name, part in parts.items():
+        present = [recalls[label] for label in part if label in recalls]
+        scores["balanced"][name] = sum(present) / len(present) if present else math.nan
+    for name in ("known", "novel"):
+        scores[f"{name}_by_size"] = {
+            size: percent(hits[np.isin(truth, parts[name][is_member])])
+            for size, is_member in _thirds(class_sizes[parts[name]]).items()
+        }
+    return scores
+
+
+def _thirds(sizes: np.ndarray) -> dict[str, np.ndarray]:
+    """Say which classes [K] are larger than the one a third down the ranking, and so on."""
+    ranked = np.append(np.sort(sizes)[::-1], 0)
+    # BaCon cuts five classes at the second and the third.
+    upper, lower = ranked[len(sizes) // 3], ranked[2 if len(sizes) == 5 else 2 * len(sizes) // 3]
+    return {
+        "many": sizes > upper,
+        "medium": (sizes <= upper) & (sizes >= lower),
+        "few": sizes < lower,
+    }
+
+
 def percent(hits: np.ndarray) -> float:
     return 100 * int(hits.sum()) / len(hits) if len(hits) else math.nan

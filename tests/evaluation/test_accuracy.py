@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from owcd.errors import OwcdError
 from owcd.evaluation import PROTOCOLS, OpenWorldEvaluator, open_world_accuracy
+from owcd.evaluation.accuracy import long_tail_accuracy
 from owcd.evaluation.taxonomy import build_taxonomy, level_names
 
 
@@ -72,3 +73,14 @@ def test_taxonomy_hangs_each_cluster_under_its_majority():
     assert found == {(1, "cat", 2, 3), (1, "cat", 0, 1), (0, "dog", 1, 2)}
     assert taxonomy["shared_rows"]["coarse"] == [[1, 2, 0], [3, 0, 0]]
     assert level_names(5, 2) == ["coarse_2", "coarse", "target", "fine", "fine_2"]
+
+
+def test_a_long_tail_is_scored_by_class_and_by_size():
+    sizes = np.array([10, 60, 30, 50, 20, 40, 9, 5, 7, 6, 8])  # six known classes, five novel ones
+    truth = np.repeat(np.arange(11), [4] * 10 + [12])
+    predicted = truth.copy()
+    predicted[[0, 4, 5, 28]] = 10  # a row of the classes 0 and 7, and two of class 1
+    scores = long_tail_accuracy(truth, (predicted + 3) % 11, 6, sizes)
+    assert scores["balanced"] == pytest.approx(dict(all=1000 / 11, known=525 / 6, novel=95))
+    assert scores["known_by_size"] == dict(many=75, medium=100, few=75)
+    assert scores["novel_by_size"] == dict(many=100, medium=100, few=87.5)
