@@ -203,3 +203,19 @@ def test_orca_simclr_names_load_and_a_deeper_resnet_does_not(tmp_path, prefix):
     torch.testing.assert_close(loaded.state_dict(), state)
     with pytest.raises(OwcdError, match="left over inside the backbone: layer1.2"):
         load(resnet(18), resnet(34).state_dict(), tmp_path)
+
+
+def test_a_vit_with_registers_equals_that_of_transformers(tmp_path):
+    from transformers import Dinov2WithRegistersConfig, Dinov2WithRegistersModel
+
+    sizes = dict(hidden_size=WIDTH, num_hidden_layers=DEPTH, num_attention_heads=HEADS)
+    theirs = Dinov2WithRegistersModel(
+        Dinov2WithRegistersConfig(**sizes, patch_size=PATCH, image_size=28)
+    ).eval()
+    for weight in theirs.parameters():
+        nn.init.normal_(weight, std=0.5)
+    theirs.save_pretrained(tmp_path)
+    arch = dict(width=WIDTH, depth=DEPTH, num_heads=HEADS, patch_size=PATCH, layer_scale=True)
+    ours, images = ViT(dict(arch, registers=4), image_size=12), torch.randn(2, 3, 12, 12)
+    load_weights(ours, str(tmp_path))
+    torch.testing.assert_close(ours(images), theirs(images).pooler_output, atol=1e-4, rtol=1e-4)

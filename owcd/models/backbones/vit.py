@@ -15,6 +15,10 @@ ARCHITECTURES = {
     "dinov2-base": dict(width=768, depth=12, num_heads=12, patch_size=14, layer_scale=True),
     "dino-vitb16": dict(width=768, depth=12, num_heads=12, patch_size=16, layer_scale=False),
 }
+ARCHITECTURES |= {
+    f"dinov2-with-registers-{size}": dict(ARCHITECTURES[f"dinov2-{size}"], registers=4)
+    for size in ("small", "base")
+}
 
 
 @MODELS.register_module()
@@ -47,7 +51,7 @@ class ViT(nn.Module):
         if isinstance(arch, str) and arch not in ARCHITECTURES:
             raise OwcdError(f"There is no ViT called '{arch}'. {suggest(arch, ARCHITECTURES)}")
         shape = ARCHITECTURES[arch] if isinstance(arch, str) else arch
-        if set(shape) != set(keys := ARCHITECTURES["dinov2-small"]):
+        if set(shape) - {"registers"} != set(keys := ARCHITECTURES["dinov2-small"]):
             raise OwcdError(f"A ViT's 'arch' is a name, or a dict of {', '.join(keys)}.")
         self.width, self.patch_size, depth = shape["width"], shape["patch_size"], shape["depth"]
         self._check_side(image_size)
@@ -68,6 +72,10 @@ class ViT(nn.Module):
             layer_scale_init_value=1.0 if shape["layer_scale"] else 0.0,
         )
         nn.init.trunc_normal_(self.transformer.pos_embed, std=0.02)
+        self.num_registers = shape.get("registers", 0)
+        if self.num_registers:
+            drawn = 0.02 * torch.randn(1, self.num_registers, self.width)
+            self.transformer.register_tokens = nn.Parameter(drawn)
         # Autograd records nothing until it meets a trainable parameter.
         self.requires_grad_(False)
         for block in list(self.transformer.layers)[depth - trainable_blocks :]:
@@ -91,6 +99,9 @@ class ViT(nn.Module):
         tokens = tokens + transformer.resize_pos_embed(
             transformer.pos_embed, transformer.patch_resolution, grid
         )
+        if self.num_registers:  # which have no position
+            registers = transformer.register_tokens.expand(len(images), -1, -1)
+            tokens = torch.cat([tokens[:, :1], registers, tokens[:, 1:]], dim=1)
         *blocks, last = transformer.layers
         for depth, block in enumerate(blocks):
             tokens = block(self._prompted(tokens, depth))

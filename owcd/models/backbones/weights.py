@@ -115,7 +115,10 @@ def load_state(backbone: nn.Module, state: State, source: str) -> None:
     found = translate(state, [*own, *wanted])
     found = {key.removeprefix(stem): value for key, value in found.items()}
     if "pos_embed" in wanted and "pos_embed" in found:
-        found["pos_embed"] = _resample_positions(found["pos_embed"], wanted["pos_embed"].shape[1])
+        # The models with registers were published with antialiased resampling.
+        found["pos_embed"] = _resample_positions(
+            found["pos_embed"], wanted["pos_embed"].shape[1], antialias="register_tokens" in found
+        )
     for key, value in wanted.items():
         # Older files lack this counter, and pre-trained ones have no prompts.
         if key.endswith("num_batches_tracked") or key == "prompts":
@@ -155,7 +158,7 @@ def _rename(state: State, prefix: str, rules: Iterable[tuple[str, str]]) -> Stat
     return renamed
 
 
-def _resample_positions(positions: Tensor, num_tokens: int) -> Tensor:
+def _resample_positions(positions: Tensor, num_tokens: int, antialias: bool) -> Tensor:
     """[1, 1 + S*S, D] -> [1, num_tokens, D]. Any other shape is left for `_faults` to name."""
     if positions.ndim != 3 or positions.shape[1] in (0, 1, num_tokens):
         return positions
@@ -163,7 +166,9 @@ def _resample_positions(positions: Tensor, num_tokens: int) -> Tensor:
     if side**2 + 1 != positions.shape[1]:
         return positions
     grid = positions[:, 1:].float().unflatten(1, (side, side)).permute(0, 3, 1, 2)
-    grid = functional.interpolate(grid, size=math.isqrt(num_tokens - 1), mode="bicubic")
+    grid = functional.interpolate(
+        grid, size=math.isqrt(num_tokens - 1), mode="bicubic", antialias=antialias
+    )
     return torch.cat([positions[:, :1].float(), grid.flatten(2).transpose(1, 2)], dim=1)
 
 
