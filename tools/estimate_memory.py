@@ -22,8 +22,9 @@ sys.path.insert(0, str(ROOT))
 from owcd.algorithms.dccl import DCCL  # noqa: E402
 from owcd.cli.run_options import parse_value  # noqa: E402
 from owcd.engine.build import build_algorithm  # noqa: E402
-from owcd.engine.config import as_json, load_config, shipped_names  # noqa: E402
+from owcd.engine.config import as_json, load_config  # noqa: E402
 from owcd.fileio.atomic import write_json  # noqa: E402
+from owcd.fileio.config_names import shipped_names  # noqa: E402
 from owcd.registry import DATASETS  # noqa: E402
 from owcd.structures import Batch, Clock, Config, Task  # noqa: E402
 from owcd.training.prelude import prelude_config  # noqa: E402
@@ -103,7 +104,7 @@ def _step_gib(
         rows = torch.empty(batch_size + extra, dtype=torch.long, device="meta")
         images = torch.empty(len(rows), *task.input_shape, dtype=torch.uint8, device="meta")
         if optimiser_state:
-            terms = algorithm.loss(Batch(images, rows, rows[: round(batch_size * labelled_share)]))
+            terms = algorithm(Batch(images, rows, rows[: round(batch_size * labelled_share)]))
             losses = [term for name, term in terms.items() if name.startswith("loss_")]
             torch.as_tensor(sum(losses)).backward()
     return counter.peak / 2**30

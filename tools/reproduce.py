@@ -25,7 +25,7 @@ FAST = ["compile=True", "cuda_graph=True"]
 # A checkpoint takes a tenth as long as an epoch on a quick GPU.
 RARE_CHECKS = ["train_cfg.val_interval=10", "default_hooks.checkpoint.interval=10"]
 BENCHMARKS = {
-    "float32": [],
+    "float32": ["--no-amp"],
     "bfloat16": ["--amp"],
     "cuda_graphs": ["--amp", "--cfg-options", *FAST],
 }

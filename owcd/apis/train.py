@@ -9,13 +9,14 @@ from owcd.engine import OpenWorldRunner, Reporter, run_folder, smoke
 from owcd.engine.build import build_split
 from owcd.engine.checkpoint import list_checkpoints, read_checkpoint, stored_task
 from owcd.engine.config import load_config
-from owcd.engine.launch import allow_determinism, join_processes, keep_freed_memory, pick_device
+from owcd.engine.launch import allow_determinism, join_processes, keep_freed_memory
 from owcd.engine.memory import explained_memory_errors
 from owcd.engine.reporter import SilentReporter
 from owcd.engine.results import finish_run
 from owcd.engine.scoring import Scorer
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
+from owcd.ops.devices import pick_device
 from owcd.ops.distributed import rank, world_size
 from owcd.registry import EVALUATORS
 from owcd.structures import Config

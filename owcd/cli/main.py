@@ -5,7 +5,8 @@ import importlib
 import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import owcd
 from owcd.cli import commands
@@ -27,11 +28,23 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _using_device(name: str | None) -> Iterator[None]:
+    """The environment carries the choice to `owcd.ops.devices`, in child processes too."""
+    before = os.environ.get("OWCD_DEVICE", "")
+    os.environ["OWCD_DEVICE"] = name or before
+    try:
+        yield
+    finally:
+        os.environ["OWCD_DEVICE"] = before
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. ``OWCD_DEBUG=1`` shows tracebacks."""
     arguments = build_parser().parse_args(argv)
     try:
-        return arguments.command(arguments) or 0
+        with _using_device(getattr(arguments, "device", None)):
+            return arguments.command(arguments) or 0
     except (OwcdError, OSError) as error:
         if os.environ.get("OWCD_DEBUG"):
             raise

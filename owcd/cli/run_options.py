@@ -28,6 +28,22 @@ def add_config_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_device_argument(parser: argparse.ArgumentParser) -> None:
+    """`owcd.cli.main` applies it."""
+    parser.add_argument(
+        "--device", metavar="NAME", help="cpu, cuda or cuda:N (default: a GPU if one works)"
+    )
+
+
+def add_speed_arguments(parser: argparse.ArgumentParser) -> None:
+    add_device_argument(parser)
+    parser.add_argument(
+        "--amp",
+        action=argparse.BooleanOptionalAction,
+        help="run the backbone in bfloat16, or all in float32 (default: bfloat16 if a GPU has it)",
+    )
+
+
 def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--work-dir", metavar="DIR", help="the folder for logs and results")
     parser.add_argument("--launcher", choices=["none", "pytorch", "slurm", "mpi"], default="none")

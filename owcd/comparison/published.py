@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from owcd.evaluation.published import published_row
-from owcd.fileio.configs import differing_keys, essential_settings, is_within, shipped_folder
+from owcd.fileio.config_names import shipped_file
+from owcd.fileio.configs import differing_keys, essential_settings, is_within
 from owcd.fileio.run_groups import RunGroup
 
 # A change here poses another problem. Any other change is another attempt at the same one.
@@ -50,7 +51,8 @@ def _shipped_settings(name: str) -> dict[str, Any]:
     """Read one of owcd's own configs. The engine's loader would import torch."""
     from mmengine.config import Config
 
-    path = shipped_folder() / f"{name}.py"
+    path = shipped_file(name)
+    assert path is not None  # it has a published row
     content = Config.fromfile(path, import_custom_modules=False, lazy_import=False).to_dict()
     public = {key: value for key, value in content.items() if not key.startswith("_")}
     return essential_settings(json.loads(json.dumps(public, default=list)))

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from owcd.errors import OwcdError, suggest
+from owcd.ops.devices import pick_device
 from owcd.ops.distributed import rank, world_size
 from owcd.structures import Batch, Inputs, TrainingData
 
@@ -136,7 +137,7 @@ def read_rows(inputs: Inputs, batches: list[Tensor], num_workers: int) -> Iterat
         batch_size=None,
         sampler=batches,
         num_workers=num_workers,
-        pin_memory=torch.cuda.is_available(),
+        pin_memory=pick_device().type == "cuda",
         generator=torch.Generator(),  # or starting the workers would advance the global one
     )
     for loaded in loader:

@@ -1,8 +1,9 @@
 """Run a PyTorch network as an `Encoder`, and tell from a weights file which family it is."""
 
 import os
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,24 @@ from torch import Tensor, nn
 from owcd.encoders.cards import OWN, TIMM, Card, read_card
 from owcd.encoders.interface import require_finite
 from owcd.encoders.scaling import Scaled
-from owcd.errors import OwcdError, first_line
+from owcd.errors import OwcdError, OwcdWarning, first_line
 from owcd.fileio.checkpoints import is_checkpoint
 from owcd.models.backbones.weights import read_weights_file, state_in
+from owcd.ops.devices import pick_device, wanted_device
+
+#: The least cosine between a feature in float16 and the exact one.
+LEAST_AGREEMENT = 0.999
 
 
-@dataclass(frozen=True)
+@dataclass
 class Network:
     """uint8 images [B,H,W,3] of ``size`` (H, W) -> float32 features [B,D]."""
 
     embed: Callable[[Tensor], Tensor]
     size: tuple[int, int]
     device: torch.device
-    half: bool = False  # whether to compute in float16
+    half: bool = False  # whether to compute in float16, if the first batch shows that to be sound
+    _is_checked: bool = field(default=False, init=False)
 
     @property
     def batch_size(self) -> int:
@@ -51,19 +57,33 @@ class Network:
             if self.half:
                 with torch.autocast(self.device.type, torch.float16):
                     features = self.embed(images)
+                if not self._is_checked:
+                    self._check_half(features, self.embed(images))
             # Some models' activations overflow float16.
             if not self.half or not features.isfinite().all():
                 features = self.embed(images)
         return require_finite(features.float().cpu().numpy())
 
+    def _check_half(self, half: Tensor, exact: Tensor) -> None:
+        agreement = torch.cosine_similarity(half.float(), exact.float()).nan_to_num().min()
+        self.half, self._is_checked = bool(agreement >= LEAST_AGREEMENT), True
+        if not self.half:
+            warnings.warn(
+                f"In float16 this encoder's features differ from the exact ones (a cosine of "
+                f"{float(agreement):.4f}), so it runs in float32.",
+                OwcdWarning,
+                stacklevel=1,
+            )
+
 
 def best_device() -> torch.device:
-    """Return this process's CUDA device, or else Apple's GPU, or else the CPU."""
-    if torch.cuda.is_available():
-        return torch.device(
-            "cuda", int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
-        )
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """Return the device that was asked for, or else CUDA's, or Apple's GPU, or the CPU."""
+    device, wanted = pick_device(), wanted_device()
+    if device.type == "cpu" and wanted != "cpu" and torch.backends.mps.is_available():
+        return torch.device("mps")
+    if wanted == "mps":
+        raise OwcdError("The device mps was asked for, but PyTorch finds no Apple GPU.")
+    return device
 
 
 def load_network(path: Path, image_size: int, source: str) -> Network:

@@ -1,6 +1,7 @@
 """Choose what runs an encoder: ONNX Runtime in int8, and otherwise PyTorch."""
 
 import dataclasses
+import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -31,7 +32,8 @@ def open_encoder(recipe: Recipe, cache_dir: Path) -> Encoder:
 
 def usual_precision(encoder: str) -> str:
     """Return the precision that suits this computer, and changes no feature to speak of."""
-    if may_have_gpu():  # asking first spares a rerun from the cache the seconds that torch takes
+    # Asking first spares a rerun from the cache the seconds that torch takes.
+    if may_have_gpu() or os.environ.get("OWCD_DEVICE", "") not in ("", "auto", "cpu"):
         from owcd.encoders.network import best_device
 
         if best_device().type != "cpu":

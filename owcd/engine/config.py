@@ -17,7 +17,9 @@ from owcd.engine.model_keys import further_keys
 from owcd.engine.provenance import plugin_hashes
 from owcd.engine.workarounds import INHERITED, merge, read_config_file
 from owcd.errors import OwcdError, suggest
+from owcd.fileio.config_names import composed_names, shipped_file, shipped_names
 from owcd.fileio.configs import shipped_folder
+from owcd.ops.devices import has_fast_bfloat16, pick_device
 from owcd.registry import check_keys, parameters_of, registered
 from owcd.structures import Config
 
@@ -45,7 +47,7 @@ DEFAULTS: Config = dict(
     env_cfg=dict(cudnn_benchmark=True, dist_cfg={}, mp_cfg={}),
     visualizer=dict(type="Visualizer", vis_backends=[]),
     default_scope="owcd",
-    amp=False,
+    amp=None,  # on where a GPU has bfloat16
     compile=False,
     cuda_graph=False,
     micro_batch_size=None,
@@ -65,18 +67,12 @@ PRELUDE_KEYS = (
 )
 
 
-def shipped_names() -> list[str]:
-    paths = shipped_folder().glob("[!_]*/*.py")
-    return sorted(f"{path.parent.name}/{path.stem}" for path in paths)
-
-
 def find_config(config: str | Path) -> Path:
     """Resolve a path, or the name of a shipped config such as ``trailer/digits``."""
     name = Path(config).as_posix().removeprefix("configs/").removesuffix(".py")
-    for path in (Path(config), shipped_folder() / f"{name}.py"):
-        if path.is_file():
-            return path.resolve()
-    hint = suggest(name, shipped_names())
+    if path := Path(config) if Path(config).is_file() else shipped_file(name):
+        return path.resolve()
+    hint = suggest(name, [*shipped_names(), *composed_names()])
     if len(hint) > 500:  # nothing is close, and all the names would fill the screen
         hint = "Give a file, or a name from docs/model-zoo.md such as trailer/digits."
     raise OwcdError(f"There is no config '{config}'. {hint}")
@@ -86,7 +82,7 @@ def load_config(config: str | Path, options: Mapping[str, Any] | None = None) ->
     """Read a config, apply ``options`` such as ``{"model.refiner": None}``, and check its keys."""
     path = find_config(config)
     try:
-        content = read_config_file(path, shipped_folder())
+        content = read_config_file(path)
     except Exception as error:  # a config is the user's own program, and may raise anything
         raise OwcdError(
             f"Cannot read the config {path}: {type(error).__name__}: {error}"
@@ -131,6 +127,8 @@ def resolve_config(
         raise OwcdError(f"micro_batch_size must be a whole number from 4, not {pieces!r}.")
     if not cfg["train_cfg"]["by_epoch"]:
         raise OwcdError("Runs go by epoch. Set train_dataloader.steps_per_epoch for their length.")
+    if cfg["amp"] is None:  # settled here, so that a run's config says how it computed
+        cfg["amp"] = pick_device().type == "cuda" and has_fast_bfloat16(pick_device())
     import_custom_modules(cfg["custom_imports"], folder)
     _drop_stale_settings(cfg)
     plugin_hashes(cfg)  # now, while the files hold the code that was imported

@@ -85,16 +85,19 @@ class TrainLoop(EpochBasedTrainLoop):
         runner, algorithm = self.runner, self.runner.algorithm
         runner.reseed(self._epoch)
         algorithm.clock = Clock(self._epoch, self._max_epochs)
+        if self.graphed_step is not None:
+            algorithm.clock = algorithm.clock._replace(
+                device_epoch=self._device_epoch.fill_(self._epoch)
+            )
+            self.graphed_step.begin_epoch()
         self.dataloader.epoch = self._epoch
-        with runner.uncompiled():
+        with runner.between_epochs():
             algorithm.prepare_epoch(runner.data)
         self.dataloader.set_labelled(*algorithm.labelled_set(runner.data))
         self.dataloader.extra_rows = algorithm.extra_rows(len(self.dataloader))
         on_gpu = runner.device.type == "cuda"
         self.meter = TermMeter(self._epoch, STEPS_BETWEEN_CHECKS_ON_GPU if on_gpu else 1)
         runner.model.train()
-        if self.graphed_step is not None:
-            self.graphed_step.forget()
 
     def run_epoch(self) -> None:
         runner, algorithm = self.runner, self.runner.algorithm
@@ -109,7 +112,7 @@ class TrainLoop(EpochBasedTrainLoop):
             record.update(self.meter.means())
             self._check_weights()
         algorithm.average_batch_norms()
-        with runner.uncompiled():
+        with runner.between_epochs():
             algorithm.end_epoch(runner.data)
         record["seconds"] = time.perf_counter() - started
 
@@ -135,7 +138,8 @@ class TrainLoop(EpochBasedTrainLoop):
             with runner.optim_wrapper.optim_context(runner.model):
                 terms = self._terms(batch)
             self.meter.add(terms)
-            runner.optim_wrapper.update_params(_objective(terms))
+            with runner.precision(backward=True):
+                runner.optim_wrapper.update_params(_objective(terms))
         else:
             terms = self.graphed_step(batch)
             self.meter.add(terms)
@@ -147,16 +151,22 @@ class TrainLoop(EpochBasedTrainLoop):
     def use_cuda_graph(self) -> None:
         def compute(batch: Batch) -> dict[str, Tensor]:
             terms = self._terms(batch)
-            _objective(terms).backward()
+            with self.runner.precision(backward=True):
+                _objective(terms).backward()
             return terms
 
+        self._device_epoch = torch.zeros((), device=self.runner.device)
         self.graphed_step = GraphedStep(self.runner.algorithm, compute)
 
     def _terms(self, batch: Batch) -> dict[str, Tensor]:
+        with self.runner.precision():
+            returned = self.runner.model(batch)
         terms = {}
-        for name, term in self.runner.model(batch).items():
+        for name, term in returned.items():
             if torch.is_tensor(term):
-                terms[name] = term
+                # Under a graph, a ramp turns a loss that is switched off into a tensor.
+                if self.graphed_step is None or term.requires_grad or not name.startswith("loss_"):
+                    terms[name] = term
             elif not name.startswith("loss_"):
                 terms[name] = torch.full((), float(term), device=self.runner.device)
             elif term != 0:  # a loss that is switched off is the number 0

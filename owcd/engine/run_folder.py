@@ -7,12 +7,12 @@ from pathlib import Path
 from owcd.datasets import Split
 from owcd.engine.checkpoint import list_checkpoints
 from owcd.engine.config import as_json, as_python
-from owcd.engine.launch import pick_device
 from owcd.engine.provenance import describe_environment
 from owcd.engine.reporter import Reporter
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import remove_leftovers, write_json, write_text
 from owcd.fileio.runs import FORMAT
+from owcd.ops.devices import pick_device
 from owcd.structures import Config
 
 RECORDS = ("config.py", "config.json", "split.json", "history.json", "environment.json")

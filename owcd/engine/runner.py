@@ -3,7 +3,8 @@
 import dataclasses
 import random
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from owcd.algorithms import Algorithm
 from owcd.engine.build import build_loader, build_optimiser, move_data
 from owcd.engine.checkpoint import Checkpoint, load_state
 from owcd.engine.config import as_json
-from owcd.engine.launch import allow_determinism, has_fast_bfloat16
+from owcd.engine.launch import allow_determinism
 from owcd.engine.loop import TrainLoop
 from owcd.engine.reporter import Reporter
 from owcd.engine.scoring import Scorer
@@ -35,6 +36,7 @@ from owcd.errors import OwcdError
 from owcd.fileio.atomic import without_nan
 from owcd.models import Network
 from owcd.models.global_batch_norm import share_batch_norms
+from owcd.ops.devices import has_fast_bfloat16, tensor_float32
 from owcd.ops.distributed import rank, world_size
 from owcd.registry import resolve
 from owcd.structures import Config, TrainingData
@@ -66,7 +68,8 @@ class OpenWorldRunner(MendedRunner):
         self.device = algorithm.pseudo_labels.device
         self.data = move_data(data, self.device)
         self.history: list[dict[str, Any]] = []
-        loader = build_loader(settings, self.data)
+        source = algorithm.augmenter.source(self.data.inputs)
+        loader = build_loader(settings, self.data._replace(inputs=source))
         algorithm.num_workers = loader.num_workers
         allow_determinism(settings["randomness"]["deterministic"])
         algorithm.global_batch = bool(settings.get("global_batch")) and world_size() > 1
@@ -107,6 +110,8 @@ class OpenWorldRunner(MendedRunner):
         has_validation = self.scorer is not None and "validation" in self.scorer.split.answers
         for part in (*self.hooks, *self.param_schedulers):
             check_monitor(part, has_validation)
+        if self.scorer is not None:
+            self.algorithm.check_prediction()
         for hook in self.hooks:
             if calls := unheard_calls(hook):
                 self.reporter.warn(f"owcd never calls {type(hook).__name__}'s {', '.join(calls)}.")
@@ -130,12 +135,13 @@ class OpenWorldRunner(MendedRunner):
 
     def _tune_for_speed(self) -> None:
         wrapper = self.settings["optim_wrapper"] or {}
-        if self.settings["amp"] or wrapper.get("type") == "AmpOptimWrapper":
-            for module in self.algorithm.modules():  # a moving average is a network too
-                if isinstance(module, Network):
-                    module.use_bfloat16 = has_fast_bfloat16(self.device)
-            if not self.algorithm.network.use_bfloat16:
-                self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
+        wants_amp = self.settings["amp"] or wrapper.get("type") == "AmpOptimWrapper"
+        self.mixed_precision = bool(wants_amp) and has_fast_bfloat16(self.device)
+        for module in self.algorithm.modules():  # a moving average is a network too
+            if isinstance(module, Network):
+                module.use_bfloat16 = self.mixed_precision
+        if wants_amp and not self.mixed_precision:
+            self.reporter.say("This hardware has no fast bfloat16, so the run uses float32.")
         self.algorithm.network.micro_batch_size = self.settings.get("micro_batch_size")
         if self.settings["compile"] and self.algorithm.network.twice_differentiable:
             raise OwcdError(
@@ -151,17 +157,35 @@ class OpenWorldRunner(MendedRunner):
             else:
                 self.reporter.say("There is no GPU, so cuda_graph has no effect.")
 
+    def describe_precision(self) -> str:
+        if not self.mixed_precision:
+            return "Precision: float32."
+        tf32 = ", and other gradients use TF32" if self.device.type == "cuda" else ""
+        return (
+            f"Precision: the backbone runs in bfloat16{tf32}. Heads, losses and statistics stay "
+            "in float32, as everything does with --no-amp."
+        )
+
+    def precision(self, backward: bool = False) -> AbstractContextManager[None]:
+        """Allow TF32 in convolutions and in gradients, but never in a loss or a statistic."""
+        is_fast = self.mixed_precision and self.device.type == "cuda"
+        return tensor_float32(products=is_fast and backward, convolutions=is_fast)
+
     def compile_backbone(self, backbone: torch.nn.Module) -> None:
         """Apply the config's ``compile``: True, or the arguments of ``torch.compile``."""
         if options := self.settings["compile"]:
             # A step's few shapes never change, and kernels for fixed shapes are the quickest.
             backbone.compile(**{"dynamic": False, **(options if options is not True else {})})
 
-    def uncompiled(self) -> AbstractContextManager[object]:
-        """For the passes between epochs, which take less time than compiling them would."""
-        if self.settings["compile"]:
-            return torch.compiler.set_stance("force_eager")
-        return nullcontext()
+    @contextmanager
+    def between_epochs(self) -> Iterator[None]:
+        """For the passes over the data, which take less time than compiling them would."""
+        compiles = self.settings["compile"]
+        with (
+            torch.compiler.set_stance("force_eager") if compiles else nullcontext(),
+            self.precision(),
+        ):
+            yield
 
     def reseed(self, epoch: int, purpose: int = TRAINING) -> None:
         """Make all that is drawn next depend on the seed, the epoch and the process alone."""
@@ -177,7 +201,7 @@ class OpenWorldRunner(MendedRunner):
             self._restore(checkpoint)
         else:
             self.reseed(0, STARTING)
-            with self.uncompiled():
+            with self.between_epochs():
                 if self.settings["train_cfg"]["kmeans_start"]:
                     self.algorithm.start_from_kmeans(self.data)
                 self.algorithm.start(self.data)
@@ -191,6 +215,9 @@ class OpenWorldRunner(MendedRunner):
                 self.visualizer.add_config(ConfigFile(as_json(self.settings)))
             except Exception as error:  # each tracking library has errors of its own
                 raise OwcdError(f"A logging backend failed to start: {error}") from error
+        self.logger.info(self.describe_precision())
+        if self.mixed_precision or self.device.type == "cuda":
+            self.reporter.say(self.describe_precision())
         self.call_hook("before_run")
         self.begin(checkpoint)
         self.reporter.start(self.settings["name"], self.iter, self.max_iters, self.max_epochs)
@@ -204,7 +231,7 @@ class OpenWorldRunner(MendedRunner):
     def score(self, epoch: int) -> dict[str, Any]:
         """Make the algorithm ready to predict after ``epoch`` epochs, and return its scores."""
         self.reseed(epoch, SCORING)
-        with self.uncompiled():
+        with self.between_epochs():
             self.algorithm.prepare_prediction(self.data)
             return {} if self.scorer is None else self.scorer.measure(self.algorithm, self.data)
 
@@ -213,7 +240,7 @@ class OpenWorldRunner(MendedRunner):
         if self.scorer is None or self.scorer.split.validation_inputs is None:
             return {}
         self.reseed(epoch, SCORING)
-        with self.uncompiled():
+        with self.between_epochs():
             self.algorithm.prepare_prediction(self.data)
             return {VALIDATION_KEY: self.scorer.validation_accuracy(self.algorithm)}
 

@@ -22,6 +22,8 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from owcd.engine.foreign_configs import locate_in_mmpretrain, without_scopes
+from owcd.fileio.config_names import shipped_file
+from owcd.fileio.configs import shipped_folder
 from owcd.ops.distributed import rank
 
 INHERITED = "_inherited_"
@@ -60,14 +62,15 @@ def merge(child: Mapping[str, Any], base: Any, allow_list_keys: bool = False) ->
     return merged
 
 
-def read_config_file(path: Path, shipped: Path) -> dict[str, Any]:
-    """Read a classic config. ``_base_ = "owcd::trailer/digits.py"`` names one under ``shipped``."""
+def read_config_file(path: Path) -> dict[str, Any]:
+    """Read a classic config. ``_base_ = "owcd::trailer/digits.py"`` names a shipped one."""
     locate, convert = ConfigFile._get_cfg_path, ConfigFile._dict_to_config_dict
 
     def locate_base(name: str, filename: str) -> Any:
         # mmengine's own "package::" lookup needs pkg_resources.
         if name.startswith("owcd::"):
-            return str(shipped / name.removeprefix("owcd::")), None
+            own = name.removeprefix("owcd::")
+            return str(shipped_file(own.removesuffix(".py")) or shipped_folder() / own), None
         if name.startswith("mmpretrain::"):
             return str(locate_in_mmpretrain(name.removeprefix("mmpretrain::"))), "mmpretrain"
         return locate(name, filename)

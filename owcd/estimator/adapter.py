@@ -16,10 +16,10 @@ from owcd.engine import OpenWorldRunner
 from owcd.engine.build import build_algorithm
 from owcd.engine.config import as_json, load_config
 from owcd.engine.inference import restore_algorithm, without_plugins
-from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
 from owcd.estimator.methods import config_of
+from owcd.ops.devices import pick_device
 from owcd.structures import Config, Task, TrainingData
 from owcd.training.prelude import train_prelude
 
@@ -77,6 +77,7 @@ def fit_adapter(
     task = Task.of(data, num_classes)
     with _own_random_state(), torch.enable_grad(), tempfile.TemporaryDirectory() as cfg["work_dir"]:
         algorithm = build_algorithm(cfg, task, pick_device())
+        algorithm.check_prediction()
         train_prelude(cfg, algorithm, data, SilentReporter())
         with closing(OpenWorldRunner(cfg, algorithm, data, SilentReporter())) as runner:
             runner.train()

@@ -21,11 +21,12 @@ from owcd.algorithms.promptcal import PromptCAL
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader, build_split
-from owcd.engine.launch import keep_freed_memory, pick_device
+from owcd.engine.launch import join_processes, keep_freed_memory
 from owcd.engine.memory import explained_memory_errors
 from owcd.errors import OwcdError
 from owcd.fileio.usage import peak_resident_bytes
 from owcd.models import Network
+from owcd.ops.devices import pick_device
 from owcd.structures import Batch, Config, Task, TrainingData
 from owcd.training.bare_network import bare_step, record_passes
 
@@ -46,6 +47,7 @@ def benchmark(
     """
     if repeats < 1 or pool_factor < 1:
         raise OwcdError("The repeats and the pool factor must be 1 or more.")
+    join_processes()
     keep_freed_memory()
     cfg, device = copy.deepcopy(cfg), pick_device()
     split = build_split(cfg)
@@ -87,7 +89,7 @@ def seconds_per_row(algorithm: Algorithm) -> float:
     rows, timings = torch.zeros(8, *algorithm.task.input_shape), []
     for _ in range(3):
         started = time.perf_counter()
-        algorithm.infer_all(rows)
+        algorithm.embed_all(rows)
         timings.append(time.perf_counter() - started)
     # Two views of each row, and a backward pass that costs two forward ones.
     return 2 * 3 * min(timings) / len(rows)

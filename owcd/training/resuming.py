@@ -8,12 +8,13 @@ from owcd.datasets import Split
 from owcd.engine import Reporter
 from owcd.engine.build import build_algorithm
 from owcd.engine.checkpoint import Checkpoint, load_state, stored_task
-from owcd.engine.config import as_json, load_config, shipped_names
+from owcd.engine.config import as_json, load_config
 from owcd.engine.inference import refuse_code
-from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.errors import OwcdError
+from owcd.fileio.config_names import shipped_names
 from owcd.fileio.configs import flatten
+from owcd.ops.devices import pick_device
 from owcd.structures import Config, Task
 
 SECTIONS = ("model", "train_dataloader", "optim_wrapper", "param_scheduler", "train_cfg")

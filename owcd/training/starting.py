@@ -11,14 +11,14 @@ from owcd.clustering.counters import build_counter
 from owcd.datasets import Split
 from owcd.engine import OpenWorldRunner, Reporter
 from owcd.engine.build import build_algorithm, build_loader
-from owcd.engine.config import shipped_names
-from owcd.engine.launch import pick_device
 from owcd.engine.provenance import plugin_hash
 from owcd.engine.reporter import SilentReporter
 from owcd.engine.scoring import Scorer
 from owcd.errors import OwcdError
+from owcd.fileio.config_names import shipped_names
 from owcd.fileio.problems import count_of
 from owcd.models import SinkhornAssigner
+from owcd.ops.devices import pick_device
 from owcd.ops.distributed import all_gather, world_size
 from owcd.registry import EVALUATORS
 from owcd.structures import Config, Task, TrainingData

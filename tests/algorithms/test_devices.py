@@ -29,7 +29,7 @@ def algorithm_and_batch(variant, options=None):
 
 def take_step(algorithm, batch, epoch, device):
     algorithm.to(device).clock = Clock(epoch, 3)
-    terms = algorithm.loss(Batch(*(part.to(device) for part in batch)))
+    terms = algorithm(Batch(*(part.to(device) for part in batch)))
     total = sum(value for name, value in terms.items() if name.startswith("loss_"))
     total.backward()
     algorithm.after_step()
@@ -53,17 +53,18 @@ def host_draws(monkeypatch):
 
     monkeypatch.setattr(torch, "randperm", on_host(torch.randperm))
     monkeypatch.setattr(torch, "randint", on_host(torch.randint))
+    monkeypatch.setattr(torch, "rand", on_host(torch.rand))
     monkeypatch.setattr(torch, "rand_like", lambda like: torch.rand(like.shape).to(like))
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
+@pytest.mark.cuda
 @trainable
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
-def test_agrees_with_the_cpu_in_float32(variant, device, host_draws):
+def test_agrees_with_the_cpu_in_float32(variant, host_draws):
     crop = [dict(type="RandomCrop", padding=2)]
     reference, batch = algorithm_and_batch(variant, {"model.augmenter.strong": crop})
     other, losses = copy.deepcopy(reference), []
-    for algorithm, place in ((reference, "cpu"), (other, device)):
+    for algorithm, place in ((reference, "cpu"), (other, "cuda")):
         getattr(algorithm, "selected", torch.empty(0)).fill_(1)
         torch.manual_seed(0)
         losses.append(take_step(algorithm, batch, 2, place).item())
@@ -91,8 +92,8 @@ def test_steps_in_bfloat16_keep_their_losses_in_float32(variant, device):
 @pytest.mark.cuda
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_whole_run_on_the_gpu_resumes(variant, tmp_path):
-    assert train(variant_config(variant, tmp_path, {"amp": True}))["device"] == "cuda"
-    longer = {"amp": True, "resume": True, "train_cfg.max_epochs": 4}
+    assert train(variant_config(variant, tmp_path))["device"] == "cuda"
+    longer = {"resume": True, "train_cfg.max_epochs": 4}
     assert train(variant_config(variant, tmp_path, longer))["epoch"] == 4
 
 
@@ -110,9 +111,8 @@ def test_a_run_with_a_cuda_graph_keeps_its_losses(variant, tmp_path):
 
 
 @pytest.mark.cuda
-def test_a_replayed_graph_gives_each_batchs_own_gradient(tmp_path, monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    plain_views = {"model.augmenter.weak": [], "model.augmenter.strong": []}
+def test_a_replayed_graph_gives_each_batchs_own_gradient(tmp_path):
+    plain_views = {"amp": False, "model.augmenter.weak": [], "model.augmenter.strong": []}
     for graphed in (False, True):
         options = {**plain_views, "model.refiner.mixup_weight": 0.0, "cuda_graph": graphed}
         options["optim_wrapper.optimizer"] = dict(type="SGD", lr=0.01)

@@ -3,8 +3,9 @@ from importlib.resources import files
 
 import pytest
 
-from owcd.engine.config import as_json, load_config, shipped_names
+from owcd.engine.config import as_json, load_config
 from owcd.evaluation.published import published_row, published_rows, published_sweeps
+from owcd.fileio.config_names import shipped_names
 from tools import model_zoo
 
 

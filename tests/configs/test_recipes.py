@@ -6,7 +6,11 @@ import pytest
 import torch
 from mmengine.registry import PARAM_SCHEDULERS
 
-from owcd.engine.config import load_config, shipped_names
+from owcd.datasets import SplitRule
+from owcd.engine.config import load_config
+from owcd.fileio.config_names import shipped_names
+from owcd.fileio.configs import differing_keys, flatten
+from owcd.structures import Corpus, Samples
 
 CIFAR10 = (0.4914, 0.4822, 0.4465), (0.2471, 0.2435, 0.2616)
 CIFAR100 = (0.5071, 0.4867, 0.4408), (0.2675, 0.2565, 0.2761)
@@ -55,3 +59,36 @@ def test_weak_views_are_padded_as_in_the_release(name, padding):
     steps = [each for step in weak for each in step.get("transforms", [step])]
     (crop,) = [step for step in steps if step["type"] == "RandomCrop"]
     assert crop.get("padding_mode", "reflect") == padding
+
+
+@pytest.mark.parametrize(
+    "dataset, classes, size, counts",
+    [("cifar10", 10, 5000, [4494, 4490, 2181]), ("cifar100", 100, 500, [3788, 3754, 2212])],
+)
+def test_the_long_tails_have_bacons_counts(dataset, classes, size, counts):
+    cfg, labels = (
+        load_config(f"simgcd/vitb16_{dataset}_longtail"),
+        torch.arange(classes).repeat(size),
+    )
+    corpus = Corpus(Samples(labels[:, None], labels), None, list(map(str, range(classes))))
+    split = SplitRule(**cfg["split"]).apply(corpus)
+    is_known = split.answers["unlabelled"].labels < split.data.num_known
+    assert [len(split.data.labels), is_known.sum(), (~is_known).sum()] == counts
+    assert cfg["val_evaluator"].items() >= dict(protocol="gcd", scored_on="test").items()
+
+
+def test_a_composed_config_keeps_its_datasets_settings_and_serves_as_a_base(tmp_path):
+    (tmp_path / "own.py").write_text('_base_ = "owcd::simgcd/dinov2breg_cub.py"')
+    expected = flatten(load_config("simgcd/vitb16_cub"))
+    for config in ("configs/simgcd/dinov2breg_cub.py", tmp_path / "own.py"):
+        found = flatten(load_config(config))
+        assert differing_keys(expected, found) == [
+            "model.backbone.arch",
+            "pretrained.weights",
+            "name",
+        ]
+        assert (
+            found["pretrained.weights"]
+            == found["model.backbone.arch"]
+            == "dinov2-with-registers-base"
+        )

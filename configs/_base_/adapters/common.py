@@ -6,6 +6,8 @@ _adapter = dict(
 )
 # Balancing needs several rows of each class in a batch, so batches are large and steps few.
 _batches = dict(batch_size=1024, labelled_share=0.33, steps_per_epoch=10)
+# One linear layer gains nothing from bfloat16.
+amp = False
 train_cfg = dict(max_epochs=20, val_interval=5)
 # The strong decay lets the adapter forget its start as the identity.
 optim_wrapper = dict(

@@ -3,14 +3,14 @@
 import argparse
 import json
 
-from owcd.cli.run_options import add_config_arguments, config_options
+from owcd.cli.run_options import add_config_arguments, add_speed_arguments, config_options
 from owcd.fileio.problems import count_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print JSON alone on standard output")
-    parser.add_argument("--amp", action="store_const", const=True, help="as for train")
+    add_speed_arguments(parser)
     parser.add_argument("--repeats", type=int, default=5, help="timings to take the median of")
     parser.add_argument("--full-batch", action="store_true", help="keep the batch on a CPU too")
     parser.add_argument(

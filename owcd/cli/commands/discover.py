@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from owcd.cli import photos as shared
-from owcd.cli.run_options import add_import_argument, import_plugins
+from owcd.cli.run_options import add_device_argument, add_import_argument, import_plugins
 from owcd.encoders.names import AUTO
 from owcd.errors import OwcdError
 from owcd.fileio.problems import command_line, count_of
@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kept("--classes", metavar="N", type=count, help="known and new together, or auto (default)")
     kept("--max-classes", metavar="N", type=count, help="the most to estimate, or auto (default)")
     kept("--method", metavar="NAME", help="auto (default), trailer, tida, ..., or a config FILE.py")
+    add_device_argument(parser)
     add_import_argument(parser)
     add("--groups", metavar="FILE", type=Path, help="a groups.csv that was saved outside DIR")
     add("--names", metavar="FILE", type=Path, help="a list from which to guess the groups' names")

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from owcd.cli import photos as shared
-from owcd.cli.run_options import add_import_argument, import_plugins
+from owcd.cli.run_options import add_device_argument, add_import_argument, import_plugins
 from owcd.encoders.names import (
     AUTO,
     DEFAULT_ENCODER,
@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--data-root", metavar="DIR", help="where the dataset lies (default: data)")
     add("--subset", choices=("train", "test"), help="the dataset's part (default: train)")
     shared.add_class_folder_arguments(parser)
+    add_device_argument(parser)
     add_import_argument(parser)
 
 

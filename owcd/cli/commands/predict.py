@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from owcd.cli import photos as shared
-from owcd.cli.run_options import add_import_argument, import_plugins
+from owcd.cli.run_options import add_device_argument, add_import_argument, import_plugins
 from owcd.errors import OwcdError
 from owcd.fileio.problems import count_of
 
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--encoder", metavar="NAME", help="where the same encoder is now, if it has moved")
     shared.add_box_arguments(parser)
     shared.add_encoding_argument(parser)
+    add_device_argument(parser)
     add_import_argument(parser)
 
 

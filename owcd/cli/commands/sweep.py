@@ -7,7 +7,12 @@ is resumed. At the end the runs are compared, as by `owcd compare`.
 import argparse
 from typing import Any
 
-from owcd.cli.run_options import add_config_arguments, config_options, parse_value
+from owcd.cli.run_options import (
+    add_config_arguments,
+    add_speed_arguments,
+    config_options,
+    parse_value,
+)
 from owcd.errors import OwcdError
 
 
@@ -25,11 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="values to try, in all combinations; A+B=V1,V2 sets two keys together",
     )
     parser.add_argument("--work-dir", metavar="DIR", help="the folder that holds all the runs")
-    for flag, text in (
-        ("--amp", "run the backbone in bfloat16, if the hardware has it"),
-        ("--smoke", "run a few small steps of every phase, pre-training included"),
-    ):
-        parser.add_argument(flag, action="store_const", const=True, help=text)
+    add_speed_arguments(parser)
+    parser.add_argument(
+        "--smoke", action="store_const", const=True, help="run a few small steps of every phase"
+    )
 
 
 def parse_grid(entries: list[str]) -> dict[str, list[Any]]:

@@ -2,12 +2,18 @@
 
 import argparse
 
-from owcd.cli.run_options import add_config_arguments, add_launch_arguments, config_options
+from owcd.cli.run_options import (
+    add_config_arguments,
+    add_launch_arguments,
+    add_speed_arguments,
+    config_options,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_arguments(parser)
     add_launch_arguments(parser)
+    add_speed_arguments(parser)
     parser.add_argument("--seed", type=int, help="of the weights, the batches and the split")
     parser.add_argument(
         "--resume",
@@ -17,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="go on from a checkpoint or run folder; by default, from the work dir's latest",
     )
     for flag, text in (
-        ("--amp", "run the backbone in bfloat16, if the hardware has it"),
         ("--smoke", "run a few small steps of every phase, pre-training included"),
         ("--tensorboard", "log for TensorBoard too"),
         ("--no-validate", "score the last epoch only"),
