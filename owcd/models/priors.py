@@ -10,7 +10,12 @@ from owcd.ops.distributed import all_sum
 from owcd.registry import PRIORS
 from owcd.structures import Config, Task
 
-SHORT_NAMES = {"uniform": None, "balanced": "BalancedPrior", "estimated": "EstimatedPrior"}
+SHORT_NAMES = {
+    "uniform": None,
+    "balanced": "BalancedPrior",
+    "loose": "LoosePrior",
+    "estimated": "EstimatedPrior",
+}
 PriorConfig = str | Sequence[float] | Config | None
 
 
@@ -109,3 +114,27 @@ class EstimatedPrior(nn.Module):
             mass = all_sum((logits / self.temperature).softmax(1).sum(0))
             self.estimate.lerp_(mass / mass.sum(), 1 - self.momentum)
         return (1 - self.uniform_share) * self.estimate + self.uniform_share / len(self.estimate)
+
+
+@PRIORS.register_module()
+class LoosePrior(EstimatedPrior):
+    """Between the balanced prior and the estimated one, which alone lets classes swallow others.
+
+    Args:
+        freedom: The estimate's weight in the geometric mean of the two.
+    """
+
+    even: Tensor
+
+    def __init__(self, task: Task, num_classes: int, freedom: float = 0.4) -> None:
+        super().__init__(num_classes, momentum=0.8, uniform_share=0.0)
+        if not 0 <= freedom <= 1:
+            raise OwcdError(f"A prior's freedom lies between 0 and 1, not {freedom}.")
+        self.freedom = freedom
+        if num_classes == task.num_classes:  # and not a hierarchy's coarser or finer level
+            self.estimate.copy_(BalancedPrior(task).shares)
+        self.register_buffer("even", self.estimate.clone(), persistent=False)
+
+    def forward(self, logits: Tensor) -> Tensor:
+        shares = super().forward(logits) ** self.freedom * self.even ** (1 - self.freedom)
+        return shares / shares.sum()

@@ -5,6 +5,7 @@ model = dict(
     prototypes_per_class=3,
     nearest_prototypes=3,
     overlap_weight=0.9,
+    entropy_loss=dict(weight=4.0),
     warmup_epochs=5,
     fixed_from_epoch=15,
 )

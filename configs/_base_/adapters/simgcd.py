@@ -7,7 +7,7 @@ model = dict(
     self_contrastive_loss=None,
     supervised_contrastive_loss=None,
     distillation_loss=dict(teacher_temperatures=(0.09, 0.06)),
-    entropy_loss=dict(weight=4.0),
+    entropy_loss=dict(weight=1.5),
     teacher_ramp_epochs=15,
 )
 train_cfg = dict(max_epochs=30)

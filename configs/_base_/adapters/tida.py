@@ -5,7 +5,7 @@ model = dict(
     augmenter=dict(_base_._adapter.augmenter, weak_neighbour_probability=0.5),
     head=dict(projector_widths=(64,)),
     # Soft targets that are never hardened keep a short run from fixing its first guesses.
-    assigner=dict(prior="balanced", epsilon=0.07),
+    assigner=dict(prior="loose", epsilon=0.07),
     hardening_threshold=1.0,
     # One linear layer serves all levels, so the others must not outweigh the target level.
     taxonomy_loss=dict(weight=0.1),
