@@ -1,5 +1,6 @@
 """What the conformance suite runs in other processes. One start-up serves every algorithm."""
 
+import gc
 import os
 import signal
 import sys
@@ -54,12 +55,17 @@ VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
         {"model.grouper": "LouvainGrouper", "model.resolutions": (4, 1)},
     ),
 }
+QUICK_STRONG_VIEW = [dict(type="RandomCrop", padding=2)]
+SCRAMBLED = {"train_dataloader.dataset.scramble_hidden_labels": True}
+AT_THE_END_ONLY = {"train_cfg.val_interval": 100, "default_hooks.checkpoint.interval": 100}
 TRAINABLE = [variant for variant, (method, _) in VARIANTS.items() if method not in FROZEN]
 
 
 def variant_config(variant, folder, options=None):
     method, own_options = VARIANTS[variant]
-    return tiny_config(method, folder, {**own_options, **(options or {})})
+    # RandAugment is a fifth of such a run's time, so only the variants of TRAILER keep it.
+    views = {} if method == "TRAILER" else {"model.augmenter.strong": QUICK_STRONG_VIEW}
+    return tiny_config(method, folder, {**views, **own_options, **(options or {})})
 
 
 @HOOKS.register_module()
@@ -81,10 +87,11 @@ class SaveEachRank(Hook):
 def killed(folder):
     # A process's first run imports much, slowly. This way all forks share that.
     train(variant_config("GCD", folder / "first"))
+    gc.freeze()  # or each fork's collector would copy all the pages of the imported modules
     for variant in VARIANTS:
         if os.fork() == 0:
             hooks = {"custom_hooks": [dict(type="KillInLastEpoch")]}
-            train(variant_config(variant, folder / variant, hooks))
+            train(variant_config(variant, folder / variant, hooks | SCRAMBLED))
             os._exit(0)
         assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGKILL, variant
 
@@ -144,7 +151,7 @@ def two_ranks(folder):
     torch.save(shared_operations(slice(6 * rank(), 6 * rank() + 6)), folder / f"ops_{rank()}.pt")
     for variant in VARIANTS:
         options = {"custom_hooks": [dict(type="SaveEachRank")], "global_batch": "-" not in variant}
-        train(variant_config(variant, folder / variant, options))
+        train(variant_config(variant, folder / variant, options | AT_THE_END_ONLY))
     leave_processes()
 
 

@@ -15,17 +15,20 @@ from owcd.apis.train import evaluate, train
 from owcd.engine.build import build_split
 from owcd.engine.inference import load_algorithm
 from tests.algorithms.child_runs import (
+    AT_THE_END_ONLY,
     GLOBAL_STEPS,
+    SCRAMBLED,
     VARIANTS,
     global_step,
     shared_operations,
     variant_config,
 )
-from tests.tiny import ALGORITHMS, ROOT, assert_same_state, final_state, tiny_config
+from tests.tiny import ALGORITHMS, ROOT, assert_same_state, final_state
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning"),
 ]
+BY_TRUTH = ("truth", "truth_name", "predicted_name")
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
 
 
@@ -35,6 +38,13 @@ def run_child(mode, folder, *launcher):
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
     return folder
+
+
+def predictions_in(path):
+    """Return the rows without the columns that rest on hidden labels."""
+    with path.open() as stream:
+        rows = list(csv.DictReader(stream))
+    return [{key: row[key] for key in row if key not in BY_TRUTH} for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -63,26 +73,25 @@ def two_ranks(tmp_path_factory):
     return run_child("two_ranks", tmp_path_factory.mktemp("ranks"), *launcher)
 
 
-@every_variant
-def test_hidden_labels_do_not_reach_the_weights(variant, unbroken, tmp_path):
-    options = {"train_dataloader.dataset.scramble_hidden_labels": True}
-    scrambled = variant_config(variant, tmp_path, options)
-    keys = [
-        build_split(cfg).answers["unlabelled"] for cfg in (scrambled, variant_config(variant, ""))
-    ]
-    assert (keys[0].labels != keys[1].labels).float().mean() > 0.7
-    train(scrambled)
-    assert_same_state(final_state(tmp_path), final_state(unbroken(variant)))
+def test_scrambling_changes_most_hidden_labels():
+    first, second = (
+        build_split(variant_config("GCD", "", options)).answers["unlabelled"].labels
+        for options in (SCRAMBLED, {})
+    )
+    assert (first != second).float().mean() > 0.7
 
 
 @every_variant
-def test_killed_moved_and_resumed_equals_unbroken(variant, killed, unbroken, tmp_path):
+def test_neither_hidden_labels_nor_a_kill_move_and_resume_change_a_run(
+    variant, killed, unbroken, tmp_path
+):
+    """The killed run has its hidden labels scrambled, so one comparison checks both."""
     moved = shutil.move(killed / variant, tmp_path / "moved")
     assert not (moved / "epoch_3.pth").exists()
-    train(variant_config(variant, moved, {"resume": True}))
+    train(variant_config(variant, moved, {"resume": True, **SCRAMBLED}))
     assert_same_state(final_state(moved), final_state(unbroken(variant)))
     for name in ("predictions.csv", "predictions_test.csv"):
-        assert (moved / name).read_bytes() == (unbroken(variant) / name).read_bytes()
+        assert predictions_in(moved / name) == predictions_in(unbroken(variant) / name)
 
 
 @every_variant
@@ -137,7 +146,8 @@ def test_trains_with_no_known_or_no_novel_class(method, known_classes, tmp_path)
     options = {
         "train_dataloader.dataset": dict(type="Digits"),
         "split": dict(known_classes=known_classes, max_per_class=6),
+        **AT_THE_END_ONLY,
     }
-    metrics = train(tiny_config(method, tmp_path, options))
+    metrics = train(variant_config(method, tmp_path, options))
     assert metrics["novel" if known_classes == 0 else "known"] is not None
     assert metrics["known" if known_classes == 0 else "novel"] is None

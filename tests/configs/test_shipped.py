@@ -2,20 +2,26 @@
 
 import copy
 import json
+import pickle
 from functools import cache
+from itertools import cycle
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
+from mmengine.config import Config as ConfigFile
 from PIL import Image
 from torch import nn
 
 from owcd.apis.train import train
 from owcd.datasets import SplitRule
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser
-from owcd.engine.config import load_config, shipped_names
+from owcd.engine.config import load_config
 from owcd.engine.reporter import SilentReporter
 from owcd.evaluation.published import published_rows, published_sweeps
+from owcd.fileio.config_names import DATASETS as DATASET_FILES
+from owcd.fileio.config_names import composed_names, shipped_names, vit_methods
 from owcd.models import Network
 from owcd.models.backbones.vit import ARCHITECTURES
 from owcd.registry import DATASETS, EVALUATORS
@@ -29,7 +35,28 @@ pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
 SMALL_SHAPES = {"Digits": (1, 8, 8), "FashionMNIST": (1, 28, 28), "Features": (128,)}
 # The generic second stages take their data and their network from a finished run.
 COMPLETE = [name for name in shipped_names() if not name.endswith("/second_stage")]
+# Each ViT method once more, so that all backbones and datasets get their turn.
+COMPLETE += [
+    f"{method}/{backbone}_{dataset}"
+    for method, backbone, dataset in zip(
+        vit_methods(), cycle(["dinov2b", "dinov2breg"]), cycle(DATASET_FILES)
+    )
+]
 config_of = cache(load_config)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def each_base_is_read_once():
+    """Reading the bases anew for each config would take a third of this file's time."""
+    read, kept = ConfigFile._file2dict, {}
+
+    def read_once(filename, *arguments, **options):
+        if (path := Path(filename).resolve()) not in kept:
+            kept[path] = pickle.dumps(read(filename, *arguments, **options))
+        return pickle.loads(kept[path])
+
+    with mock.patch.object(ConfigFile, "_file2dict", staticmethod(read_once)):
+        yield
 
 
 class StandIn(nn.Linear):
@@ -53,6 +80,21 @@ def width_of(backbone):
 
 def is_large(backbone):
     return backbone["type"] == "ViT" or backbone["type"].startswith("mmpretrain.")
+
+
+def narrow_wide_parts(model):
+    """Their millions of weights take long to draw. test_authors_numbers.py has them in full."""
+    projector = model.get("projector") or {}
+    if projector.get("type") == "DINOProjector":
+        projector["widths"] = (16, 16)
+    if projector.get("outputs"):
+        projector["outputs"] = 64
+    if "novel_heads" in model:
+        model["novel_heads"]["widths"] = (16, 16)
+    if model.get("type") == "PromptCAL":
+        model["queue_size"] = 64
+    if model.get("type") == "DebGCD":
+        model.setdefault("extra_losses", {}).setdefault("debiasing", {})["detector_widths"] = (8,)
 
 
 @pytest.mark.parametrize("name", COMPLETE)
@@ -79,10 +121,7 @@ def test_every_config_builds_and_takes_a_step(name):
         assert config_of(stage)["model"]["backbone"].items() <= backbone.items()
     count = cfg["model"].get("num_classes") or len(split.class_names)
     for model in (cfg["model"], (cfg["earlier_stage"] or {}).get("model", {})):
-        if (model.get("projector") or {}).get("outputs"):
-            model["projector"]["outputs"] = 64  # the authors' 65,536 take a second to draw
-        if model.get("type") == "PromptCAL":
-            model["queue_size"] = 64
+        narrow_wide_parts(model)
     algorithm = build_algorithm(cfg, Task.of(data, count))
     assert algorithm.predict(data.inputs[:2]).shape == (2, count)
     if (earlier := prelude_config(cfg)) is not None:
@@ -99,7 +138,7 @@ def take_a_step(cfg, algorithm, data):
     cfg["train_dataloader"].update(batch_size=4, labelled_share=0.5, steps_per_epoch=1)
     algorithm.augmenter.bind(data)
     algorithm.clock = Clock(epoch=20, max_epochs=40)
-    terms = algorithm.loss(next(iter(build_loader(cfg, data))))
+    terms = algorithm(next(iter(build_loader(cfg, data))))
     loss = sum(term for key, term in terms.items() if key.startswith("loss_"))
     optimiser.backward(loss)
     assert loss.isfinite()
@@ -108,7 +147,12 @@ def take_a_step(cfg, algorithm, data):
 
 def test_every_large_backbone_takes_a_step_at_its_full_size():
     backbones = [config_of(name)["model"]["backbone"] for name in COMPLETE]
-    distinct = {json.dumps(each, sort_keys=True): each for each in backbones if is_large(each)}
+    # A ViT takes seconds to build, so one of each architecture stands for its kind.
+    distinct = {
+        each.get("arch") or json.dumps(each, sort_keys=True): each
+        for each in backbones
+        if is_large(each)
+    }
     for backbone in distinct.values():
         side = 28 if "dinov2" in backbone.get("arch", "") else 32
         images = torch.randn(2, 3, side, side)
@@ -116,25 +160,29 @@ def test_every_large_backbone_takes_a_step_at_its_full_size():
         assert network.width == width_of(backbone)
         network.pool(images)[0, :8].sum().backward()
         moved = {key for key, each in network.named_parameters() if each.grad is not None}
-        last = "layers.11." if backbone["type"] == "ViT" else "layer4."
+        blocks = range(12 - backbone.get("trainable_blocks", 1), 12)
+        last = [f"layers.{each}." for each in blocks] if backbone["type"] == "ViT" else ["layer4."]
         frozen = backbone["type"] == "ViT" or "frozen_stages" in backbone
-        assert moved and all(last in key or "prompts" in key for key in moved) == frozen, backbone
+        assert (
+            moved
+            and all(any(part in key for part in (*last, "prompts")) for key in moved) == frozen
+        ), backbone
 
 
 def narrowed(backbone):
     if backbone["type"] == "ViT":
-        return dict(arch=dict(ARCHITECTURES[backbone["arch"]], width=16, depth=2, num_heads=2))
+        return dict(arch=dict(ARCHITECTURES[backbone["arch"]], width=16, depth=3, num_heads=2))
     return dict(base_channels=16, stem_channels=16)
 
 
-def write_miniature(dataset, root):
-    if dataset["type"] in miniatures.LAYOUTS:
-        miniatures.LAYOUTS[dataset["type"]][0](root)
-    elif dataset["type"] == "PhotoFolder":
+def write_miniature(kind, root):
+    if kind in miniatures.LAYOUTS:
+        miniatures.LAYOUTS[kind][0](root)
+    elif kind == "PhotoFolder":
         miniatures.class_folders(root)
         (root / "class3").rename(root / "unlabelled")
     else:
-        for label in range(int(dataset["type"].removeprefix("CIFAR"))):
+        for label in range(int(kind.removeprefix("CIFAR"))):
             for number, subset in enumerate(("train", "train", "train", "test")):
                 (root / f"{subset}/{label:03}").mkdir(parents=True, exist_ok=True)
                 noise = Image.effect_noise((32, 32), 20 + label).convert("RGB")
@@ -142,8 +190,14 @@ def write_miniature(dataset, root):
     return str(root)
 
 
+@pytest.fixture(scope="module")
+def miniature_of(tmp_path_factory):
+    return cache(lambda kind: write_miniature(kind, tmp_path_factory.mktemp(kind) / "data"))
+
+
 @pytest.mark.parametrize("name", model_zoo.read_statuses()["miniature"])
-def test_a_narrowed_network_trains_on_a_miniature(name, tmp_path):
+def test_a_narrowed_network_trains_on_a_miniature(name, miniature_of, tmp_path, monkeypatch):
+    monkeypatch.setattr("owcd.engine.smoke.BATCH_SIZE", 4)
     shipped = config_of(name)
     options = {
         "smoke": True,
@@ -151,14 +205,16 @@ def test_a_narrowed_network_trains_on_a_miniature(name, tmp_path):
         "model.backbone": narrowed(shipped["model"]["backbone"]),
         "model.num_classes": 4,
         "train_dataloader.num_workers": 0,
-        "train_dataloader.dataset.data_root": write_miniature(
-            shipped["train_dataloader"]["dataset"], tmp_path / "data"
+        "train_dataloader.dataset.data_root": miniature_of(
+            shipped["train_dataloader"]["dataset"]["type"]
         ),
         "split": dict(known_classes=2, novel_classes=[2, 3]),
     }
     if shipped["pretrained"]:
         options["pretrained.weights"] = "random"
-    metrics = train(load_config(name, options), SilentReporter())
+    cfg = load_config(name, options)
+    narrow_wide_parts(cfg["model"])
+    metrics = train(cfg, SilentReporter())
     assert metrics["epoch"] == 3 and metrics["protocol"] == shipped["val_evaluator"]["protocol"]
     epochs = json.loads(Path(options["work_dir"], "history.json").read_text())["epochs"]
     assert shipped["optim_wrapper"] is None or len({each["loss"] for each in epochs}) == 3
@@ -172,7 +228,7 @@ def test_a_swapped_refiner_keeps_its_own_defaults():
 
 def test_every_published_row_names_a_config_that_is_scored_as_it_was():
     rows = published_rows()
-    assert set(rows) <= set(shipped_names())
+    assert set(rows) <= {*shipped_names(), *composed_names()}
     for name, row in [*rows.items(), *((each["config"], each) for each in published_sweeps())]:
         cfg = config_of(name)
         if cfg["first_stage"]:  # a second stage is scored as its first was
