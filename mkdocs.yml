@@ -56,13 +56,17 @@ nav:
       - Each method:
           - configs/trailer/README.md
           - configs/tida/README.md
+          - configs/cms/README.md
           - configs/dccl/README.md
+          - configs/debgcd/README.md
           - configs/ds3l/README.md
           - configs/dtc/README.md
           - configs/fixmatch/README.md
           - configs/gcd/README.md
           - configs/gpc/README.md
+          - configs/hypsimgcd/README.md
           - configs/kmeans/README.md
+          - configs/legogcd/README.md
           - configs/mixmatch/README.md
           - configs/opencon/README.md
           - configs/openldn/README.md
@@ -70,7 +74,9 @@ nav:
           - configs/orca/README.md
           - configs/pim/README.md
           - configs/promptcal/README.md
+          - configs/protogcd/README.md
           - configs/rankstats/README.md
+          - configs/selex/README.md
           - configs/simclr/README.md
           - configs/simgcd/README.md
           - configs/trssl/README.md

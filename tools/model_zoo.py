@@ -13,18 +13,19 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from owcd.engine.config import shipped_names  # noqa: E402
 from owcd.estimator.methods import method_names  # noqa: E402
 from owcd.evaluation.published import published_rows, published_sweeps  # noqa: E402
 from owcd.fileio.atomic import write_text  # noqa: E402
+from owcd.fileio.config_names import shipped_names, vit_methods  # noqa: E402
 
 PAGE = ROOT / "docs/model-zoo.md"
 MARKER = "<!-- All below is written by tools/model_zoo.py. -->\n"
 _START = "<!-- table: commands -->\n"
 WORDS = {
-    "measured": "**measured**",
-    "smoke": "smoke-run on real data",
-    "miniature": "run on a miniature only",
+    "measured": "Measured",
+    "smoke": "Smoke-run on real data",
+    "miniature": "Run on a miniature only",
+    "built": "Built only",
 }
 
 
@@ -37,7 +38,7 @@ def _table(header: list[str], rows: list[list[str]]) -> str:
 
 
 def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.1f}"
+    return "-" if value is None else f"{value:.1f}"
 
 
 def _memory(name: str) -> str:
@@ -45,8 +46,8 @@ def _memory(name: str) -> str:
     found = json.loads((ROOT / "tools/model_zoo_memory.json").read_bytes()).get(name)
     if found is None:
         return ""
-    way = f" (`{found['micro_batch_size']}`)" if "micro_batch_size" in found else ""
-    return f"{math.ceil(found['gib'])}{way}"
+    way = f"/{found['micro_batch_size']}" if "micro_batch_size" in found else ""
+    return f" ({math.ceil(found['gib'])}{way})"
 
 
 def _origin(row: dict[str, Any], notes: list[str]) -> str:
@@ -62,26 +63,32 @@ def _names_by_method() -> dict[str, list[str]]:
     return {method: list(names) for method, names in by_method}
 
 
-def _config_tables() -> list[str]:
-    statuses = {name: WORDS[kind] for kind, names in read_statuses().items() for name in names}
+def _config_lists() -> list[str]:
+    statuses = {name: kind for kind, names in read_statuses().items() for name in names}
     parts = []
     for method, names in _names_by_method().items():
-        rows = [
-            [
-                f"[{name.partition('/')[2]}](../configs/{name}.py)",
-                statuses.get(name, "built only"),
-                _memory(name),
+        lines = []
+        for kind, words in WORDS.items():
+            links = [
+                f"[{name.partition('/')[2]}](../configs/{name}.py){_memory(name)}"
+                for name in names
+                if statuses.get(name, "built") == kind
             ]
-            for name in names
-        ]
-        page = f"[The method, and its figures](../configs/{method}/README.md)\n"
-        parts += [f"### {method}\n", page, _table(["Config", "Status", "GiB"], rows)]
+            if links:
+                lines.append(f"- **{words}:** {', '.join(links)}\n")
+        parts += [f"### [{method}](../configs/{method}/README.md)\n", "".join(lines)]
     return parts
+
+
+def _with_published_rows(method: str) -> list[str]:
+    return sorted(name for name in published_rows() if name.startswith(f"{method}/"))
 
 
 def _commands(method: str, names: list[str]) -> str:
     small = [name for name in names if name.endswith("/digits")]
-    large = [name for name in names if name in published_rows()] or names
+    large = [name for name in _with_published_rows(method) if name in names] or [
+        f"{method}/vitb16_cub" if method in vit_methods() else names[-1]
+    ]
     needs_first_stage = f"{method}/second_stage" in names
     lines = [f"owcd train {name}" for name in small]
     if needs_first_stage:
@@ -93,40 +100,33 @@ def _commands(method: str, names: list[str]) -> str:
     return "```bash\n" + "\n".join(lines) + "\n```\n"
 
 
-def _measured(method: str, page: str) -> list[str]:
-    """Quote the method's row of docs/methods.md, which tools/compare_methods.py writes."""
-    if "\n| `digits` |" in page:  # two figures for one config would confuse
-        return [
-            "The [comparison of all methods](../../docs/methods.md) sets it beside the others.\n"
-        ]
-    table = (ROOT / "docs/methods.md").read_text(encoding="utf-8").split("<!-- end -->")[0]
-    for line in table.splitlines():
-        cells = [cell.strip() for cell in line.split("|")[1:-1]]
-        if cells and cells[0].lower().replace("-", "").rstrip("+") == method:
-            on_features = f" and {cells[6]}% on CIFAR-100's features" if cells[6] != "-" else ""
-            return [
-                f"In the [comparison of all methods](../../docs/methods.md), its measured accuracy "
-                f"over three seeds is\n{cells[2]}% on digits{on_features}.\n"
-            ]
-    return []
-
-
-def _published(method: str, names: list[str]) -> list[str]:
-    zoo, notes, rows = f"[model zoo](../../docs/model-zoo.md#{method})", list[str](), []
-    for name in names:
-        if row := published_rows().get(name):
-            figures = [_figure(row[key]) for key in ("known", "novel", "all")]
-            scoring = f"{row['protocol']}, {row['scored_on']}"
-            rows.append([f"`{name.partition('/')[2]}`", *figures, scoring, _origin(row, notes)])
-    if not rows:
-        return [f"The {zoo} lists its configs. None has a published figure.\n"]
-    return [
-        f"The accuracies below are **published** ones. The {zoo} says how far each\nconfig has "
-        "been run here. Rows compare only if they have the same "
-        "[scoring](../../docs/protocols.md).\n",
-        _table(["Config", "Known", "Novel", "All", "Scoring", "Published in"], rows),
-        *([_numbered(notes)] if notes else []),
+def _published(method: str) -> list[str]:
+    """Group the rows by their source, so that it and its scoring are named once."""
+    links = (
+        "See the [measured results](../../docs/methods.md), and "
+        f"[how far each config has run](../../docs/model-zoo.md#{method}).\n"
+    )
+    notes, by_source = list[str](), dict[str, list[list[str]]]()
+    for name in _with_published_rows(method):
+        row = published_rows()[name]
+        source = f"{_origin(row, notes)}; {row['protocol']}, {row['scored_on']}"
+        figures = [_figure(row[key]) for key in ("known", "novel", "all")]
+        by_source.setdefault(source, []).append([f"`{name.partition('/')[2]}`", *figures])
+    if not by_source:
+        return [links]
+    rows = [
+        [*row, "same" if place else source]
+        for source, own in by_source.items()
+        for place, row in enumerate(own)
     ]
+    header = [
+        "Config",
+        "Known",
+        "Novel",
+        "All",
+        "**Published** in; [scoring](../../docs/protocols.md)",
+    ]
+    return [links, _table(header, rows), *([_numbered(notes)] if notes else [])]
 
 
 def _numbered(notes: list[str]) -> str:
@@ -139,7 +139,7 @@ def method_pages() -> dict[Path, str]:
     for method, names in _names_by_method().items():
         path = ROOT / "configs" / method / "README.md"
         start, _, rest = path.read_text(encoding="utf-8").partition(_START)
-        parts = [_commands(method, names), *_measured(method, rest), *_published(method, names)]
+        parts = [_commands(method, names), *_published(method)]
         pages[path] = "\n".join([start + _START, *parts, rest[rest.index("<!-- end -->") :]])
     return pages
 
@@ -155,7 +155,7 @@ def _sweep_table(notes: list[str]) -> str:
 
 def with_tables(page: str) -> str:
     notes: list[str] = []
-    parts = [*_config_tables(), "### Published sweeps\n", _sweep_table(notes), _numbered(notes)]
+    parts = [*_config_lists(), "### Published sweeps\n", _sweep_table(notes), _numbered(notes)]
     return "\n".join([page.partition(MARKER)[0] + MARKER, *parts])
 
 

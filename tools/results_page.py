@@ -103,15 +103,13 @@ def sweep_table(results: Results, name: str) -> str:
     sweep = SWEEPS[name]
     runs = {value: f"{name}_{value}" for value in sweep.options} | {sweep.preset: sweep.method}
     runs = dict(sorted(runs.items()))
-    rows = [
-        [
-            part,
-            *(spread_text(summarise(results.figures(run, part).values())) for run in runs.values()),
-        ]
-        for part in PARTS
-    ]
-    in_use = (summarise(results.figures(run, "classes_in_use").values()) for run in runs.values())
-    rows.append(["classes in use", *(number(each["mean"], 0) for each in in_use)])
+    spreads = (
+        spread_text(summarise(results.figures(run, "all").values())) for run in runs.values()
+    )
+    rows = [["all", *spreads]]
+    in_use = [summarise(results.figures(run, "classes_in_use").values()) for run in runs.values()]
+    if sweep.method == "trailer":  # TIDA always uses all of its classes
+        rows.append(["classes in use", *(number(each["mean"], 0) for each in in_use)])
     header = [f"{value:g}{' (preset)' * (value == sweep.preset)}" for value in runs]
     return markdown_table([sweep.symbol, *header], rows)
 

@@ -70,4 +70,4 @@ def test_a_sweep_gives_the_mean_and_spread_of_all_its_seeds(page, write_run, tmp
         write_run(tmp_path / "tau_0.3" / f"seed_{seed}", seed, score, metrics=diagnostics)
     table = page.sweep_table(page.Results(tmp_path), "tau")
     column = [line.split("|")[4].strip() for line in table.splitlines()]
-    assert column == ["0.3", "--:", "63.0 ± 3.6", "43.0 ± 3.6", "53.0 ± 3.6", "94"]
+    assert column == ["0.3", "--:", "53.0 ± 3.6", "94"]
