@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from owcd.encoders.cards import OWN, TIMM, Card, read_card
+from owcd.encoders.cards import OPEN_CLIP, OWN, TIMM, Card, read_card
 from owcd.encoders.interface import require_finite
 from owcd.encoders.scaling import Scaled
 from owcd.errors import OwcdError, OwcdWarning, first_line
@@ -110,6 +110,8 @@ def load_network(path: Path, image_size: int, source: str) -> Network:
 def _load_from_library(path: Path, card: Card, image_size: int) -> nn.Module:
     if card.library == TIMM:
         from owcd.encoders.timm_models import load_timm_model as load
+    elif card.library == OPEN_CLIP:
+        from owcd.encoders.open_clip_models import load_open_clip_model as load
     else:
         from owcd.encoders.transformers_models import load_transformers_model as load
     try:

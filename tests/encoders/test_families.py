@@ -59,6 +59,64 @@ def test_features_are_those_of_transformers(save, frame, real_photos, tmp_path):
         embed_files(real_photos, tmp_path / "model", 20)
 
 
+@pytest.mark.parametrize(
+    ("tower", "family", "steps", "frame"),
+    [
+        ("ViT", "ViT", dict(size={"height": 32, "width": 32}), "whole"),
+        ("SiglipVision", "Siglip", dict(size={"height": 36, "width": 36}), "whole"),  # as so400m
+        ("CLIPVision", "CLIP", dict(size={"shortest_edge": 32}, crop_size=32), "centre"),
+        ("DINOv3ViT", "ViT", dict(size={"height": 32, "width": 32}), "whole"),
+        ("Siglip2Vision", "Siglip2", dict(patch_size=8, max_num_patches=16), "centre"),  # NaFlex
+    ],
+)
+def test_each_model_has_its_own_preparation(tower, family, steps, frame, real_photos, tmp_path):
+    sizes = TINY | dict(intermediate_size=32, image_size=steps.get("size", {}).get("height", 32))
+    model = getattr(transformers, f"{tower}Model")(getattr(transformers, f"{tower}Config")(**sizes))
+    processor = pillow_processor(family)(image_mean=[0.2, 0.4, 0.6], **steps)
+    model.save_pretrained(tmp_path / "model")
+    processor.save_pretrained(tmp_path / "model")
+    Image.open(real_photos[0]).resize((90, 90)).save(square := tmp_path / "square.png")
+    output = model.eval()(*processor([Image.open(square)], return_tensors="pt").values())
+    expected = output.last_hidden_state[:, 0] if tower == "ViT" else output.pooler_output
+    found = embed_files([square], tmp_path / "model", None, frame=frame).features
+    np.testing.assert_allclose(found, expected.detach().numpy(), atol=5e-3)
+
+
+def test_features_are_those_of_open_clip(real_photos, tmp_path):
+    open_clip = pytest.importorskip("open_clip")
+    tower = dict(image_size=32, patch_size=8, width=16, head_width=8, layers=1)
+    text = dict(context_length=4, vocab_size=9, width=8, heads=1, layers=1)
+    config = dict(embed_dim=12, vision_cfg=tower, text_cfg=text, quick_gelu=True)
+    model, steps = open_clip.CLIP(**config).eval(), dict(mean=[0.2, 0.4, 0.6], std=[0.3] * 3)
+    torch.save(model.state_dict(), tmp_path / "open_clip_pytorch_model.bin")
+    (tmp_path / "open_clip_config.json").write_text(
+        json.dumps({"model_cfg": config, "preprocess_cfg": steps})
+    )
+    Image.open(real_photos[0]).resize((90, 90)).save(square := tmp_path / "square.png")
+    image = open_clip.image_transform(32, is_train=False, **steps)(Image.open(square))
+    found = embed_files([square], tmp_path, None, frame="centre").features
+    np.testing.assert_allclose(found, model.encode_image(image[None]).detach().numpy(), atol=5e-3)
+
+
+@pytest.mark.parametrize("architecture", ["test_resnet", "test_vit"])
+def test_timm_weights_that_leave_a_layer_random_are_refused(architecture, real_photos, tmp_path):
+    model = timm.create_model(architecture, num_classes=7)
+    state = model.state_dict()
+    del state[[name for name, _ in model.named_parameters()][5]]
+    save_file(state, tmp_path / "model.safetensors")
+    config = {"architecture": architecture, "pretrained_cfg": model.pretrained_cfg}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    with pytest.raises(OwcdError, match=f"are not those of {architecture}"):
+        embed_files(real_photos, tmp_path)
+
+
+def test_a_model_of_another_type_is_named(real_photos, tmp_path):
+    transformers.SwinConfig(architectures=["SwinModel"]).save_pretrained(tmp_path)
+    save_file({"weight": torch.zeros(1)}, tmp_path / "model.safetensors")
+    with pytest.raises(OwcdError, match="of the type 'swin'"):
+        embed_files(real_photos, tmp_path)
+
+
 def test_a_dataset_is_framed_as_the_makers_prescribe(real_photos, tmp_path):
     model, processor = save_registers(tmp_path / "model")
     image = Image.open(real_photos[2])

@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import huggingface_hub
 import pytest
@@ -41,6 +42,16 @@ def test_a_refusal_is_not_blamed_on_the_network(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     with pytest.raises(OwcdError, match="HTTP 403"):
         fetch_weights("dinov2-base")
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"), [("GatedRepoError", "is gated"), ("RepositoryNotFoundError", "no public")]
+)
+def test_the_hubs_own_reason_is_given(monkeypatch, kind, message):
+    refusal = getattr(huggingface_hub.errors, kind)("refused", response=MagicMock())
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", MagicMock(side_effect=refusal))
+    with pytest.raises(OwcdError, match=message):
+        fetch_weights("someone/model")
 
 
 def test_an_older_repository_gives_its_pytorch_file(monkeypatch):
