@@ -91,11 +91,13 @@ def _decode(content: bytes, path: Path, named: str | None) -> tuple[str, str]:
 
 def _as_western(content: bytes, likeliest: str, path: Path) -> str:
     text, likely = content.decode("cp1252", "replace"), content.decode(likeliest)
-    if text == likely and not _GARBLED.search(text):
+    # Turkish takes the places of Icelandic's own letters, and has none of its other accents.
+    seems_turkish = re.search("[ðþ]|[a-z]ý", text) and not re.search("[áéíóúæø]", text)
+    if text == likely and not (_GARBLED.search(text) or seems_turkish):
         return text
     word = next(each for each in re.split(r'[\t\r\n ,;"/]', likely) if not each.isascii())
     raise OwcdError(
         f"{path} is in a regional encoding, which it does not name. In {likeliest} it has "
         f"'{word[:40]}'. If that is right, give --encoding {likeliest}. Otherwise name another, "
-        "such as cp1252, gbk, shift_jis or mac_roman, or save the file as CSV UTF-8."
+        "such as cp1252, cp1254, gbk, shift_jis or mac_roman, or save the file as CSV UTF-8."
     )

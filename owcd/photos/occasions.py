@@ -67,6 +67,15 @@ class Occasions:
             found[file] = Occasion(time, self._sites[file], sequence, clock)
         return found
 
+    @property
+    def are_timed(self) -> bool:
+        """Tell whether most photos have a time. Otherwise events and nights mean nothing."""
+        return 2 * len(self._times) > len(self._files)
+
+    @property
+    def are_of_a_survey(self) -> bool:
+        return self.are_timed or bool(self._listed_sites)
+
     @cached_property
     def folder_sites(self) -> dict[str, str]:
         """Each folder's site, whatever the sheets say."""
@@ -99,7 +108,7 @@ class Occasions:
         level = parts.index(basename(site)) + 1 if basename(site) in parts else 0
         source = "the sheet and else " if self._listed_sites else ""
         return (
-            f"{sites}, from {source}the folders of level {level}: {file} is at '{site}'. "
+            f"{sites}, from {source}the folders of level {level}, such as '{site}'. "
             "--site-level N takes another level."
         )
 

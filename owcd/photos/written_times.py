@@ -43,6 +43,8 @@ def read_times(dates: Sequence[str], clocks: Sequence[str] = ()) -> list[str]:
     A date alone is no time, as it would make all of a day's photos seem to be of one moment.
     """
     moments = read_moments(dates)
+    if any(map(_SHARE_OF_A_DAY.fullmatch, clocks)):  # then 0.25 is six o'clock, and not 0:25
+        clocks = [re.sub(r"^0[.,]\d+$", r"\g<0>00", clock) for clock in clocks]
     for at, clock in enumerate(clocks):
         if (day := moments[at]) and (clock := _WITHOUT_A_DATE.sub("", clock.strip())):
             try:

@@ -35,6 +35,26 @@ def test_the_only_accent_may_be_in_the_last_row_of_a_long_sheet(read, encoding):
     assert read(text.encode(encoding)).rows[-1].cells == ["last.jpg", "Dächs"]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1251", "лиса барсук"),
+        ("cp1250", "żubr łoś"),
+        ("cp1250", "liška veverka zajíc tchoř"),
+        ("cp1253", "αλεπού ασβός"),
+        ("cp1254", "tavşan yaban_kedisi dağ_keçisi"),
+        ("gbk", "狐狸 野猪"),
+        ("shift_jis", "タヌキ キツネ"),
+        ("euc_kr", "너구리 고라니"),
+    ],
+)
+def test_a_regional_encoding_is_not_read_as_windows_1252(read, encoding, names):
+    content = "".join(f"IMG_1.jpg,{name}\n" for name in names.split()).encode(encoding)
+    with pytest.raises(OwcdError, match="--encoding"):
+        read(content)
+    assert [row.cell(1) for row in read(content, encoding).rows] == names.split()
+
+
 def test_plain_letters_are_not_said_to_be_windows_1252(read):
     assert read(b"MZ01.jpg,fox\n").encoding != "cp1252"
 

@@ -29,6 +29,48 @@ FORMS = {
             "detections": [{"category": "animal", "confidence": 0.9, "bbox": [10, 10, 30, 30]}],
         }
     ],
+    "struck out": {
+        "images": [
+            {
+                "file": "a.png",
+                "detections": [
+                    {"category": "1", "conf": conf, "bbox": [left, 0.25, 0.2, 0.5]}
+                    for conf, left in [(-0.95, 0.6), (0.9, 0.1)]
+                ],
+            }
+        ]
+    },
+    "speciesnet": {
+        "predictions": [
+            {
+                "filepath": "/cards/a.png",
+                "failures": ["GEOLOCATION"],
+                "detections": [{"category": "1", "conf": 0.9, "bbox": [0.1, 0.25, 0.2, 0.5]}],
+            }
+        ]
+    },
+    "pytorch-wildlife": {
+        "annotations": [
+            {"img_id": "a.png", "bbox": [[10, 10, 30, 30]], "category": [0], "confidence": [0.9]}
+        ]
+    },
+    "relative": {
+        "images": [{"id": 7, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "fox"}],
+        "annotations": [{"image_id": 7, "category_id": 1, "bbox_relative": [0.1, 0.25, 0.2, 0.5]}],
+    },
+    "turned": {
+        "images": [{"id": 7, "file_name": "a.png", "width": 200, "height": 80}],
+        "categories": [{"id": 1, "name": "fox"}],
+        "annotations": [
+            {
+                "image_id": 7,
+                "category_id": 1,
+                "bbox": [40 - 200**0.5, 40 - 200**0.5, 800**0.5, 800**0.5],
+                "attributes": {"rotation": 45},
+            }
+        ],
+    },
     "coco": {
         "images": [{"id": 7, "file_name": "a.png", "width": 200, "height": 80}],  # shrunk since
         "categories": [{"id": 1, "name": "fox"}],
