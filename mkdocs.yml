@@ -26,6 +26,7 @@ nav:
   - Getting started:
       - Installing: docs/install.md
       - From photos to audited counts: docs/tutorial-photos.md
+      - From cards to a detection history: docs/tutorial-traps.md
       - From a config to a table over seeds: docs/tutorial-research.md
       - docs/glossary.md
   - Working with photos:
@@ -35,6 +36,7 @@ nav:
       - docs/review.md
       - docs/audit.md
       - docs/export.md
+      - docs/surveys.md
       - docs/embeddings.md
   - Working with features:
       - docs/estimator.md

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from scipy.cluster.hierarchy import DisjointSet
 
 from owcd.discovery.export import USUAL_GAP_MINUTES
-from owcd.discovery.sightings import stated_individuals
+from owcd.discovery.sightings import stated_individuals, with_sightings
 from owcd.discovery.table import Row, Table
+from owcd.photos.class_names import EMPTY, kind_of_word
 from owcd.photos.label_formats import ecotaxa
 from owcd.photos.occasions import Occasion
 
@@ -24,8 +25,23 @@ class Event(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Its first photo, which unlike a number stays when other events come and go."""
         return self.rows[0].file
+
+    @property
+    def id(self) -> str:
+        """Unlike a number, this stays when other events come and go."""
+        return f"{self.label}: {self.name}"
+
+
+def shows_something(event: Event) -> bool:
+    return kind_of_word(event.label) != EMPTY
+
+
+def events_of(table: Table) -> list[Event]:
+    """Return the events that an export without options lists."""
+    occasions = table.catalogue.occasions.by_file
+    events = find_events(with_sightings(table), occasions, table, usual_gap(table))
+    return list(filter(shows_something, events))
 
 
 def usual_gap(table: Table | None) -> float:
@@ -54,7 +70,9 @@ def find_events(
     for at, (row, file) in enumerate(zip(rows, files, strict=True)):
         _, site, sequence, clock = occasions[file]
         kind = row.label, parts and parts[file]
-        ties: list[Hashable] = [("photo", file), *[("sequence", sequence)] * bool(sequence)]
+        ties: list[Hashable] = [("photo", file)]
+        if sequence:
+            ties.append(("sequence", site, sequence))
         if gap_minutes and clock is not None:
             timed[kind, site].append((clock, at))
         # A camera's night shots can look alike on different nights, so the clock outranks that.

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from owcd.discovery.events import Event, find_events, shows_something, usual_gap
 from owcd.discovery.fit.identity import identify, require_encoder
 from owcd.discovery.labels.predictions_file import encode_predictions
 from owcd.discovery.settings import Encoder
@@ -37,7 +38,12 @@ def predict_rows(
         fits_no_class = model.score_samples(features) < LEAST_TYPICALITY
         rows = table.judge(list(hashes), model.predict_proba(features), fits_no_class)
     rows = sorted(rows + unsorted_rows(unreadable, photos.boxes.aside if photos.boxes else {}))
-    write_bytes(output, encode_predictions(rows))
+
+    def events() -> list[Event]:
+        found = find_events(rows, photos.occasions.by_file, None, usual_gap(None))
+        return list(filter(shows_something, found))
+
+    write_bytes(output, encode_predictions(rows, photos.occasions, events))
     seen = {"photos": identify(hashes, [], {}, photos.root, encoder), "encoder": encoder}
     write_text(_beside(output), json.dumps({"version": FORMAT.version, **seen}))
     return rows

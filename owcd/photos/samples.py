@@ -3,7 +3,7 @@
 import colorsys
 import io
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 
@@ -16,10 +16,26 @@ from owcd.fileio.tables import write_csv
 LABELLED_KINDS = ("butterfly", "fish", "flower")
 LABELS_EACH = 8
 _SITES = {"beach": (205, 190, 150), "meadow": (150, 175, 130), "pond": (140, 170, 190)}
+_COLUMNS = (
+    "site",
+    "start",
+    "end",
+    "outage_from",
+    "outage_to",
+    "latitude",
+    "longitude",
+    "utc_offset",
+)
+_DEPLOYMENTS = [
+    ("beach", "2026-06-01", "2026-06-28", "", "", 54.47, 12.5, 2),
+    ("meadow", "2026-06-01", "2026-06-28", "", "", 54.45, 12.54, 2),
+    ("pond", "2026-06-01", "2026-06-28", "2026-06-15", "2026-06-28", 54.44, 12.52, 2),
+]
 _SIDE = 224
 _TURN = np.linspace(0, 2 * np.pi, 200)
 
 Outline = np.ndarray  # complex points within about 1 of the origin
+Shot = tuple[str, str, datetime, str]  # the kind, the site, the time and the path
 Layers = list[tuple[Outline, float]]  # each with its lightness
 
 
@@ -85,29 +101,55 @@ KINDS: dict[str, tuple[Callable[[], Layers], int]] = {
 }
 
 
-def write_survey(folder: Path) -> None:
-    """Write ``photos``, a sheet that labels a few, and one with the right answer for each."""
+def write_survey(folder: Path, as_cards: bool = False) -> None:
+    """Write ``photos``, a sheet that labels a few, and one with the right answer for each.
+
+    ``as_cards``, they are a month of camera traps' memory cards, with a sheet of deployments.
+    """
     draw = random.Random(0)
     kinds = [kind for kind, (_, count) in KINDS.items() for _ in range(count)]
     draw.shuffle(kinds)
-    truth, moment = {}, datetime(2026, 6, 1, 6)
-    for number, kind in enumerate(kinds, 1):
-        site = draw.choice(list(_SITES))
-        moment += timedelta(minutes=draw.choice([2, 5, 8, 40]))
+    truth = {}
+    shots = _on_cards(kinds, draw) if as_cards else _in_folders(kinds, draw)
+    for kind, site, moment, path in shots:
         exif, stream = Image.Exif(), io.BytesIO()
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = (
             f"{moment:%Y:%m:%d %H:%M:%S}"
         )
         _picture(kind, site, draw).save(stream, "JPEG", quality=88, exif=exif)
-        truth[path := f"{site}/IMG_{number:04}.jpg"] = kind
+        truth[path] = kind
         write_bytes(folder / "photos" / path, stream.getvalue())
     labels = [
         row
         for kind in LABELLED_KINDS
         for row in [each for each in truth.items() if each[1] == kind][:LABELS_EACH]
     ]
+    if as_cards:
+        write_csv(folder / "deployments.csv", _COLUMNS, _DEPLOYMENTS)
     write_csv(folder / "answers.csv", ("file", "species"), sorted(truth.items()))
     write_csv(folder / "labels.csv", ("file", "species"), sorted(labels))
+
+
+def _in_folders(kinds: list[str], draw: random.Random) -> Iterator[Shot]:
+    moment = datetime(2026, 6, 1, 6)
+    for number, kind in enumerate(kinds, 1):
+        site = draw.choice(list(_SITES))
+        moment += timedelta(minutes=draw.choice([2, 5, 8, 40]))
+        yield kind, site, moment, f"{site}/IMG_{number:04}.jpg"
+
+
+def _on_cards(kinds: list[str], draw: random.Random) -> Iterator[Shot]:
+    """Each visit gives three frames. Each kind has its hour, and avoids one of the sites."""
+    visits = []
+    for kind in sorted(kinds)[::3]:
+        place = list(KINDS).index(kind)
+        site = draw.choice([each for at, each in enumerate(_SITES) if at != place % 3])
+        day = draw.randrange(2, 14 if site == "pond" else 28)
+        hours = draw.gauss(4 * place, 2) % 24
+        visits.append((site, datetime(2026, 6, day) + timedelta(hours=hours), kind))
+    for number, (site, moment, kind) in enumerate(sorted(visits * 3), 1):
+        card = f"{site}/visit {1 + moment.day // 15}/DCIM/100MEDIA"
+        yield kind, site, moment + timedelta(seconds=10 * number), f"{card}/IMG_{number:04}.jpg"
 
 
 def _picture(kind: str, site: str, draw: random.Random) -> Image.Image:

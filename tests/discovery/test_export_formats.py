@@ -1,5 +1,6 @@
 """Each export is read by its format's own reader, where one installs, and by owcd."""
 
+import codecs
 import csv
 import json
 import shutil
@@ -10,6 +11,7 @@ import pytest
 from pycocotools.coco import COCO
 
 from owcd.discovery import Project
+from owcd.discovery.export.taxa import Taxa
 from owcd.fileio.tables import unescape_cell, write_csv
 from owcd.photos.boxes import BoxOptions
 from owcd.photos.labels import read_photo_set
@@ -62,7 +64,7 @@ def test_counts_of_photos_and_events(timed, capsys):
         rows = rows_of(export(timed, "counts", "counts.csv", *options))
         return [tuple(row.values()) for row in rows if row["label"] == "fox"]
 
-    assert foxes() == [("fox", "30", "2", "8", "22", "0", "0")]
+    assert foxes() == [("fox", "30", "2", "8", "22", "0", "0", "0.47", "425.53")]
     assert foxes("--gap", 19)[0][1:3] == ("30", "30")
     assert [row[:4] for row in foxes("--by", "site")] == [(site, "fox", "15", "1") for site in "ab"]
     # The two events last over midnight.
@@ -234,6 +236,50 @@ def test_an_ecotaxa_table_is_filled_in(survey):
         ("", "dubious"),
     ]
     assert rows[-1]["object_owcd_label"] == survey.group("hare")
+
+
+def test_the_users_own_cells_go_back_to_ecotaxa_as_they_came(survey):
+    rows = [
+        [
+            "objid",
+            "img_file_name",
+            "object_id",
+            "sample_note",
+            "object_annotation_category",
+            "object_annotation_status",
+        ],
+        ["1", "fox_0.png", "same", "+1.5", "fox", "validated"],
+        ["2", "deer_20.png", "same", "Étoile", "elk", "dubious"],
+        ["3", "owl_20.png", "same", "'=NA", "", ""],
+    ]
+    source = formats.table(survey.folder / "ecotaxa_a.tsv", rows, "\t")
+    path = export(survey, "ecotaxa", "ecotaxa_new.tsv", "--labels", source)
+    rows[3][4:] = "owl", "predicted"
+    assert [[*row.values()][:6] for row in rows_of(path, "\t")[1:]] == rows[1:]
+    assert path.read_bytes().startswith(codecs.BOM_UTF8)
+
+
+@pytest.mark.parametrize(
+    ("label", "taxon"),
+    [
+        ("Nothing", ("blank", "")),
+        ("new-03", ("unknown", "")),
+        ("unidentified", ("unknown", "")),
+        ("people", ("human", "")),
+        ("badger", ("animal", "Meles meles")),
+    ],
+)
+def test_only_a_taxon_gets_a_scientific_name(label, taxon):
+    listed = [{"scientificName": "Meles meles", "vernacularNames": {"eng": "Badger"}}]
+    assert Taxa(listed).of(label) == taxon
+
+
+def test_a_photo_with_two_species_counts_for_both(survey):
+    with survey.sheet.open("a") as stream:
+        stream.write("hare_0.png,fox\nhare_0.png,owl\n")
+    survey.discover()
+    counts = {row["label"]: row["photos"] for row in rows_of(export(survey, "counts", "a.csv"))}
+    assert [counts[name] for name in ("fox", "owl", survey.group("hare"))] == ["31", "31", "29"]
 
 
 def test_a_table_of_predictions_is_exported_too(survey):

@@ -1,4 +1,4 @@
-"""Both tutorials run as they are written, and so does the demo."""
+"""The tutorials run as they are written, and so does the demo."""
 
 import _thread
 import csv
@@ -126,6 +126,16 @@ def test_from_photos_to_audited_counts(offline, browser, monkeypatch, capsys):
     [fish] = [row for row in rows if row["label"] == "fish"]
     assert int(fish["audited_low"]) <= int(fish["audited_photos"]) <= int(fish["audited_high"])
     assert {row["folder"] for row in rows_of("counts-by-site.csv")} == {"beach", "meadow", "pond"}
+
+
+def test_from_cards_to_a_detection_history(offline, monkeypatch, capsys):
+    monkeypatch.setattr(samples, "_picture", plain_picture)
+    monkeypatch.setattr(review, "run", lambda arguments: None)
+    page = follow("tutorial-traps.md")
+    said, history = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+    assert said in capsys.readouterr().out
+    assert set(history.splitlines()) <= set(Path("history.csv").read_text().splitlines())
+    assert sum(int(row["photos"]) for row in rows_of("events.csv")) == 240
 
 
 def test_the_demo_discovers_and_then_reviews(offline, monkeypatch):

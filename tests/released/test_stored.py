@@ -301,6 +301,11 @@ def test_the_stored_labels_stay_with_pictures_that_were_renumbered_since(sample)
     assert (rows["deer_9.png"], rows["fox_0.png"]) == (("fox", "given"), ("deer", "known"))
 
 
+def in_columns_of(stored, path):
+    """Today's tables have further columns, and rows for zero."""
+    return [{name: row[name] for name in stored[0]} for row in table(path)]
+
+
 @pytest.mark.stored("reviewed/discovery-folder")
 @pytest.mark.parametrize("predictions", ["kept", "deleted"])
 def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, predictions):
@@ -310,7 +315,8 @@ def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, prediction
         Path("reviewed/predictions.csv").unlink()
     with Project.open("reviewed", encoder=ENCODER[1]) as project:
         summary = json.loads(json.dumps(project.publish()))
-    assert (table("reviewed/predictions.csv"), table("reviewed/groups.csv")) == (rows, groups)
+    assert in_columns_of(rows, "reviewed/predictions.csv") == rows
+    assert table("reviewed/groups.csv") == groups
     assert before["audit"].items() <= summary["audit"].items() and not summary["refitted"]
     assert before["audit"]["answered"] == 20 and len(before["suspect_labels"]) == 1
     for key in ("suspect_labels", "bursts", "boxes", "problems", "seed", "count_given"):
@@ -319,9 +325,11 @@ def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, prediction
     assert summary["trust"]["held_out"] == before["trust"]["held_out"]
     assert summary["trust"]["hidden_classes"]["photos"] == 10
     run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "again.csv")
-    again, stored = table("again.csv"), table("counts.csv")
-    assert [{name: row[name] for name in stored[0]} for row in again] == stored
-    assert "audited_low" in stored[0]
+    stored = table("counts.csv")
+    again = [
+        row for row in in_columns_of(stored, "again.csv") if row in stored or row["photos"] != "0"
+    ]
+    assert again == stored and "audited_low" in stored[0]
     with Project.open("reviewed", encoder=ENCODER[1]) as project:
         assert project.start_audit(5, batch=0)[0].startswith("fox_13.png")
         assert sum(iter(project.undo, False)) == 26

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: owcd-demo",
     )
     add("--photos-only", action="store_true", help="write the pictures and the sheets, and stop")
+    add("--cards", action="store_true", help="lay them out as a month of camera traps' cards")
     add("--no-browser", action="store_true", help="only print the review page's address")
 
 
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     photos, sheet, results = (str(folder / name) for name in ("photos", "labels.csv", "results"))
     if not Path(sheet).exists():  # it is written last
         write_text(folder / _MARKER, "owcd demo\n")
-        write_survey(folder)
+        write_survey(folder, arguments.cards)
     shared.say(f"The pictures are in {photos}, and the labels of a few in {sheet}.")
     commands = [
         ["discover", photos, "--labels", sheet, "-o", results, "--encoder", DEFAULT_ENCODER],

@@ -1,14 +1,11 @@
 """A copy of the Camtrap DP that the labels came from, with an observation for each new label."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from owcd import __version__
-from owcd.discovery.edits.decisions import as_group
-from owcd.discovery.export import ExportOptions, Written
+from owcd.discovery.export import ExportOptions, Written, new_package
+from owcd.discovery.export.observations import observation_of, rows_to_publish
 from owcd.discovery.export.outputs import (
     describe,
     photos_by_cell,
@@ -16,27 +13,27 @@ from owcd.discovery.export.outputs import (
     write_plain_json,
 )
 from owcd.discovery.export.results import Results
-from owcd.discovery.export.taxa import Taxa, Taxon, describe_common_names
-from owcd.discovery.sightings import unidentifiable
+from owcd.discovery.export.taxa import Taxa, describe_common_names
 from owcd.discovery.store.claims import claim_folder
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import write_bytes
 from owcd.fileio.json_files import expecting
 from owcd.fileio.problems import summarise
-from owcd.fileio.tables import encode_data_table, escape_cell
-from owcd.photos import boxes
+from owcd.fileio.tables import encode_data_table
 from owcd.photos.label_formats import camtrap_dp
-from owcd.photos.label_formats.camtrap_dp import BOX_FIELDS, COLUMNS, PACKAGE, Entry, Package
+from owcd.photos.label_formats.camtrap_dp import COLUMNS, PACKAGE, Entry, Package
 from owcd.photos.label_formats.records import PERSON
 from owcd.photos.photo_index import PhotoIndex
 
 _OBSERVATIONS = "observations.csv"
-_OWN_ID = "owcd-"
 
 
 def write(results: Results, folder: Path, options: ExportOptions) -> Written:
-    source, sheet_options = the_source_file(results, options, camtrap_dp.FORMAT)
+    if options.deployments:
+        return new_package.write(results, folder, options)
+    advice = " For a new package, give a sheet of sites and dates with --deployments."
+    source, sheet_options = the_source_file(results, options, camtrap_dp.FORMAT, advice)
     package = Package(source / PACKAGE if source.is_dir() else source, sheet_options.encoding)
     if folder.resolve() == package.folder.resolve():
         raise OwcdError(f"{folder} holds the package itself. Choose a new folder with -o.")
@@ -87,20 +84,6 @@ def write(results: Results, folder: Path, options: ExportOptions) -> Written:
     )
 
 
-def rows_to_publish(results: Results) -> dict[str, list[Row]]:
-    """By file. Where a person could name no species, the model's guess is only a tag."""
-    unnamed = unidentifiable(results.table) if results.table else ()
-    return {
-        file: [
-            row._replace(label="unknown", group=row.label)
-            if file in unnamed and row.label and row.kind in ("known", "new")
-            else row
-            for row in rows
-        ]
-        for file, rows in results.by_file.items()
-    }
-
-
 def _merge(
     media: list[Entry],
     written: list[Entry],
@@ -147,34 +130,8 @@ def _merge(
 
 
 def _is_earlier_prediction(observation: Entry) -> bool:
-    is_ours = observation.get("observationID", "").startswith(_OWN_ID)
+    is_ours = observation.get("observationID", "").startswith(camtrap_dp.OWN_ID)
     return is_ours and observation.get("classificationMethod") == "machine"
-
-
-def observation_of(item: Row, taxon: Taxon, medium: Entry, event: str) -> Entry:
-    is_given = item.labelled_by == PERSON
-    identity = ascii([medium["mediaID"], item.path, item.label, is_given])
-    tags = [f"group:{item.label}"] if as_group(item.label) else []
-    tags += [f"guess:{item.group}"] if item.label == "unknown" and item.group else []
-    tags += ["unsure"] if item.unsure and not is_given else []
-    is_detectors = item.kind in boxes.ASIDE_KINDS
-    return {
-        "observationID": _OWN_ID + hashlib.sha256(identity.encode()).hexdigest()[:16],
-        "deploymentID": medium.get("deploymentID", ""),
-        "mediaID": medium["mediaID"],
-        "eventID": event,
-        "eventStart": medium.get("timestamp", ""),
-        "eventEnd": medium.get("timestamp", ""),
-        "observationLevel": "media",
-        "observationType": taxon.type,
-        "scientificName": escape_cell(taxon.name),
-        **dict(zip(BOX_FIELDS, str(item.box or "").split(), strict=False)),
-        "classificationMethod": "human" if is_given else "machine",
-        "classifiedBy": "" if is_given or is_detectors else f"owcd {__version__}",
-        "classificationTimestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "classificationProbability": "" if is_given else str(item.confidence),
-        "observationTags": " | ".join(tags),
-    }
 
 
 def _describe_package(description: dict[str, Any], observations: list[Entry]) -> dict[str, Any]:

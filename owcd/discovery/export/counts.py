@@ -1,15 +1,17 @@
 """A table of photos and independent events for each class, with the audit's intervals."""
 
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from owcd.discovery.audit import Sample, audit_figures
-from owcd.discovery.events import Event, find_events
+from owcd.discovery.events import Event
 from owcd.discovery.export import ExportOptions, Written
-from owcd.discovery.export.outputs import check_file, describe_events, find_occasions, gap_of
+from owcd.discovery.export.outputs import check_file
 from owcd.discovery.export.parts import OF_TIME, find_parts
 from owcd.discovery.export.results import Results
+from owcd.discovery.export.surveys import Survey
 from owcd.discovery.sightings import stated_individuals
 from owcd.discovery.table import Row
 from owcd.fileio.atomic import write_bytes
@@ -21,6 +23,7 @@ from owcd.photos.label_formats.records import MODEL, PERSON
 COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
 
 Part = tuple[str, ...]
+_LEFT_OUT = ("\0",)  # the part of photos that count in none
 
 
 def write(results: Results, path: Path, options: ExportOptions) -> Written:
@@ -34,22 +37,24 @@ def count_table(
     results: Results, options: ExportOptions, batch: int | None = None
 ) -> tuple[bytes, Written]:
     """An audit corrects the counts only if it is of the same ``batch`` as the rows."""
-    gap, occasions = gap_of(results, options), find_occasions(results, options)
-    items = [item for item in results.rows if item.label]
-    titles, parts, problems = find_parts(results, options, occasions.by_file)
+    survey = Survey(results, options)
+    items = survey.rows
+    titles, parts, problems = find_parts(results, options, survey.occasions)
 
     # An event that lasts over midnight is one, and counts for the day on which it began.
     lasting = [at for at, name in enumerate(titles) if name_key(name) not in OF_TIME]
     apart = {file: tuple(part[at] for at in lasting) for file, part in parts.items()}
-    events = find_events(items, occasions.by_file, results.table, gap, apart)
+    events = survey.events(apart)
     cells: dict[tuple[Part, str], list[Row]] = defaultdict(list)
     for item in items:
         cells[parts[item.file], item.label].append(item)
     begun: dict[tuple[Part, str], list[Event]] = defaultdict(list)
     for event in events:
         begun[parts[event.name], event.label].append(event)
-    audited, note = _audited(results, parts, batch, is_whole=not titles)
-    for key in audited:
+    parts |= dict.fromkeys(survey.left_out, _LEFT_OUT)
+    audited, note = _audited(results, parts, batch, is_whole=not (titles or survey.left_out))
+    nights = _nights(survey, titles)
+    for key in (*audited, *product(nights, {item.label for item in items})):
         cells.setdefault(key, [])
 
     has_boxes = any(item.box for item in items)
@@ -59,27 +64,47 @@ def count_table(
         files, sources = {item.file for item in own}, [item.labelled_by for item in own]
         row: list[Any] = [*part, label, len(files), len(begun[part, label])]
         row += [sources.count(PERSON), sources.count(MODEL), sum(item.unsure for item in own)]
-        row += [sum(occasions.by_file[file].time is None for file in files)]
+        row += [sum(survey.occasions[file].time is None for file in files)]
         row += [sum(bool(item.box) for item in own)] if has_boxes else []
         row += [sum(event.individuals for event in begun[part, label])] if has_herds else []
         if audited:
             row += [*audited.get((part, label), ("", "", "")), note]
+        if nights:
+            rate = 100 * len(begun[part, label]) / nights[part] if nights.get(part) else None
+            row += [nights.get(part, ""), "" if rate is None else round(rate, 2)]
         rows.append(row)
     header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
     header += [*COLUMNS, *(["boxes"] if has_boxes else []), *(["individuals"] if has_herds else [])]
     if audited:
         header += [f"audited_{'boxes' if has_boxes else 'photos'}", "audited_low", "audited_high"]
         header += ["note"]
+    header += ["trap_nights", "events_per_100_nights"] if nights else []
 
-    message = describe_events(events, gap, occasions)
-    problems += occasions.problems
+    message = survey.describe(events)
+    if nights:
+        message += f" {survey.describe_nights()}"
+    elif survey.deployments:
+        message += " Trap-nights are given only by site, date, month or hour."
+    problems += survey.problems
     if note:
         problems.append(Problem("audit", note))
     elif not audited:
         message += " The counts are the model's own: an audit in `owcd review` corrects them."
-    if left_out := len(results.rows) - len(items):
+    if left_out := sum(not row.label for row in results.rows):
         message += f" Not counted: {left_out:,} without a label."
     return encode_csv(header, rows), Written(message, problems)
+
+
+def _nights(survey: Survey, titles: list[str]) -> dict[Part, float]:
+    """Return each part's trap-nights, or none if the parts are not made of sites and days."""
+    keys, nights = list(map(name_key, titles)), defaultdict[Part, float](float)
+    if not survey.is_timed or not set(keys) <= {"site", *OF_TIME}:
+        return {}
+    for site, days in survey.nights.items():
+        for (day, share), hour in product(days.items(), range(24 if "hour" in keys else 1)):
+            moment = f"{day} {hour:02}"
+            nights[tuple(site if key == "site" else moment[OF_TIME[key]] for key in keys)] += share
+    return {part: round(total, 2) for part, total in nights.items()}
 
 
 def _audited(
@@ -95,6 +120,9 @@ def _audited(
         part_of = {row.path: parts[row.file] for row in results.rows}
         counts = Sample(results.table).counts_in_parts(part_of)
     found = {
-        (part, name): each.rounded() for part, own in counts.items() for name, each in own.items()
+        (part, name): each.rounded()
+        for part, own in counts.items()
+        for name, each in own.items()
+        if part != _LEFT_OUT
     }
     return found, " ".join(filter(None, (figures["provisional"], figures["outdated"])))

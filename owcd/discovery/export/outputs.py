@@ -2,11 +2,11 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from owcd.discovery.events import Event, usual_gap
+from owcd.discovery.events import usual_gap
 from owcd.discovery.export import ExportOptions
 from owcd.discovery.export.results import Results
 from owcd.discovery.store.claims import OUTPUT_FILES
@@ -36,6 +36,7 @@ def check_file(
         raise OwcdError(f"{path} is a folder, and this format is one file. {advice}")
     catalogue, source = results.catalogue, results.source
     inputs = [*options.sheets, source, *(source / name for name in OUTPUT_FILES)]
+    inputs += [options.deployments] if options.deployments else []
     inputs += [each.file.find(source) for each in (*catalogue.sheets, catalogue.boxes) if each]
     if path.resolve() in {each.resolve() for each in inputs}:
         raise OwcdError(f"{path} is one of the files that the results rest on. {advice}")
@@ -63,13 +64,13 @@ def source_files(
 
 
 def the_source_file(
-    results: Results, options: ExportOptions, format: str
+    results: Results, options: ExportOptions, format: str, advice: str = ""
 ) -> tuple[Path, SheetOptions]:
     found = source_files(results, options, format)
     if len(found) != 1:
         raise OwcdError(
             f"This export fills in one {format} file, but the labels of {results.source} came "
-            f"from {len(found) or 'none'}. Give one with --labels."
+            f"from {len(found) or 'none'}. Give one with --labels.{advice}"
         )
     return found[0]
 
@@ -117,16 +118,6 @@ def gap_of(results: Results, options: ExportOptions) -> float:
     if not 0 <= gap < math.inf:
         raise OwcdError(f"--gap is a number of minutes from 0 up, not {gap}.")
     return gap
-
-
-def describe_events(events: Sequence[Event], gap: float, occasions: Occasions) -> str:
-    pause = "1 minute" if gap == 1 else f"{gap:g} minutes"
-    rule = f"one burst, or one site with pauses of under {pause}" if gap else "one burst"
-    files = {row.file for event in events for row in event.rows}
-    return (
-        f"{count_of(len(files), 'photo')} in {count_of(len(events), 'event')}. An event is a "
-        f"class's photos from {rule}. {occasions.describe_sites()}"
-    ).rstrip()
 
 
 def write_plain_json(path: Path, content: Any) -> None:

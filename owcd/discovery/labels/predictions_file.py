@@ -1,10 +1,11 @@
 """predictions.csv: the table as a file, and the labels that a person has typed into it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from owcd.discovery.edits import MOVED, Edit, Given, label_edits
+from owcd.discovery.events import Event, events_of
 from owcd.discovery.labels.spreadsheets import (
     Edited,
     Line,
@@ -22,9 +23,12 @@ from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.tables import encode_csv
 from owcd.photos.boxes import ASIDE_KINDS
+from owcd.photos.capture import clock_text
 from owcd.photos.class_names import stands_for_none
+from owcd.photos.occasions import Occasions
 
 COLUMNS = ("path", "label", "kind", "confidence", "unsure", "group", "note", "box")
+SURVEY_COLUMNS = ("site", "time", "event")
 
 Lines = list[tuple[str, Line]]  # each with the path of its photo
 
@@ -38,19 +42,32 @@ class Typed(NamedTuple):
     version: Version  # the rows, with those labels in them
 
 
-def encode_predictions(rows: Sequence[Row]) -> bytes:
-    """Only a table of boxes has the column ``box``."""
-    header = COLUMNS if any(row.box or row.kind in ASIDE_KINDS for row in rows) else COLUMNS[:-1]
-    lines = (
-        row._asdict() | {"path": row.file, "unsure": str(row.unsure).lower(), "box": row.box or ""}
-        for row in rows
-    )
-    return encode_csv(header, ([line[column] for column in header] for line in lines))
+def encode_predictions(
+    rows: Sequence[Row], occasions: Occasions, find_events: Callable[[], list[Event]]
+) -> bytes:
+    """Only a table of boxes has the column ``box``, and only a survey's the `SURVEY_COLUMNS`."""
+    header: Sequence[str] = COLUMNS
+    if not any(row.box or row.kind in ASIDE_KINDS for row in rows):
+        header = COLUMNS[:-1]
+    if is_survey := occasions.are_of_a_survey:
+        header = (*header, *SURVEY_COLUMNS)
+    events = find_events() if is_survey else []
+    event_of = {(row.path, row.label): event.id for event in events for row in event.rows}
+
+    def cells(row: Row) -> list[object]:
+        line = row._asdict()
+        line |= {"path": row.file, "unsure": str(row.unsure).lower(), "box": row.box or ""}
+        if is_survey and (occasion := occasions.by_file.get(row.file)):
+            line |= {"site": occasion.site, "time": clock_text(occasion.time)}
+            line["event"] = event_of.get((row.path, row.label), "")
+        return [line.get(column, "") for column in header]
+
+    return encode_csv(header, map(cells, rows))
 
 
 def hand_out(table: Table, folder: Path) -> tuple[bytes, Path]:
     """Return the file, and the record by which a person's changes to it will be told."""
-    content = encode_predictions(table.rows)
+    content = encode_predictions(table.rows, table.catalogue.occasions, lambda: events_of(table))
     return content, tables.note_version(folder, content, _version_of(table))
 
 
@@ -84,9 +101,12 @@ def read_typed(path: Path, table: Table, encoding: str | None, is_finished: bool
     if labels and _other_confidences(version, lines) > max(10, len(lines) / 10):
         raise OwcdError(
             f"{path} is not a table that this folder has lately written: its confidences are "
-            "others. Move it away. To have its labels count as yours, give it with --labels."
+            "others. Move it away. With --labels, its rows of the kind 'given' count as yours."
         )
-    losses += sheet.losses(COLUMNS, typed="".join(labels.values()))
+    # A column named "site" in a table without events is the user's own.
+    is_survey = all({*SURVEY_COLUMNS} <= line.keys() for _, line in sheet.lines[:1])
+    ours = (*COLUMNS, *SURVEY_COLUMNS) if is_survey else COLUMNS
+    losses += sheet.losses(ours, typed="".join(labels.values()))
     notes = [(line["note"], version[photo].note) for photo, line in lines if line.get("note")]
     if any(note not in as_saved(written, encoding) for note, written in notes):
         losses.append("it has notes of your own")

@@ -13,6 +13,7 @@ from owcd.discovery.edits.decisions import UNDECIDED
 from owcd.discovery.fit.checks import valid_checks
 from owcd.discovery.fit.layout import class_tree
 from owcd.discovery.labels.groups_file import COLUMNS
+from owcd.discovery.report.activity import daily_activity
 from owcd.discovery.report.profiles import place_of_column, profile_classes, worth_labelling
 from owcd.discovery.report.summary import summarise
 from owcd.discovery.report.thumbnails import thumbnails
@@ -25,7 +26,10 @@ from owcd.pages import assemble
 MOST_SUSPECTS_SHOWN = 48
 MOST_CASES_SHOWN = 200
 FURTHER_PHOTOS = 1000  # for the map and the cards, so that a small collection is there whole
-_SCRIPTS = ("common.js", "drafts.js", "groups.js", "cards.js", "map.js", "tree.js", "sections.js")
+_SCRIPTS = (
+    *("common.js", "drafts.js", "groups.js", "cards.js"),
+    *("map.js", "tree.js", "activity.js", "sections.js"),
+)
 
 
 class Report:
@@ -110,6 +114,7 @@ class Report:
             "columns": COLUMNS,
             "groups": self.groups(),
             "tree": {"leaves": filled, "joins": class_tree(centres[filled])},
+            "activity": daily_activity(table),
             "suspects": suspects,
             "toLabel": to_label,
             "photos": {

@@ -26,6 +26,7 @@ from owcd.photos.regions import Box
 
 FORMAT = "Camtrap DP"
 PACKAGE = "datapackage.json"
+OWN_ID = "owcd-"  # begins the id of an observation that owcd wrote
 BOX_FIELDS = ("bboxX", "bboxY", "bboxWidth", "bboxHeight")
 #: The columns of observations in version 1.0 of the standard, which asks for all, in this order.
 COLUMNS = (
@@ -191,6 +192,8 @@ def observations_by_medium(
         listed.sort()
     lost = []
     for each in observations:
+        if each.get("observationID", "").startswith(OWN_ID) and not each.get("mediaID"):
+            continue  # it sums up its photos' own, of which a person may have seen only one
         start, end = _moment(each.get("eventStart")), _moment(each.get("eventEnd"))
         if each.get("mediaID") and each.get("observationLevel") != "event":
             ids = [each["mediaID"]] if each["mediaID"] in seen else []
