@@ -48,10 +48,12 @@ def parse_shift(text: str) -> tuple[float, bool]:
 
 def _is_false_year(year: int, starts: Mapping[int, datetime]) -> bool:
     """Other cameras start at the year of their firmware, which lies apart from the survey's."""
-    if year - 1 in starts or starts[year].month > 1:
+    if year - 1 in starts:
         return False
     is_apart = year + 1 not in starts and max(starts) > year
-    return year in _USUAL_FIRST_YEARS or (is_apart and is_first_day(starts[year]))
+    if year in _USUAL_FIRST_YEARS:
+        return is_apart or starts[year].month == 1
+    return is_apart and is_first_day(starts[year])
 
 
 def _reset_on_a_card(photos: list[tuple[str, datetime]]) -> set[str]:

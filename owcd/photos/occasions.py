@@ -1,7 +1,7 @@
 """When and where each photo was taken, from all that its camera, its folder and the sheets say."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -9,12 +9,11 @@ from posixpath import basename, dirname
 from typing import NamedTuple
 
 from owcd.errors import OwcdError, suggest
-from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, count_of, summarise
 from owcd.photos.capture import clock_text, moment_of, seconds_of
 from owcd.photos.clocks import find_reset, is_first_day, parse_shift
 from owcd.photos.origins import Origins
-from owcd.photos.sites import is_video, sites_of_folders
+from owcd.photos.sites import is_video, site_key, sites_of_folders
 
 _FRAME_OF = re.compile(
     r"(.*[^\W_])[-_. ]*frame[-_ ]?\d+\.\w+|(.+\.(?:avi|mp4|mov))[-_.]\d+\.\w+", re.I
@@ -114,13 +113,21 @@ class Occasions:
 
     @cached_property
     def _listed_sites(self) -> set[str]:
-        return set(self._origins.sites.values())
+        return set(self._spellings.values())
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """A sheet's "north" and "North" are one site, in the commoner spelling."""
+        usual: dict[str, str] = {}
+        counts = Counter(self._origins.sites.values()).most_common()
+        return {site: usual.setdefault(site_key(site), site) for site, _ in counts}
 
     @cached_property
     def _sites(self) -> dict[str, str]:
         """A sheet may list the labelled photos alone. Their neighbours are at the same site."""
         own = {file: self.folder_sites[dirname(file)] for file in self._files}
-        listed = {file: site for file, site in self._origins.sites.items() if file in own}
+        spelling, typed = self._spellings, self._origins.sites
+        listed = {file: spelling[site] for file, site in typed.items() if file in own}
         for place in (dirname, own.__getitem__):
             named = defaultdict(set)
             for file, site in listed.items():
@@ -156,7 +163,7 @@ class Occasions:
         return [
             file
             for file in self._times
-            if name_key(self._sites[file]) == name_key(place)
+            if site_key(self._sites[file]) == site_key(place)
             or file.startswith(f"{place}/")
             or place in (file, dirname(file))
         ]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _ROW_PROBLEMS = {
     "broken_label": "Rows left out because a formula failed",
     "json_label": "Rows left out because the cell holds JSON, and not a plain name",
     "extra_cells": "Rows left out for having more cells than the header (put the label in quotes)",
+    "unread_counts": "Counts that are no whole number, and are not used",
 }
 _REASONS = {
     "unvalidated_labels": "that no person has validated",
@@ -32,7 +34,6 @@ _REASONS = {
     "json_label": "with JSON",
     "extra_cells": "with too many cells",
 }
-_COUNT = re.compile(r"\s*(\d{1,6})([.,]0*)?\s*")
 
 
 class Reading(NamedTuple):
@@ -85,11 +86,12 @@ def read_rows(
         else:
             # Any column of that name is passed over unless it is as in owcd's own tables.
             box = split_box(join_box("photo", tidy(row.cell(box_column))))[1]
-            count = _COUNT.fullmatch(row.cell(layout.individuals))
+            if (count := _count(cell := tidy(row.cell(layout.individuals)))) is None:
+                faults["unread_counts"].append(f"{case} ({cell[:20]})")
             statements[tuple(row.cells)] = Statement(
                 path=join_box(match.photos[0], box),
                 name=label,
-                individuals=int(count[1]) if count else 0,
+                individuals=count or 0,
                 annotator=tidy(row.cell(layout.annotator)),
                 source=sheet,
             )
@@ -105,3 +107,13 @@ def read_rows(
         Reading(layout.format, len({row.number for row in layout.rows}), set_aside),
         [problem for each in problems for problem in each],
     )
+
+
+def _count(cell: str) -> int | None:
+    """Return 0 for a cell that gives no count, and None for one such as "5+" or "#N/A"."""
+    with suppress(ValueError):
+        number = float(re.sub(r",(?=0?$|00$)", ".", cell))  # 2,0 is two, but 2,000 is not
+        if number.is_integer() and 0 <= number < 10**6:
+            return int(number)
+    is_meant = any(map(str.isdigit, cell)) or is_error_cell(cell)
+    return None if is_meant and not stands_for_none(cell) else 0

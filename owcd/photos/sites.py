@@ -1,8 +1,10 @@
 """Tell from the folders at which site each photo was taken."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from itertools import pairwise
 
 from owcd.fileio.cells import name_key
@@ -67,6 +69,13 @@ def sites_of_folders(
         deepest = max(map(len, sites.values()))
         sites = {folder: parts[: deepest - 1] for folder, parts in sites.items()}
     return {folder: "/".join(parts) or "." for folder, parts in sites.items()}
+
+
+@cache
+def site_key(name: str) -> str:
+    """Return what two spellings of one site share. A spreadsheet turns the site 01 into 1."""
+    key = name_key(unicodedata.normalize("NFKC", name)).rstrip(".")
+    return key.lstrip("0") or "0" if key.isdecimal() else key
 
 
 def is_video(name: str) -> bool:

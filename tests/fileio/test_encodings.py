@@ -31,7 +31,7 @@ def test_one_row_is_enough_to_tell_the_encoding(read, encoding, end):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accent_may_be_in_the_last_row_of_a_long_sheet(read, encoding):
-    text = "IMG_0001.jpg,red fox\n" * 60_000 + "last.jpg,Dächs\n"
+    text = "IMG_0001.jpg,red fox\n" * 12_000 + "last.jpg,Dächs\n"  # past where chardet stops
     assert read(text.encode(encoding)).rows[-1].cells == ["last.jpg", "Dächs"]
 
 

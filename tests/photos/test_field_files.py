@@ -134,6 +134,14 @@ def test_two_rows_are_two_animals_unless_two_people_disagree(read):
     assert photos.labels == {"c.jpg": "fox"}
 
 
+def test_a_count_is_read_or_reported(read):
+    photos = read(
+        "file;label;count // a.jpg;fox;2,0 // b.jpg;fox;1E+1 // c.jpg;fox;5+ // d.jpg;fox;NA"
+    )
+    assert [each["fox"] for each in sightings(photos).values()] == [2, 10, 0, 0]
+    assert [each.cases for each in photos.problems] == [("row 4, c.jpg (5+)",)]
+
+
 def test_a_specimens_number_holds_for_all_of_its_photos(read, tmp_path):
     names = ["K-17.jpg", "K-17_2.jpg", "K-17b.jpg", "K-170.jpg", "K-18-dorsal.jpg", "K-18-1.jpg"]
     text = "specimen,species // K-17,oak // K-18,ash // K-18-1,elm"

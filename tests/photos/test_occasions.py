@@ -123,6 +123,17 @@ def test_a_sheets_site_holds_for_the_photos_beside_those_that_it_lists():
     assert [each.site for each in found.values()] == ["ford", "ford", "y"]
 
 
+def test_a_sheets_site_is_one_however_it_is_typed():
+    typed = dict(zip("abcdef", ["north", "North", "North.", "North", "07", "7"], strict=True))
+    found = occasions(dict.fromkeys(typed), typed).by_file.values()
+    assert [each.site for each in found] == [*["North"] * 4, "07", "07"]
+
+
+def test_a_clock_may_have_run_for_months_since_it_fell_back():
+    found = occasions({"ash/1.jpg": "2000-03-09 10:00", "oak/1.jpg": "2026-05-01 10:00"})
+    assert times_of(found) == ["", "2026-05-01 10:00:00"]
+
+
 def test_frames_of_one_video_are_one_sequence():
     files = [
         "a.AVI/1.jpg",

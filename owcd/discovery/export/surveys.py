@@ -12,11 +12,11 @@ from owcd.discovery.export.outputs import find_occasions, gap_of
 from owcd.discovery.export.results import Results
 from owcd.discovery.table import Row
 from owcd.errors import OwcdError, suggest
-from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, count_of, summarise
 from owcd.photos.capture import clock_text, moment_of
 from owcd.photos.deployments import Deployment, Period, read_deployments
 from owcd.photos.occasions import Occasion
+from owcd.photos.sites import site_key
 
 _DAY = timedelta(days=1)
 
@@ -47,7 +47,7 @@ class Survey:
         """The files from when no camera ran at their site, as while it was carried there."""
         periods = defaultdict[str, list[Period]](list)
         for each in self.deployments:
-            periods[self._site_named[_key(each.site)]] += each.possible_periods()
+            periods[self._site_named[site_key(each.site)]] += each.possible_periods()
         return {
             file
             for file, (seconds, site, *_) in (self.occasions.items() if periods else ())
@@ -71,7 +71,7 @@ class Survey:
         """For each site, the days on which a camera ran, and for which share of each."""
         periods = defaultdict[str, list[Period]](list)
         for each in self.deployments:
-            periods[self._site_named[_key(each.site)]] += each.periods()
+            periods[self._site_named[site_key(each.site)]] += each.periods()
         if not self.deployments:
             times = defaultdict[str, list[float]](list)
             for seconds, site, *_ in self.occasions.values():
@@ -109,9 +109,11 @@ class Survey:
     @cached_property
     def _site_named(self) -> dict[str, str]:
         """A site's own name outranks the same word as the id of another's deployment."""
-        own = {_key(each.site): each.site for each in reversed(self.deployments)}
+        own = {site_key(each.site): each.site for each in reversed(self.deployments)}
         further = {
-            _key(name): own[_key(each.site)] for each in self.deployments for name in each.names
+            site_key(name): own[site_key(each.site)]
+            for each in self.deployments
+            for name in each.names
         }
         return further | own
 
@@ -121,7 +123,10 @@ class Survey:
         is_chosen = (self._options.placing or self._results.catalogue.placing).site_level
         ways = ([site], [basename(site)] if is_chosen else [], folder.split("/"))
         for names in (*ways, named if site == "." and len({*named.values()}) == 1 else []):
-            if len(sites := {named[_key(name)] for name in names if _key(name) in named}) == 1:
+            if (
+                len(sites := {named[site_key(name)] for name in names if site_key(name) in named})
+                == 1
+            ):
                 return sites.pop()
             if sites:
                 raise OwcdError(
@@ -135,13 +140,7 @@ class Survey:
 
 
 def at_site(deployments: Iterable[Deployment], site: str) -> list[Deployment]:
-    return [each for each in deployments if _key(each.site) == _key(site)]
-
-
-def _key(name: str) -> str:
-    """A spreadsheet turns the site 01 into 1."""
-    key = name_key(name)
-    return key.lstrip("0") or "0" if key.isdecimal() else key
+    return [each for each in deployments if site_key(each.site) == site_key(site)]
 
 
 def _by_day(periods: Iterable[Period]) -> dict[date, float]:
