@@ -8,7 +8,7 @@ import torch
 
 from owcd.errors import OwcdError
 from owcd.photos.images import UnreadableImage, read_image
-from owcd.photos.scan import find_images
+from owcd.photos.scan import find_images, is_video
 from owcd.structures import Samples
 
 
@@ -16,7 +16,7 @@ def list_class_folders(
     folder: Path, layout: str, class_names: Sequence[str] | None = None
 ) -> tuple[list[str], torch.Tensor, list[str]]:
     """Return the images' paths relative to ``folder``, their labels [N], and the class names."""
-    paths = [path for path in find_images(folder) if "/" in path]
+    paths = [path for path in find_images(folder) if "/" in path and not is_video(path)]
     if not paths:
         raise OwcdError(f"{folder} holds no images in class folders. {layout}")
     owners = [path.partition("/")[0] for path in paths]

@@ -15,6 +15,7 @@ from owcd.photos.class_names import EMPTY, PERSON, VEHICLE, kind_of_word
 from owcd.photos.images import read_geometry
 from owcd.photos.photo_index import PhotoIndex
 from owcd.photos.regions import Box, file_of, join_box, split_box
+from owcd.photos.scan import is_video
 
 DEFAULT_CONFIDENCE = 0.2
 ORIENTATIONS = ("upright", "stored")
@@ -136,6 +137,8 @@ def find_boxes(
     listed = read_box_file(options.file)
     entries, problems = _match(listed.entries, PhotoIndex(root, [*photos, *others]), options)
     entries = {path: entries[path] for path in photos if path in entries}
+    for path in filter(is_video, photos):  # a box belongs to one frame, which may not be the best
+        entries[path] = Entry(path, [], "--boxes takes no videos")
     if not entries:
         example = f" Its first is {listed.entries[0].file}." if listed.entries else ""
         raise OwcdError(f"{options.file} names none of the readable photos in {root}.{example}")

@@ -11,6 +11,7 @@ import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -20,10 +21,11 @@ from PIL import ExifTags, Image, ImageFile, ImageOps, TiffImagePlugin, Unidentif
 from pillow_heif import register_heif_opener
 
 from owcd.errors import OwcdError
+from owcd.photos import videos
 from owcd.photos.capture import capture_time
 from owcd.photos.deep_pixels import to_eight_bits
 from owcd.photos.regions import file_of, split_box
-from owcd.photos.scan import RAW_SUFFIXES
+from owcd.photos.scan import RAW_SUFFIXES, is_video
 from owcd.photos.tiff import MAX_TIFF_BYTES, Tiff, open_tiff
 
 #: A larger image is refused from its header alone.
@@ -107,6 +109,9 @@ def inspect_image(path: str | Path) -> Findings:
     name = os.path.basename(file_of(path))
     try:
         with _open_file(path) as stream:
+            if is_video(path):
+                noted = next(iter(videos.noted_times(stream)), "")
+                return Findings(time=capture_time({ExifTags.Base.DateTimeOriginal: noted}, name))
             tiff = _open_tiff(path, stream)
             if tiff and not tiff.is_ordinary:
                 time = capture_time({}, name)
@@ -135,6 +140,8 @@ def read_xmp(path: str | Path) -> bytes:
 
 def read_geometry(path: str | Path) -> tuple[tuple[int, int], int]:
     """Return the (width, height) as the pixels are stored, and the EXIF orientation from 1 to 8."""
+    if is_video(path):
+        return read_image(path).size, 1
     with _open_file(path) as stream:
         if tiff := _open_tiff(path, stream):
             return tiff.size, tiff.orientation if tiff.orientation in range(1, 9) else 1
@@ -153,9 +160,9 @@ def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
     """
     file, box = split_box(path)
     if box:
-        # The square around a box is as long as its longer side.
-        least = min_side and math.ceil(min_side / max(box.width, box.height, 1e-4))
-        return box.cut_from(read_image(file, least))
+        return box.cut_from(read_image(file, min_side and box.side_needed(min_side)))
+    if is_video(path):
+        return read_stills(path, most=1)[0]
     with _open_file(path) as stream:
         if (tiff := _open_tiff(path, stream)) and not tiff.is_ordinary:
             return _on_white(_upright(tiff.read(), tiff.orientation))
@@ -174,6 +181,30 @@ def read_image(path: str | Path, min_side: int | None = None) -> Image.Image:
         if deep_colour and np.asarray(image)[..., :3].max() < 64:
             return _upright(_read_deep_colour(stream, tiff), orientation)
         return _on_white(image)
+
+
+def read_stills(
+    path: str | Path, min_side: int | None = None, most: int = videos.MOST_STILLS
+) -> list[Image.Image]:
+    """Return a video's best frames, the best first, or else the one image of `read_image`."""
+    if not is_video(path):
+        return [read_image(path, min_side)]
+    with _open_file(path) as stream:
+        status = os.fstat(stream.fileno())
+        numbers = _best_frames(os.path.abspath(path), (status.st_size, status.st_ctime_ns))
+        return [videos.read_frame(stream, number) for number in numbers[:most]]
+
+
+def read_film(path: str | Path, side: int) -> list[Image.Image]:
+    """Return frames from the whole length of a video, of at most ``side`` pixels."""
+    with _open_file(path) as stream:
+        return videos.sample_frames(stream, side)
+
+
+@lru_cache(maxsize=100_000)
+def _best_frames(path: str, stamp: object) -> list[int]:
+    with _open_file(path) as stream:
+        return videos.best_frames(stream)
 
 
 def resize_and_crop(image: Image.Image, size: int | tuple[int, int]) -> np.ndarray:
@@ -200,6 +231,8 @@ def _open_file(path: str | Path) -> Iterator[BufferedReader]:
 
 
 def _explain(error: Exception) -> str:
+    if isinstance(error, videos.BadVideo):
+        return str(error)
     if isinstance(error, Image.DecompressionBombError):
         return _TOO_LARGE
     if isinstance(error, MemoryError):
@@ -272,14 +305,8 @@ def _ends_properly(image: ImageFile.ImageFile, stream: IO[bytes]) -> bool:
     if image.format == "BMP":
         stream.seek(2)
         return int.from_bytes(stream.read(4), "little") <= length
-    if image.format in ("HEIF", "AVIF"):  # A chain of boxes, each of which starts with its size.
-        position = 0
-        while position < length:
-            stream.seek(position)
-            box = stream.read(16)
-            size = int.from_bytes(box[:4])
-            position += (int.from_bytes(box[8:]) if size == 1 else size) or length - position
-        return position == length
+    if image.format in ("HEIF", "AVIF"):
+        return videos.end_of_boxes(stream, length) == length
     ending = _ENDINGS.get(image.format or "", b"")
     stream.seek(length - len(ending))
     return stream.read() == ending

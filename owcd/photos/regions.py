@@ -4,6 +4,7 @@
 height, as shares of the upright photo. `owcd.photos.images` reads and hashes such paths.
 """
 
+import math
 import os
 import re
 from typing import NamedTuple
@@ -49,6 +50,10 @@ class Box(NamedTuple):
         )
         either = self.width * self.height + other.width * other.height - width * height
         return width * height / either if either else 0
+
+    def side_needed(self, side: int) -> int:
+        """Return how many pixels an image's sides need for the `surroundings` to have ``side``."""
+        return math.ceil(side / max(self.width, self.height, 1e-4))
 
     def cut_from(self, image: Image.Image) -> Image.Image:
         return image.crop(self.surroundings(image.size))

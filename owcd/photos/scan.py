@@ -50,9 +50,12 @@ class TooManyPhotos(OwcdError):
 class Scan(NamedTuple):
     """Each list holds sorted, relative POSIX paths."""
 
-    images: list[str]
-    videos: list[str]
+    images: list[str]  # and videos
     companions: list[str]  # "._a.jpg", in which macOS keeps the metadata of "a.jpg"
+
+
+def is_video(path: str | Path) -> bool:
+    return os.path.splitext(path)[1].lower() in VIDEO_SUFFIXES
 
 
 def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None) -> list[str]:
@@ -61,7 +64,7 @@ def find_images(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
 
 
 def scan_folder(root: Path, skip: Sequence[Path] = (), limit: int | None = None) -> Scan:
-    """Find the images below ``root``, and the files that a user might take for some.
+    """Find the images and videos below ``root``, and the files that a user might take for some.
 
     A file counts if its extension or its first bytes are an image's, so damaged files are listed
     too. Links to folders are followed, and each folder is read once, under its real name if it has
@@ -75,7 +78,7 @@ def scan_folder(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
     # A link to a folder above the root is a loop too, and would pull in the root's neighbours.
     closed = {_identity(path) for path in (*root.resolve().parents, *skip) if os.path.isdir(path)}
     closed.discard(_identity(root))
-    found = Scan([], [], [])
+    found = Scan([], [])
     waiting = deque([(root, "")])
     while waiting:
         folder, prefix = waiting.popleft()
@@ -86,28 +89,29 @@ def scan_folder(root: Path, skip: Sequence[Path] = (), limit: int | None = None)
             if not _is_folder(entry):
                 suffix = os.path.splitext(entry.name)[1].lower()
                 if entry.name.startswith("._"):
-                    if suffix in IMAGE_SUFFIXES:
+                    if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
                         found.companions.append(prefix + entry.name)
                 elif _is_image(entry, suffix):
                     found.images.append(prefix + entry.name)
-                elif suffix in VIDEO_SUFFIXES:
-                    found.videos.append(prefix + entry.name)
                 if limit is not None and len(found.images) > limit:
                     raise TooManyPhotos(root, limit)
             elif not _is_skipped(entry):
                 queue = waiting.append if entry.is_symlink() else waiting.appendleft
                 queue((Path(entry), f"{prefix}{entry.name}/"))
-    return Scan(*map(sorted, found._replace(images=_without_raw_twins(found.images))))
+    return Scan(*map(sorted, found._replace(images=_without_twins(found.images))))
 
 
-def _without_raw_twins(images: list[str]) -> list[str]:
-    """A raw file and the JPEG beside it are one shot."""
+def _without_twins(images: list[str]) -> list[str]:
+    """A raw file and the JPEG beside it are one shot, and so are the two parts of a Live Photo."""
     parts = {path: os.path.splitext(path.lower()) for path in images}
-    developed = {stem for stem, suffix in parts.values() if suffix not in RAW_SUFFIXES}
+    developed = {
+        stem for stem, suffix in parts.values() if suffix not in RAW_SUFFIXES | VIDEO_SUFFIXES
+    }
+    live = {(stem, ".mov") for stem, suffix in parts.values() if suffix == ".heic"}
     return [
         path
         for path, (stem, suffix) in parts.items()
-        if suffix not in RAW_SUFFIXES or stem not in developed
+        if (suffix not in RAW_SUFFIXES or stem not in developed) and (stem, suffix) not in live
     ]
 
 
@@ -140,7 +144,7 @@ def _is_skipped(folder: os.DirEntry[str]) -> bool:
 
 
 def _is_image(entry: os.DirEntry[str], suffix: str) -> bool:
-    if suffix in IMAGE_SUFFIXES or suffix in RAW_SUFFIXES:
+    if suffix in IMAGE_SUFFIXES or suffix in RAW_SUFFIXES or suffix in VIDEO_SUFFIXES:
         return True
     try:
         if not entry.is_file():  # Opening a named pipe would never return.

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from owcd.errors import OwcdError
-from owcd.fileio.problems import Problem, count_of, summarise
+from owcd.fileio.problems import Problem, summarise
 from owcd.photos.images import Findings, inspect_image
 from owcd.photos.scan import Scan
 
 _PASSED_OVER = {
-    "videos": "Videos, which are passed over (save frames of them as photos)",
     "companions": "Files of macOS's metadata, which are no photos and are passed over",
     "further_pages": "Stacks and animations, of which only the first page is read",
     "further_bands": "Images of which only the first three bands are read, or the first of two",
@@ -29,10 +28,7 @@ class Survey(NamedTuple):
 
 def require_photos(root: Path, scan: Scan) -> None:
     if not scan.images:
-        videos = f" It has {count_of(len(scan.videos), 'video')}, which owcd does not read."
-        raise OwcdError(
-            f"There are no photos in {root} or its sub-folders.{videos if scan.videos else ''}"
-        )
+        raise OwcdError(f"There are no photos in {root} or its sub-folders.")
 
 
 def survey(root: Path, scan: Scan) -> Survey:
@@ -49,7 +45,6 @@ def survey(root: Path, scan: Scan) -> Survey:
             findings += part
     found = dict(zip(scan.images, findings, strict=True))
     cases = {
-        "videos": scan.videos,
         "companions": scan.companions,
         "further_pages": [path for path, each in found.items() if each.has_further_pages],
         "further_bands": [path for path, each in found.items() if each.has_further_bands],

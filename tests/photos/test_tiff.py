@@ -98,8 +98,7 @@ def test_a_damaged_header_gives_a_picture_or_a_reason(tmp_path_factory, position
 
 
 def test_what_is_passed_over_is_named(tmp_path):
-    (tmp_path / "clip.AVI").write_bytes(b"RIFF")
-    with pytest.raises(OwcdError, match="1 video"):
+    with pytest.raises(OwcdError, match="no photos"):
         read_photo_set(tmp_path)
     save(tmp_path / "stack.tif", np.stack([X] * 2).astype(np.uint8))
     save(tmp_path / "bands.tif", np.dstack([X] * 5).astype(np.uint8), planarconfig="contig")
@@ -110,7 +109,6 @@ def test_what_is_passed_over_is_named(tmp_path):
         PHOTO.save(tmp_path / name, save_all=True, append_images=[Image.fromarray(GREY)])
     (tmp_path / "._moving.gif").write_bytes(b"\0\5\x16\7")
     assert {each.kind: each.cases for each in read_photo_set(tmp_path).problems} == {
-        "videos": ("clip.AVI",),
         "companions": ("._moving.gif",),
         "further_pages": ("moving.gif", "stack.tif"),
         "further_bands": ("bands.tif",),

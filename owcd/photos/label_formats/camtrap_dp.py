@@ -136,7 +136,7 @@ def read_labels(path: Path, index: PhotoIndex, options: SheetOptions) -> Layout:
             raise OwcdError(f"The observations of {path} have no column '{options.label_column}'.")
         records, unchecked = [], []
         for number, medium in enumerate(media, 2):
-            if not (medium.get("fileMediatype") or "image").startswith("image"):
+            if not (medium.get("fileMediatype") or "image").startswith(("image", "video")):
                 continue
             own, place = (
                 seen[medium["mediaID"]],
