@@ -32,6 +32,7 @@ nav:
   - Working with photos:
       - Discovering classes: docs/discover.md
       - Labels: docs/discover-labels.md
+      - Trail cameras: docs/traps.md
       - Boxes: docs/boxes.md
       - docs/review.md
       - docs/audit.md

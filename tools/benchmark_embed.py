@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from owcd.encoders import embed_files, network
 from owcd.encoders.cache import open_cache
-from owcd.encoders.names import DEFAULT_ENCODER, DEFAULT_FRAME, FRAMES, PRECISIONS, encoder_file
+from owcd.encoders.names import DEFAULT_ENCODER, FRAMES, PRECISIONS, encoder_file
 from owcd.encoders.processor import has_vnni
 from owcd.encoders.recipe import make_recipe
 from owcd.encoders.runtimes import open_encoder
@@ -92,7 +92,7 @@ def main() -> None:
     parser.add_argument("--encoder", default=DEFAULT_ENCODER)
     parser.add_argument("--image-size", type=int, default=224)
     parser.add_argument("--precision", choices=PRECISIONS, default="float32")
-    parser.add_argument("--frame", choices=FRAMES, default=DEFAULT_FRAME)
+    parser.add_argument("--frame", choices=FRAMES[1:], default="whole")
     parser.add_argument("--images", type=int, default=128, help="in the larger of two folders")
     arguments = parser.parse_args()
     name, size, count = arguments.encoder, arguments.image_size, arguments.images

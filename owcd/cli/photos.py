@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from owcd.encoders.names import (
     AUTO,
-    DEFAULT_FRAME,
     FRAMES,
     PRECISIONS,
     PRESETS,
@@ -50,7 +49,7 @@ def add_photo_arguments(parser: argparse.ArgumentParser) -> None:
         help="auto (default) chooses by your photos and labels; or dinov2-small, siglip-base, "
         "dinov2-base, a timm model's name or a local path",
     )
-    add_view_arguments(parser, usual_frame=DEFAULT_FRAME)
+    add_view_arguments(parser)
     size = parser.add_mutually_exclusive_group().add_argument
     size("--preset", choices=PRESETS, help="the faster ones are less accurate")
     size("--image-size", metavar="N", type=int, help="the size that the encoder sees (default 224)")
@@ -115,14 +114,15 @@ def shifts_of(arguments: argparse.Namespace) -> dict[str, str]:
     return shifts
 
 
-def add_view_arguments(parser: argparse.ArgumentParser, usual_frame: str) -> None:
+def add_view_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--precision", choices=PRECISIONS, help="by default, the quickest that is sound here")
     add(
         "--frame",
         type=lambda text: text.replace("center", "centre"),
         choices=FRAMES,
-        help=f"the whole photo, or its central square (default: {usual_frame})",
+        help="what the encoder sees: auto (default) chooses between each photo's subject and the "
+        "whole photo; centre is its central square",
     )
 
 

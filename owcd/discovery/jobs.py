@@ -17,7 +17,7 @@ from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
 from owcd.discovery.fit.checks import with_guesses, with_map_and_trust
 from owcd.discovery.fit.identity import features_of
-from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, take_in
+from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, settle_frame, take_in
 from owcd.discovery.fit.rows import is_fitted, pinned_rows
 from owcd.discovery.fit.start import kept_rows
 from owcd.discovery.settings import Settings
@@ -58,7 +58,8 @@ class Steps:
         if settings.names:
             text_encoder_file()  # a failed download is told before the long step
         table = self.folder.table
-        encoder, choice = settle_encoder(photos, settings.encoder, table, self.say, self._progress)
+        encoder = settle_frame(photos, settings.encoder, table, self.say)
+        encoder, choice = settle_encoder(photos, encoder, table, self.say, self._progress)
         intake = take_in(photos, encoder, table.state, self.folder.path, self._progress)
         self._features = intake.encoder.id, intake.catalogue.ids, intake.features
         self.facts["embedded"] = intake.num_embedded

@@ -10,7 +10,7 @@ from typing import Any, Self
 from owcd.discovery.audit import Sample, draw_audit
 from owcd.discovery.browse import Screens
 from owcd.discovery.browse.changes import describe_change, describe_progress
-from owcd.discovery.browse.pictures import large_picture, small_picture
+from owcd.discovery.browse.pictures import picture
 from owcd.discovery.edits import (
     BASES,
     MOVED,
@@ -294,10 +294,10 @@ class Project:
         table = self.table
         return Screens(table, lambda: self._steps.features(table.state))
 
-    def picture(self, photo_id: str, is_large: bool) -> bytes:
+    def picture(self, photo_id: str, size: str) -> bytes:
         catalogue = self.table.catalogue
         photo = catalogue.photos[catalogue.row_of_id(photo_id)]
-        return (large_picture if is_large else small_picture)(self.images, photo)
+        return picture(self.images, photo, catalogue.subjects.get(photo_id), size)
 
     def download(self, name: str, batch: int | None) -> bytes:
         return encode_download(name, self._folder, batch)

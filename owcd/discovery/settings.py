@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from owcd.discovery.check import MAX_CLASSES, require_usable
 from owcd.encoders import Embeddings, embed_files
-from owcd.encoders.names import AUTO, DEFAULT_FRAME, PRESETS
+from owcd.encoders.names import AUTO, PRESETS
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.recipe import check_options
 from owcd.errors import OwcdError
@@ -23,7 +23,7 @@ class Encoder(NamedTuple):
     image_size: int | None = PRESETS["default"]  # None for the encoder's own
     id: str = ""  # the fingerprint of its weights and preprocessing
     precision: str | None = None
-    frame: str = DEFAULT_FRAME
+    frame: str = AUTO
 
     def embed(self, files: Sequence[Path], on_progress: Progress | None = None) -> Embeddings:
         return embed_files(

@@ -90,6 +90,18 @@ class Cache:
         self.new_hashes.clear()
         self._new_pixels.clear()
 
+    def copy_features(self, content: str, to: str) -> None:
+        """Give each encoder's plain view of one file to another that has the same pixels."""
+        # Stepping from one encoder to the next spares a walk through the whole index.
+        with self.database:
+            self.database.execute(
+                "WITH RECURSIVE ids(id) AS (SELECT '' UNION ALL SELECT (SELECT min(encoder) "
+                "FROM features WHERE encoder > id) FROM ids WHERE id IS NOT NULL) "
+                "REPLACE INTO features SELECT encoder, ?, view, vector, checksum FROM features "
+                "WHERE encoder IN ids AND content = ? AND view = 0",
+                (to, content),
+            )
+
     def check_against_file(self, path: Path, content: str) -> None:
         """Drop whatever features the file, whose hash is ``content``, shows to be in doubt."""
         drop_if_misread(self.database, path, content)

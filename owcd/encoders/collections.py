@@ -32,6 +32,10 @@ class Collection(NamedTuple):
     problems: Sequence[Problem] = ()
     folder: Path | None = None  # None for a dataset
 
+    @property
+    def files(self) -> list[Path]:
+        return [self.folder / path for path in self.paths or ()] if self.folder else []
+
     def choose_encoder(self, **options: Any) -> Selection:
         """Choose by the class folders. It takes the options of `choose_encoder`."""
         if self.folder is None or self.paths is None:
@@ -42,7 +46,7 @@ class Collection(NamedTuple):
         names = [*(self.classes or ()), ""]
         labels = np.full(len(self.paths), -1) if self.labels is None else self.labels
         return choose_encoder(
-            files=[self.folder / path for path in self.paths],
+            files=self.files,
             labels=[names[label] for label in labels],
             groups=list(map(file_of, self.paths)),
             **options,

@@ -53,9 +53,10 @@ PHOTOS_SAMPLED = 64  # and photos from anywhere
 #: Their features in int8 have been compared with the exact ones.
 SOUND_IN_INT8 = (AUTO, *CANDIDATES, "dinov2-base")
 PRECISIONS = ("float32", "float16", "int8")
-FRAMES = ("whole", "centre")
-#: For photos, in every command. The central square would cut off a subject at the edge.
-DEFAULT_FRAME = "whole"
+SUBJECT = "subject"
+FRAMES = (AUTO, SUBJECT, "whole", "centre")
+#: The model whose attention finds the subject for every encoder, and its input's height and width.
+FINDER, FINDER_SIZE = DEFAULT_ENCODER, (280, 378)
 #: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
 PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036

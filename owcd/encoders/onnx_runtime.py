@@ -1,24 +1,17 @@
 """Run an exported network as an `Encoder`. This module imports no torch."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
-import joblib
 import numpy as np
 import onnxruntime
 
 from owcd.encoders.interface import require_finite
+from owcd.encoders.processor import thread_count
 
 INPUT = "pixels"
 
 # The builds that log to Windows's own event tracing ignore the switch that `owcd.privacy` sets.
 onnxruntime.disable_telemetry_events()
-
-
-def thread_count() -> int:
-    """Return as many threads as PyTorch would take."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count(True)
 
 
 def open_session(model: str | bytes) -> onnxruntime.InferenceSession:

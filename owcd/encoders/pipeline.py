@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from owcd.encoders.cache import Cache, open_cache
+from owcd.encoders.framing import choose_frame
 from owcd.encoders.interface import Encoder
-from owcd.encoders.names import DEFAULT_ENCODER, DEFAULT_FRAME
+from owcd.encoders.names import AUTO, DEFAULT_ENCODER, FINDER_SIZE, SUBJECT
+from owcd.encoders.processor import thread_count
 from owcd.encoders.recipe import Recipe, check_options, make_recipe
 from owcd.encoders.runtimes import open_encoder, usual_precision
 from owcd.encoders.sharing import gather, own_rows
 from owcd.encoders.sources import Item, file_items, in_threads, pixel_items
+from owcd.encoders.subject import Finder, cut_out
 from owcd.encoders.views import make_view
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
 from owcd.fileio.problems import Problem, count_of
 from owcd.photos.images import UnreadableImage, pixel_digest
+from owcd.photos.regions import Box
 
 if TYPE_CHECKING:
     from owcd.structures import Inputs
@@ -42,6 +46,7 @@ class Embeddings:
     image_size: int  # these three as they were used
     precision: str
     frame: str
+    subjects: dict[int, Box]  # by row, where the frame is "subject"
 
 
 def embed_files(
@@ -56,8 +61,6 @@ def embed_files(
 ) -> Embeddings:
     """Embed image files, one row for each. Under torchrun, every process gets all rows.
 
-    With no options, the features are those that a new discovery folder gets.
-
     Args:
         paths: The files. An unreadable one is named in ``problems`` and keeps its row.
         encoder: A name in `owcd.encoders.names.ENCODERS`, a timm model's name, a hub id, a folder
@@ -69,13 +72,16 @@ def embed_files(
         on_progress: Called with (done, total), which under torchrun count this process's share.
         precision: "float32", "float16" (faster on a GPU) or "int8" (faster on a CPU). By default
             it is "float16" on a GPU, "int8" where that is quick and sound, and else "float32".
-        frame: The "whole" photo, which is the default, or its "centre".
+        frame: The "whole" photo, which is the default, its "centre" or its "subject". With "auto",
+            a sample of these files chooses, so further files need the result's ``frame``.
     """
+    if frame == AUTO:
+        frame = choose_frame(paths, str(encoder), cache_dir).frame
     options = _Options(
         encoder=str(encoder),
         image_size=image_size,
         precision=precision or usual_precision(str(encoder)),
-        frame=frame or DEFAULT_FRAME,
+        frame=frame or "whole",
     )
     return _embed(partial(file_items, paths), len(paths), options, views, cache_dir, on_progress)
 
@@ -96,7 +102,10 @@ def embed_pixels(
     model's makers prescribe.
     """
     options = _Options(
-        encoder=str(encoder), image_size=image_size, precision=precision or "float32", frame=frame
+        encoder=str(encoder),
+        image_size=image_size,
+        precision=precision or "float32",
+        frame=None if frame == AUTO else frame,
     )
     return _embed(partial(pixel_items, inputs), len(inputs), options, views, cache_dir, on_progress)
 
@@ -148,6 +157,7 @@ def _embed(
         recipe.image_size,
         recipe.precision,
         recipe.framing.frame,
+        {row: box for share in shares for row, box in share.subjects.items()},
     )
 
 
@@ -164,17 +174,27 @@ class _Share:
     hashes: list[str]
     problems: dict[int, str]
     embedded: set[str]
+    subjects: dict[int, Box]
     vectors: np.ndarray | None = None  # [len(rows), 1+V, D], made once D is known
 
 
-class _Crop(NamedTuple):
+class _Task(NamedTuple):
     item: Item
-    view: int
-    pixels: np.ndarray
+    views: list[int]  # that the cache lacks
+    boxes: list[Box]  # the subject in each still, if it has been found before
+
+
+class _Decoded(NamedTuple):
+    item: Item
+    views: Sequence[int] = ()
+    crops: Sequence[np.ndarray] = ()  # of each still, view by view
+    boxes: Sequence[Box] = ()
+    digest: str = ""
+    fault: str = ""
 
 
 class _Job:
-    """One process's work. Threads only hash and decode; the cache stays with the main thread."""
+    """One process's work. Threads hash, decode and find subjects, but never use the cache."""
 
     def __init__(
         self,
@@ -187,7 +207,9 @@ class _Job:
     ) -> None:
         self.recipe, self.views, self.cache, self.cache_dir = recipe, views, cache, cache_dir
         self.encoder_id = recipe.id
-        self.share = _Share(rows, [], {}, set())
+        self.share = _Share(rows, [], {}, set(), {})
+        has_finder = recipe.framing.frame == SUBJECT
+        self.finder = Finder(recipe.precision, cache, cache_dir) if has_finder else None
         self.on_progress = on_progress
         self.done = 0
         self.first_rows: dict[str, int] = {}
@@ -204,6 +226,8 @@ class _Job:
             self._embed(chain([first], missing))
         share = self.share
         for row, original in self.copies:
+            if original in share.subjects:
+                share.subjects[row] = share.subjects[original]
             if original in share.problems:
                 share.problems[row] = share.problems[original]
             elif share.vectors is not None:
@@ -211,7 +235,7 @@ class _Job:
         if share.vectors is not None:
             share.vectors[[share.rows.index(row) for row in share.problems]] = 0
 
-    def _missing(self, items: Iterable[Item]) -> Iterator[tuple[Item, list[int]]]:
+    def _missing(self, items: Iterable[Item]) -> Iterator[_Task]:
         """Settle what needs no network, and yield the other images with the views they lack."""
         for item in items:
             self.share.hashes.append(item.content)
@@ -220,14 +244,19 @@ class _Job:
                 self.copies.append((item.row, original))
                 self._advance()
                 continue
-            cached = self.cache.features(self.encoder_id, item.content)
+            cached, boxes = self.cache.features(self.encoder_id, item.content), []
+            if self.finder and not item.is_box:
+                if boxes := self.finder.recall(self.cache, item.content):
+                    self.share.subjects[item.row] = boxes[0]
+                else:
+                    cached = {}
             for view, vector in cached.items():
                 if view <= self.views:
                     self._keep(item.row, view, vector)
             lacking = [view for view in range(1 + self.views) if view not in cached]
             # Until there is real work, a damaged file alone must not load the network.
             if lacking and ("network" in vars(self) or self._is_readable(item)):
-                yield item, lacking
+                yield _Task(item, lacking, boxes)
             else:
                 self._advance()
 
@@ -238,44 +267,65 @@ class _Job:
             self.share.problems[item.row] = error.reason
         return item.row not in self.share.problems
 
-    def _embed(self, missing: Iterable[tuple[Item, list[int]]]) -> None:
-        crops = self._crops(missing)
-        while batch := list(islice(crops, self.network.batch_size)):
-            vectors = self.network(np.stack([crop.pixels for crop, _ in batch]))
-            rows = []
-            for (crop, _), vector in zip(batch, vectors, strict=True):
-                self._keep(crop.item.row, crop.view, vector)
-                self.share.embedded.add(crop.item.content)
-                rows.append((crop.item.content, crop.view, vector))
-            self.cache.add_features(self.encoder_id, rows)
-            self._advance(sum(is_last for _, is_last in batch))
-
-    def _crops(self, missing: Iterable[tuple[Item, list[int]]]) -> Iterator[tuple[_Crop, bool]]:
-        """Yield each crop, and whether it is its image's last."""
-        size, framing = self.network.size, self.recipe.framing
-        least_side = int(max(size) / framing.kept)
-
-        def decode(job: tuple[Item, list[int]]) -> tuple[Item, list[_Crop] | str, str]:
-            item, views = job
-            try:
-                image = item.read(least_side)
-            except UnreadableImage as error:
-                return item, error.reason, ""
-            crops = [
-                _Crop(item, view, make_view(image, size, item.content, view, framing))
-                for view in views
-            ]
-            # Discovery needs the digest, and now is the only time that it costs next to nothing.
-            return item, crops, pixel_digest(image, least_side)
-
-        ahead, overlap = 2 * self.network.batch_size, self.network.leaves_cores_free
-        for item, crops, digest in in_threads(decode, missing, ahead, overlap):
-            if isinstance(crops, str):
-                self.share.problems[item.row] = crops
+    def _embed(self, missing: Iterable[_Task]) -> None:
+        finder, size = self.finder, self.network.batch_size
+        # Loaded here, before the threads ask for it. It is their main work, so they get all cores.
+        threads = thread_count() if finder and finder.network.leaves_cores_free else 0
+        batch: list[_Decoded] = []
+        overlap = self.network.leaves_cores_free
+        for decoded in in_threads(self._decode, missing, 2 * size, overlap, threads):
+            if decoded.fault:
+                self.share.problems[decoded.item.row] = decoded.fault
                 self._advance()
+                continue
+            batch.append(decoded)
+            if sum(len(each.crops) for each in batch) >= size:
+                self._embed_batch(batch)
+                batch = []
+        if batch:
+            self._embed_batch(batch)
+
+    def _decode(self, task: _Task) -> _Decoded:
+        item, views, boxes = task
+        size, framing, digest = self.network.size, self.recipe.framing, ""
+        side = int(max(size) / framing.kept)
+        try:
+            if self.finder and not item.is_box:
+                if not boxes:
+                    images = item.read(FINDER_SIZE[0])
+                    boxes = list(map(self.finder, images))
+                    digest = pixel_digest(images[0], FINDER_SIZE[0])
+                images = item.read(max(box.side_needed(side) for box in boxes))
+                images = list(map(cut_out, images, boxes))
             else:
+                images = item.read(side)
+                # Discovery needs the digest, and only now does it cost next to nothing.
+                digest = pixel_digest(images[0], side)
+        except UnreadableImage as error:
+            return _Decoded(item, fault=error.reason)
+        crops = [
+            make_view(each, size, item.content, at, framing) for at in views for each in images
+        ]
+        return _Decoded(item, views, crops, boxes, digest)
+
+    def _embed_batch(self, batch: list[_Decoded]) -> None:
+        vectors = iter(self.network(np.stack([crop for each in batch for crop in each.crops])))
+        rows, found = [], []
+        for item, views, crops, boxes, digest, _ in batch:
+            for view in views:
+                vector = np.mean([*islice(vectors, len(crops) // len(views))], axis=0)
+                self._keep(item.row, view, vector)
+                rows.append((item.content, view, vector))
+            self.share.embedded.add(item.content)
+            if digest:
                 self.cache.add_pixels(item.content, digest)
-                yield from ((crop, crop is crops[-1]) for crop in crops)
+            if boxes:
+                self.share.subjects[item.row] = boxes[0]
+                found.append((item.content, 0, np.ravel(boxes)))
+        if self.finder:
+            self.cache.add_features(self.finder.id, found)
+        self.cache.add_features(self.encoder_id, rows)
+        self._advance(len(batch))
 
     def _keep(self, row: int, view: int, vector: np.ndarray) -> None:
         share = self.share

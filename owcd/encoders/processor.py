@@ -1,5 +1,6 @@
 """What this computer's hardware offers an encoder, as far as that can be told without torch."""
 
+import os
 import platform
 import shutil
 
@@ -18,3 +19,11 @@ def may_have_gpu() -> bool:
     """Tell whether this is a Mac with Apple's chip, or has NVIDIA's or AMD's driver."""
     is_apple = (platform.system(), platform.machine()) == ("Darwin", "arm64")
     return is_apple or any(map(shutil.which, ("nvidia-smi", "amd-smi", "rocm-smi")))
+
+
+def thread_count() -> int:
+    """Return as many threads as PyTorch would take."""
+    import joblib
+
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() and int(asked) else joblib.cpu_count(True)

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from owcd.encoders.cache import Cache
 from owcd.encoders.cards import OWN, Card, read_card
-from owcd.encoders.names import AUTO, FRAMES, PRECISIONS, check_image_size, encoder_file
+from owcd.encoders.names import AUTO, FRAMES, PRECISIONS, SUBJECT, check_image_size, encoder_file
 from owcd.encoders.sources import hash_files
 from owcd.encoders.views import CENTRAL_SQUARE, Framing
 from owcd.errors import OwcdError, check_choice
 
 #: Raise this whenever decoding, cropping, the views or the normalisation change what is computed.
 PREPROCESSING_VERSION = 1
+#: And this whenever the subject is found or cut out in another way.
+SUBJECT_VERSION = 1
 
 
 class Recipe(NamedTuple):
@@ -24,6 +26,7 @@ class Recipe(NamedTuple):
     image_size: int
     precision: str
     framing: Framing
+    finds_subject: bool = False  # it gives the class token's attention, and no features
 
     @property
     def id(self) -> str:
@@ -35,6 +38,8 @@ class Recipe(NamedTuple):
             words.append(self.precision)
         if self.framing != CENTRAL_SQUARE:
             words.append(json.dumps(self.framing))
+        if self.finds_subject or self.framing.frame == SUBJECT:
+            words.append(f"subject {SUBJECT_VERSION} {self.finds_subject}")
         return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
     @property
@@ -58,6 +63,7 @@ def make_recipe(
     """Find the weights. An ``image_size`` or a ``frame`` of None is the model's own."""
     if encoder == AUTO:
         raise OwcdError("'auto' needs labels to choose by: see owcd.encoders.choice.")
+    assert frame != AUTO  # see owcd.encoders.framing
     weights = encoder_file(encoder)
     card = read_card(encoder, weights)
     image_size = image_size or card.image_size
@@ -67,6 +73,6 @@ def make_recipe(
     framing = card.framing
     if frame == "whole" or frame not in (None, framing.frame):
         # A model that was trained on crops has never seen things squeezed.
-        pads = frame == "whole" and framing.frame == "centre"
+        pads = frame != "centre" and framing.frame == "centre"
         framing = framing._replace(frame=frame, kept=1, pads=pads)
     return Recipe(encoder, weights, weights_hash, card, image_size, precision, framing)

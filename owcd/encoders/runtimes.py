@@ -44,6 +44,10 @@ def usual_precision(encoder: str) -> str:
 def _load(recipe: Recipe) -> "Network":
     from owcd.encoders import network
 
+    if recipe.finds_subject:
+        from owcd.encoders.attention import load_attention
+
+        return load_attention(recipe)
     return network.load_network(recipe.weights, recipe.image_size, recipe.name)
 
 

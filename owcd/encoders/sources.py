@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from PIL import Image
 
 from owcd.encoders.cache import Cache, file_stamp
-from owcd.photos.images import UnreadableImage, content_hash, read_image
+from owcd.photos.images import UnreadableImage, content_hash, read_stills
+from owcd.photos.regions import split_box
 
 if TYPE_CHECKING:
     from owcd.structures import Inputs
@@ -26,17 +27,23 @@ class Item(NamedTuple):
 
     row: int
     content: str  # its hash, or "" if it has no bytes
-    read: Callable[[int], Image.Image]  # least side -> image, or raises UnreadableImage
+    #: Least side -> the image, or a video's best frames. It may raise UnreadableImage.
+    read: Callable[[int], list[Image.Image]]
+    is_box: bool = False  # and so is all subject
 
 
 def in_threads(
-    work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 16, overlap: bool = True
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    ahead: int = 16,
+    overlap: bool = True,
+    threads: int = 0,
 ) -> Iterator[Result]:
     """Like `map`, but threads stay ``ahead`` jobs in front, and no further: memory stays flat.
 
     Without ``overlap`` they work in bursts, and rest while the caller uses the results.
     """
-    pool = ThreadPoolExecutor(max(min((os.cpu_count() or 1) // 2, 8), 2))
+    pool = ThreadPoolExecutor(threads or max(min((os.cpu_count() or 1) // 2, 8), 2))
     running: deque[Future[Result]] = deque()
     try:
         for job in jobs:
@@ -73,17 +80,19 @@ def file_items(paths: Sequence[Path], rows: range, cache: Cache) -> Iterator[Ite
     hashes = hash_files((paths[row] for row in rows), cache)
     for row, (content, stamp) in zip(rows, hashes, strict=True):
         read = partial(_read_unchanged, paths[row], content, stamp)
-        yield Item(row, content, read)
+        yield Item(row, content, read, is_box=split_box(paths[row])[1] is not None)
 
 
-def _read_unchanged(path: Path, content: str, stamp: str | None, min_side: int) -> Image.Image:
+def _read_unchanged(
+    path: Path, content: str, stamp: str | None, min_side: int
+) -> list[Image.Image]:
     """Read a file, and make sure that its features will be stored under the right hash."""
-    image = read_image(path, min_side)
+    images = read_stills(path, min_side)
     if (stamp is None or file_stamp(path) != stamp or not content) and (
         content_hash(path) != content
     ):
         raise UnreadableImage(path, "the file changed while it was being read")
-    return image
+    return images
 
 
 def pixel_items(inputs: "Inputs", rows: range, cache: Cache) -> Iterator[Item]:
@@ -92,6 +101,6 @@ def pixel_items(inputs: "Inputs", rows: range, cache: Cache) -> Iterator[Item]:
     def work(row: int) -> Item:
         pixels = inputs[torch.tensor([row])][0].permute(1, 2, 0).squeeze(2).contiguous().numpy()
         content = hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest()
-        return Item(row, content, lambda _: Image.fromarray(pixels).convert("RGB"))
+        return Item(row, content, lambda _: [Image.fromarray(pixels).convert("RGB")])
 
     return in_threads(work, rows)

@@ -40,6 +40,7 @@ def create_app(session: Session, access: Access) -> Flask:
             "images": str(images),
             "keepCase": table.settings.keep_case,
             "hasBoxes": bool(table.catalogue.boxes),
+            "hasMoreToShow": table.catalogue.has_parts,
             "noLabelWords": NO_LABEL_WORDS,
             "secret": access.secret,
             "port": access.port,
@@ -96,11 +97,15 @@ def read(screen: str) -> Json:
     return {**content, "revision": screens.table.ledger.revision}
 
 
-@routes.get("/photos/<photo_id>/<any(small, large):size>")
+@routes.get("/photos/<photo_id>/<any(small, large, whole):size>")
 def picture(photo_id: str, size: str) -> Response:
-    content = _session().project.picture(photo_id, is_large=size == "large")
+    content = _session().project.picture(photo_id, size)
     headers = {"Cache-Control": "private, max-age=86400, immutable"}
-    return Response(content, mimetype="image/jpeg", headers=headers)
+    return Response(
+        content,
+        mimetype="image/webp" if content.startswith(b"RIFF") else "image/jpeg",
+        headers=headers,
+    )
 
 
 @routes.get("/files/<name>")

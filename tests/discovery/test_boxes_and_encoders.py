@@ -96,7 +96,7 @@ def test_one_box_of_several_takes_a_label_that_a_sheet_brings_back(traps):
         assert b"untimed,boxes" in project.download("counts.csv", batch=None)
         traps.sheet.write_bytes(project.download("labels.csv", batch=None))
         _, photo = project.table.catalogue.key_of(f"fox_0.png#box={RIGHT}")
-        picture = project.picture(photo, is_large=True)
+        picture = project.picture(photo, "large")
         assert Image.open(io.BytesIO(picture)).size == (2 * SIDE, SIDE)
     traps.output = traps.folder / "second"
     traps.discover("--boxes", traps.boxes)

@@ -138,13 +138,13 @@ def test_the_cache_follows_content_weights_and_size(vit, encoder, photos, monkey
 
 
 def test_a_file_that_changes_midway_does_not_poison_the_cache(encoder, photos, monkeypatch):
-    read_image = sources.read_image
+    read_stills = sources.read_stills
 
     def overwrite_then_read(path, side):
         shutil.copy(photos[1], path)
-        return read_image(path, side)
+        return read_stills(path, side)
 
-    monkeypatch.setattr(sources, "read_image", overwrite_then_read)
+    monkeypatch.setattr(sources, "read_stills", overwrite_then_read)
     assert "changed" in embed_files(photos[:1], encoder, SIZE).problems[0]
 
 

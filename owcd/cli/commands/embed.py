@@ -13,7 +13,6 @@ from owcd.cli.run_options import add_device_argument, add_import_argument, impor
 from owcd.encoders.names import (
     AUTO,
     DEFAULT_ENCODER,
-    DEFAULT_FRAME,
     ENCODERS,
     PRESETS,
     download_encoder,
@@ -42,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=PRESETS,
         help=", ".join(f"{name}: {side} pixels" for name, side in PRESETS.items()),
     )
-    shared.add_view_arguments(parser, usual_frame=f"{DEFAULT_FRAME}; for a dataset, the encoder's")
+    shared.add_view_arguments(parser)
     shared.add_box_arguments(parser, can_be_dropped=False)
     add("--views", type=int, default=0, metavar="N", help="also embed N augmented views of each")
     add("--cache-dir", type=Path, metavar="DIR", help="default: $OWCD_CACHE, or the user's cache")
@@ -56,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from owcd.cli.progress import progress_reporter
     from owcd.encoders.collections import check_output, open_collection, write_collection
+    from owcd.encoders.framing import choose_frame
     from owcd.encoders.sharing import is_first_process
 
     import_plugins(arguments)
@@ -70,7 +70,12 @@ def run(arguments: argparse.Namespace) -> None:
         class_level=arguments.class_level,
     )
     encoder, size = shared.choose_encoder(arguments)
-    options = {"precision": arguments.precision, "frame": arguments.frame}
+    frame = arguments.frame
+    if frame in (None, AUTO) and collection.folder:  # a dataset is framed as the encoder prescribes
+        choice = choose_frame(collection.files, encoder, arguments.cache_dir, shared.say)
+        frame = choice.frame
+        shared.say(str(choice))
+    options = {"precision": arguments.precision, "frame": frame}
     if encoder == AUTO:
         with progress_reporter("Trying the encoders") as report:
             selection = collection.choose_encoder(

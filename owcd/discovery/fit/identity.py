@@ -43,7 +43,7 @@ def recognise(known: Sequence[Photo], root: Path, encoder: Encoder) -> dict[str,
                 same[photo.path] = photo._replace(content=content[:DIGITS])
             if fits and before is not None:
                 cache.add_pixels(content, photo.pixels)
-                cache.add_features(encoder.id, [(content, 0, before)])
+                cache.copy_features(cache.whole_hash(encoder.id, photo.content), content)
     return same
 
 

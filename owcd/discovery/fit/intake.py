@@ -14,7 +14,8 @@ from owcd.discovery.settings import Encoder
 from owcd.discovery.store.state import Batch, Catalogue, Detections, Place, Sheet, State
 from owcd.discovery.table import Table
 from owcd.encoders.choice import Selection, choose_encoder
-from owcd.encoders.names import AUTO, download_encoder, fitting_size
+from owcd.encoders.framing import choose_frame
+from owcd.encoders.names import AUTO, FINDER, SUBJECT, download_encoder, fitting_size
 from owcd.encoders.pipeline import Progress
 from owcd.encoders.runtimes import usual_precision
 from owcd.errors import OwcdError
@@ -30,6 +31,20 @@ class Intake(NamedTuple):
     encoder: Encoder  # as it was used
     features: np.ndarray  # [N,D]
     num_embedded: int
+
+
+def settle_frame(photos: PhotoSet, wanted: Encoder, earlier: Table, say: Say) -> Encoder:
+    """A folder remembers the frame, so "auto" chooses only at first, or if it is given again."""
+    before = earlier.settings.encoder
+    if wanted.frame == AUTO:
+        choice = choose_frame([photos.root / path for path in photos.paths], wanted.name, say=say)
+        say(str(choice))
+        wanted = wanted._replace(frame=choice.frame)
+    if before.id and wanted.frame != before.frame:
+        say(f"--frame {wanted.frame} replaces {before.frame}. Your labels and named groups stay.")
+    if wanted.frame == SUBJECT:
+        download_encoder(FINDER, say)
+    return wanted
 
 
 def settle_encoder(
@@ -105,6 +120,9 @@ def take_in(
         away=[photo for photo in known.values() if photo.id not in present],
         unreadable={**photos.unreadable, **damaged},
         boxes=_detections(photos, folder),
+        subjects={
+            photo.id: box for photo in found if (box := embedded.subjects.get(row_of[photo.path]))
+        },
         batches=[*before.batches, added] if known and added.ids else before.batches,
         times=before.times | times,
         problems=[*photos.problems, *describe_unreadable(damaged), *embedded.cache_problems],

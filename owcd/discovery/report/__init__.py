@@ -89,7 +89,8 @@ class Report:
         shown |= {row for row, _ in (*to_label, *suspects)}
         shown |= set(range(min(FURTHER_PHOTOS, len(rows))))  # the order of ids is a random one
         shown = {row for row in shown if rows[row].label}
-        pictures = thumbnails({ids[row]: root / rows[row].path for row in shown}, folder)
+        subjects = table.catalogue.subjects
+        pictures = thumbnails({ids[row]: root / rows[row].path for row in shown}, subjects, folder)
         positions = valid_checks(table).positions
         filled = [index for index, each in enumerate(profiles) if each.photos]
         problems = [
@@ -125,5 +126,6 @@ class Report:
                 "unsure": [int(row.unsure) for row in rows],
                 "place": np.round(positions * 4000).astype(int).ravel().tolist(),
             },
+            "subjects": {row: str(subjects[ids[row]]) for row in shown if ids[row] in subjects},
             "pictures": {row: pictures.get(ids[row], "") for row in sorted(shown)},
         }

@@ -24,7 +24,8 @@ from owcd.photos.moved_rows import SheetRow
 from owcd.photos.occasions import Occasions, Placing
 from owcd.photos.origins import Origins, join_origins
 from owcd.photos.photo_table import SheetOptions
-from owcd.photos.regions import file_of
+from owcd.photos.regions import Box, file_of
+from owcd.photos.scan import is_video
 
 DIGITS = 16  # of a file's SHA-256 that are kept
 
@@ -102,6 +103,7 @@ class Catalogue:
     problems: Sequence[Problem] = ()
     encoder_choice: Selection | None = None  # unless the user has named the encoder
     placing: Placing = Placing()
+    subjects: dict[str, Box] = field(default_factory=dict)  # the part that the encoder saw, by id
 
     @cached_property
     def paths(self) -> list[str]:
@@ -126,6 +128,11 @@ class Catalogue:
     @property
     def aside(self) -> dict[str, Aside]:
         return self.boxes.aside if self.boxes else {}
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether some photo is a part of its file: a box, a subject, or a video's frame."""
+        return bool(self.boxes or self.subjects) or any(map(is_video, self.paths))
 
     @cached_property
     def origins(self) -> Origins:

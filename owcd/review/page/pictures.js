@@ -40,8 +40,8 @@ function loadNext() {
   }
 }
 
-function loadAhead(id) {
-  const url = pictureUrl(id, "large");
+function loadAhead(id, size = "large") {
+  const url = pictureUrl(id, size);
   if (loaded.has(url) || waiting.some((each) => each.url === url)) return;
   waiting.push({ image: make("img"), url, isAhead: true });
   setTimeout(loadNext);
@@ -54,6 +54,7 @@ const retryPictures = () => document.querySelectorAll(".missing").forEach((missi
 function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf = () => "" } = {}) {
   const viewer = byId("viewer");
   const stage = viewer.querySelector(".stage");
+  const size = data.hasMoreToShow ? "whole" : "large";
   let at;
   function drawCaption() {
     viewer.querySelector(".caption span").textContent = photos[at].caption;
@@ -64,8 +65,8 @@ function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf 
     at = Math.max(0, Math.min(photos.length - 1, place));
     const { id, caption } = photos[at];
     stage.classList.remove("zoomed");
-    stage.replaceChildren(picture(id, caption, "large"));
-    if (photos[at + 1]) loadAhead(photos[at + 1].id);
+    stage.replaceChildren(picture(id, caption, size));
+    if (photos[at + 1]) loadAhead(photos[at + 1].id, size);
     onMove(at);
     drawCaption();
   }

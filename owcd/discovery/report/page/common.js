@@ -41,7 +41,7 @@ function photoButton(row) {
 
 // Shows the thumbnail at once, and the original instead if it is still beside the report.
 function enlarge(row) {
-  const [shown, outline, [, box]] = [byId("viewer-photo"), byId("viewer-box"), splitBox(photos.path[row])];
+  const [shown, outline, [, box = data.subjects[row]]] = [byId("viewer-photo"), byId("viewer-box"), splitBox(photos.path[row])];
   outline.hidden = true;
   Object.assign(shown, { src: thumbnailOf(row), hidden: !thumbnailOf(row), alt: photos.path[row] });
   const original = make("img", { src: originalOf(row) });

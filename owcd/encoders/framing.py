@@ -1,0 +1,74 @@
+"""Choose between the whole photo and its subject, from a sample. It needs no labels."""
+
+import random
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from owcd.encoders.cache import open_cache
+from owcd.encoders.names import FINDER, FINDER_SIZE, PRESETS, SUBJECT, download_encoder
+from owcd.encoders.subject import Finder
+from owcd.errors import OwcdError
+from owcd.fileio.hub import cache_folder
+from owcd.photos.images import UnreadableImage, read_geometry, read_image
+from owcd.photos.regions import split_box
+from owcd.photos.scan import is_video
+from owcd.photos.scenes import show_fixed_scenes
+
+PHOTOS_SAMPLED = 24
+#: The share of the frame below which the median subject is a small one.
+SMALL = 0.14
+
+
+class Choice(NamedTuple):
+    frame: str
+    reason: str
+
+    def __str__(self) -> str:
+        seen = "each photo's subject" if self.frame == SUBJECT else "the whole photo"
+        return f"The encoder sees {seen} (--frame {self.frame}), since {self.reason}."
+
+
+def choose_frame(
+    files: Sequence[Path],
+    encoder: str,
+    cache_dir: Path | None = None,
+    say: Callable[[str], None] = lambda text: None,
+) -> Choice:
+    """The cheap signs come first, so that most photos of single things never meet the finder."""
+    if any(split_box(file)[1] for file in files):
+        return Choice("whole", "the boxes are the subjects")
+    sizes = {}
+    for file in random.Random(0).sample(files, min(len(files), PHOTOS_SAMPLED)):
+        with suppress(UnreadableImage):
+            size, turn = read_geometry(file)
+            sizes[file] = size[::-1] if turn >= 5 else size
+    if not sizes or median(width for width, _ in sizes.values()) <= PRESETS["default"]:
+        return Choice("whole", "the photos are small")
+    shape = median(width / height for width, height in sizes.values())
+    is_fixed = shape >= 1 and show_fixed_scenes([file for file in files if not is_video(file)])
+    if not is_fixed and shape < 1.2:
+        return Choice("whole", "the photos are no wide scenes")
+    if Path(encoder).exists() and not is_fixed:  # his computer may well be without a network
+        return Choice("whole", "the encoder is your own")
+    try:
+        download_encoder(FINDER, say)
+    except OwcdError:
+        return Choice("whole", f"{FINDER}, which finds subjects, cannot be fetched")
+    if is_fixed:
+        return Choice(SUBJECT, "the photos come from fixed cameras")
+
+    shares, cache_dir = [], Path(cache_dir or cache_folder())
+    with open_cache(cache_dir) as cache:
+        finder = Finder("float32", cache, cache_dir)  # too few photos to repay an export
+    for file in sizes:
+        with suppress(UnreadableImage):
+            box = finder(read_image(file, FINDER_SIZE[0]))
+            shares.append(box.width * box.height)
+    share = median(shares or [1])
+    return Choice(
+        frame=SUBJECT if share < SMALL else "whole",
+        reason=f"a typical subject fills {share:.0%} of the frame",
+    )

@@ -1,0 +1,99 @@
+"""Cards of trail cameras, from the command to the pictures."""
+
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from owcd.discovery import Project
+from owcd.fileio.tables import write_csv
+from tests.cameras import COLOURS, HEIGHT, WIDTH, frame, save_frame, save_video, use_stand_in_finder
+from tests.discovery.conftest import Survey, use_stand_in_as_default
+
+
+def stand_in(monkeypatch, folder):
+    use_stand_in_as_default(monkeypatch, folder)
+    use_stand_in_finder(monkeypatch)
+
+
+def visitor(number):
+    """Each camera has ten short visits, and then a fox that does not move for twelve frames."""
+    if 80 <= number < 92:
+        return "fox"
+    return [*COLOURS][number // 8 % 3] if number < 80 and number % 8 < 2 else None
+
+
+@pytest.fixture(scope="module")
+def first_cards(tmp_path_factory):
+    cards, labels = Survey(tmp_path_factory.mktemp("cards")), []
+    for ground, site in enumerate(("north", "south")):
+        for number in range(110):
+            at = (30 + 37 * min(number, 80) % 170, 30 + 23 * min(number, 80) % 100)
+            image = frame(ground, visitor(number), at, seed=number)
+            save_frame(image, cards.photos / f"{site}/{number:03}.jpg", seconds=2 * number)
+            if site == "north" and number < 50 and visitor(number):
+                labels.append((f"{site}/{number:03}.jpg", visitor(number)))
+    film = [frame(0, "owl" if 9 <= at < 12 else None, seed=at) for at in range(16)]
+    save_video(film, cards.photos / "north/film.mp4", creation_time="2026-06-01T03:00:00Z")
+    (cards.photos / "north/broken.avi").write_bytes(b"RIFF")
+    write_csv(cards.sheet, ("file", "species"), labels)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        stand_in(monkeypatch, cards.folder)
+        cards.discover("--classes", 3)
+    return cards
+
+
+@pytest.fixture
+def cards(first_cards, tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cards")
+    shutil.copytree(first_cards.folder, folder, dirs_exist_ok=True)
+    shutil.rmtree(folder / "cache/weights")
+    stand_in(monkeypatch, folder)
+    return Survey(folder)
+
+
+def rows_of(cards, name="predictions.csv"):
+    return {row["path"]: row for row in cards.table(name)}
+
+
+def test_animals_and_videos_are_sorted_by_their_subject(cards):
+    rows = rows_of(cards)
+    assert cards.summary()["frame"] == "subject" and "box" not in rows["north/film.mp4"]
+    seen = {f"south/{at:03}.jpg": visitor(at) for at in range(110) if visitor(at)}
+    assert {path: rows[path]["label"] for path in seen} == seen
+    assert rows["north/film.mp4"]["label"] == "owl"
+    assert rows["north/broken.avi"]["kind"] == "unreadable"
+
+
+def test_the_pictures_show_the_crop_the_whole_frame_and_the_film(cards):
+    with Project.open(cards.output) as project:
+        ids = dict(zip(project.table.catalogue.paths, project.table.catalogue.ids, strict=True))
+        small, whole, film = (
+            Image.open(io.BytesIO(project.picture(ids[path], size)))
+            for path, size in (
+                ("south/000.jpg", "small"),
+                ("south/000.jpg", "whole"),
+                ("north/film.mp4", "whole"),
+            )
+        )
+    red, green, _ = np.asarray(small, int).transpose(2, 0, 1)
+    assert (red - green > 100).mean() > 0.25
+    assert whole.size == film.size == (WIDTH, HEIGHT) and film.n_frames == 16
+
+
+def test_a_folder_keeps_its_frame_and_says_when_it_is_given_another(cards, capsys):
+    with Project.open(cards.output) as project:
+        project.label(["south/000.jpg"], "vixen")
+    # Tags change the file, and neither its features nor its subject.
+    tagged = cards.photos / "south/001.jpg"
+    tagged.write_bytes(tagged.read_bytes()[:2] + b"\xff\xfe\0\4hi" + tagged.read_bytes()[2:])
+    summary = cards.discover("--classes", "auto")
+    assert (summary["frame"], summary["embedded"]) == ("subject", 0)
+    assert "--frame" not in capsys.readouterr().out
+    assert cards.discover("--frame", "whole")["frame"] == "whole"
+    assert "--frame whole replaces subject" in capsys.readouterr().out
+    assert rows_of(cards)["south/000.jpg"]["label"] == "vixen"
+    assert json.loads((cards.output / "catalogue.json").read_text())["catalogue"]["subjects"] == {}
