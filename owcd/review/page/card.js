@@ -31,7 +31,7 @@ function cardView(plan, card, left, pick) {
     const { share = 0, note } = likely.find((each) => each.name === name) ?? {};
     const bar = make("i", { className: "share" });
     bar.style.width = `${100 * share}%`;
-    const className = `option${name === likely[0]?.name ? " likeliest" : ""}`;
+    const className = `option${name === card.pile ? " likeliest" : ""}`;
     return make("button", { className, onclick: () => pick(name), ariaKeyShortcuts: key, title: name }, bar, key ? keyHint(key) : "",
       plan.isBlind ? "" : cover(pileOf(name)), make("span", { className: "name" }, name),
       muted(note ?? (share >= 0.005 ? percent(100 * share) : "")));

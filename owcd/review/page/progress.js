@@ -1,11 +1,11 @@
 // The end of the bottom line: how many answers have been given, and what they have changed.
 
 function drawProgress() {
-  const { progress: { answers, moved }, held } = app.overview;
+  const { progress: { answers, earlier_answers: earlier, moved }, held } = app.overview;
   // While an audit waits, a change would give away that a prediction was wrong.
   const changes = held ? "" : ` · ${countOfItems(moved)} changed`;
   Object.assign(byId("progress"), {
-    hidden: !answers && !moved, disabled: Boolean(held), textContent: countOf(answers, "answer") + changes, onclick: showProgress,
+    hidden: !answers && !earlier && !moved, disabled: Boolean(held), textContent: countOf(answers, "answer") + changes, onclick: showProgress,
   });
 }
 

@@ -14,7 +14,9 @@ function shortcuts() {
     const free = usable.find((digit) => !digits[digit]);
     if (free && !usable.some((digit) => digits[digit]?.includes(name))) remember({ digits: Object.assign(digits, { [free]: [name] }) });
   }
-  return new Map(usable.map((digit) => [digit, digits[digit]?.findLast((name) => names.includes(name))]).filter(([, name]) => name));
+  const owners = usable.map((digit) => digits[digit]?.findLast((name) => names.includes(name)));
+  // A class has two digits if its first was for typing for a while.
+  return new Map(owners.flatMap((name, at) => (name && owners.indexOf(name) === at ? [[usable[at], name]] : [])));
 }
 
 // Lets a class keep its digit under a name that is new.

@@ -34,7 +34,7 @@ def test_a_double_click_tap_or_key_is_one_answer(page, screen):
 
 def test_a_name_may_begin_with_digits(page):
     page.open()
-    meant = []
+    meant, digits = [], page.options()
     for name in ("2nd instar", "007", "11", "2nd instar", "31 spots"):
         meant.append(({page.photo()}, name))
         page.press(name[0])
@@ -43,6 +43,9 @@ def test_a_name_may_begin_with_digits(page):
         page.look()
         assert page.review.answers() == meant
     assert {"deer", "fox", "owl"} < set(page.options().values())
+    for _ in meant:
+        page.click("#undo")
+    page.until(lambda: page.options() == digits)
 
 
 def test_digits_keep_their_classes_and_no_class_is_made_unawares(page, survey):
