@@ -25,6 +25,8 @@ LEAST_COHESION = 0.83  # below it, a group is flagged as mixed
 # How clearly the other labels must speak against a label. It takes more against an answer that was
 # given with that one photo in view, since the model asks about those that it finds hardest.
 LEAST_DOUBT, LEAST_DOUBT_OF_ANSWERS = 0.15, 0.55
+# Where classes are hard to tell apart, most right labels pass that too. So only the worst count.
+MOST_DOUBTED_SHARE, ALWAYS_DOUBTABLE = 0.25, 5
 
 
 class Row(NamedTuple):
@@ -219,8 +221,22 @@ class Table(Labelling):
         # is left after the others were corrected is no such case.
         if given.basis == KEPT or pile.is_discarded or len(self._ever_labelled[pile]) < 2:
             return math.inf
-        is_answer = given.basis in (CHOSEN, MOVED) or self.catalogue.ids[row] in self._audit_answers
-        return LEAST_DOUBT_OF_ANSWERS if is_answer else LEAST_DOUBT
+        return max(
+            self._usual_doubt, LEAST_DOUBT_OF_ANSWERS if self._is_answer(row) else LEAST_DOUBT
+        )
+
+    def _is_answer(self, row: int) -> bool:
+        is_asked = self.given_rows[row].basis in (CHOSEN, MOVED)
+        return is_asked or self.catalogue.ids[row] in self._audit_answers
+
+    @cached_property
+    def _usual_doubt(self) -> float:
+        """What all but the most doubted labels stay within. A burst's frames share one value."""
+        rows = [row for row in self.given_rows if not self._is_answer(row)]
+        doubts = self.model.fitted["label_doubt"][rows]
+        worst_first = np.unique(doubts[~np.isnan(doubts)])[::-1]
+        count = max(int(MOST_DOUBTED_SHARE * len(worst_first)), ALWAYS_DOUBTABLE)
+        return float(worst_first[count]) if count < len(worst_first) else 0
 
     @cached_property
     def _ever_labelled(self) -> dict[Pile, set[str]]:

@@ -89,6 +89,16 @@ def test_an_answer_takes_more_to_doubt_than_a_sheets_label(project):
     assert [card["path"] for card in project.screens().doubts()["cards"]] == ["owl_21.png"]
 
 
+def test_where_all_labels_look_doubtful_only_the_worst_quarter_is_asked_about(project):
+    model, rows = project.table.model, list(project.table.given_rows)
+    model.fitted["label_doubt"][rows] = np.linspace(0.2, 0.9, 24)
+    model.marks.rival[rows] = len(model.known)
+    project.label("hare_1.png", None)  # for a new table
+    assert list(project.table.doubted) == rows[:-7:-1]
+    project.label(project.table.catalogue.paths[rows[-1]], project.table.labels[rows[-1]], "kept")
+    assert list(project.table.doubted) == rows[-2:-7:-1]
+
+
 def test_no_edit_leaves_a_groups_file_that_reads_otherwise(survey):
     hare, leaf = survey.group("hare"), survey.group("leaf")
     survey.edit(hare=dict(name="hare"), leaf=dict(name="hare", merge_into=hare))
