@@ -94,7 +94,7 @@ def publish(steps: Steps, may_compute: bool = True) -> dict[str, Any]:
             steps.mend()
             steps.check()
             folder.save()
-        report = Report(folder, steps.features())
+        report = Report(folder, steps.features(), is_hurried=not may_compute)
         try:
             for problem in take_edits(folder, folder.table.settings.encoding):
                 if problem not in folder.table.catalogue.problems:

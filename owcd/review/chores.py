@@ -11,6 +11,7 @@ from owcd.review.worker import Worker
 
 PAUSE_SECONDS = 1.5  # before a refit, so that a run of quick answers is learned in one go
 GRACE_SECONDS = 2  # that a fit still gets when the review ends
+QUICK_FIT = 5000  # photos, above which it would not end in that time
 _FIRST_STEPS = {
     "refit": "Learning from your answers",
     "add_photos": "Looking for new photos",
@@ -55,7 +56,8 @@ class Chores:
     def finish(self) -> None:
         """Let the model learn the last answers, if that is quick."""
         self._hurry.set()
-        wait(list(self._pending), timeout=GRACE_SECONDS)
+        if len(self._project.table.catalogue.photos) <= QUICK_FIT:
+            wait(list(self._pending), timeout=GRACE_SECONDS)
 
     def stop(self) -> None:
         self._hurry.set()

@@ -1,7 +1,9 @@
 """The files that people read: groups.csv, summary.json, and report.html with all inside it."""
 
+import math
 import os
 from importlib import resources
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -26,6 +28,7 @@ from owcd.pages import assemble
 MOST_SUSPECTS_SHOWN = 48
 MOST_CASES_SHOWN = 200
 FURTHER_PHOTOS = 1000  # for the map and the cards, so that a small collection is there whole
+HURRIED_PICTURE_SECONDS = 0.7
 _SCRIPTS = (
     *("common.js", "drafts.js", "groups.js", "cards.js"),
     *("map.js", "tree.js", "activity.js", "sections.js"),
@@ -33,7 +36,10 @@ _SCRIPTS = (
 
 
 class Report:
-    def __init__(self, folder: Folder, features: np.ndarray) -> None:
+    """One that ``is_hurried`` does without the pictures that it has no time to make."""
+
+    def __init__(self, folder: Folder, features: np.ndarray, is_hurried: bool = False) -> None:
+        self._picture_seconds = HURRIED_PICTURE_SECONDS if is_hurried else math.inf
         self._folder, self._table, self._features = folder, folder.table, features
         self._profiles = profile_classes(folder.table, features)
 
@@ -80,17 +86,22 @@ class Report:
         suspects = [(row, places[rival]) for row, rival in table.doubted.items()][
             :MOST_SUSPECTS_SHOWN
         ]
+        contacts = zip_longest(*(each.typical + each.borderline for each in profiles))
+        wanted = [row for row, _ in (*to_label, *suspects)]
+        wanted += [row for rank in contacts for row in rank if row is not None]
+        wanted += range(min(FURTHER_PHOTOS, len(rows)))  # the order of ids is a random one
         # The report is passed on, and what was discarded may be pictures of people.
+        files = {ids[row]: root / rows[row].path for row in wanted if rows[row].label}
+        subjects = table.catalogue.subjects
+        pictures = thumbnails(files, subjects, folder, self._picture_seconds)
+        shown = {row for row in wanted if rows[row].label and ids[row] in pictures}
         classes = [
-            each._replace(typical=[], borderline=[]) if each.outcome.pile.is_discarded else each
+            each._replace(
+                typical=[row for row in each.typical if row in shown],
+                borderline=[row for row in each.borderline if row in shown],
+            )
             for each in profiles
         ]
-        shown = {row for each in classes for row in each.typical + each.borderline}
-        shown |= {row for row, _ in (*to_label, *suspects)}
-        shown |= set(range(min(FURTHER_PHOTOS, len(rows))))  # the order of ids is a random one
-        shown = {row for row in shown if rows[row].label}
-        subjects = table.catalogue.subjects
-        pictures = thumbnails({ids[row]: root / rows[row].path for row in shown}, subjects, folder)
         positions = valid_checks(table).positions
         filled = [index for index, each in enumerate(profiles) if each.photos]
         problems = [
@@ -127,5 +138,5 @@ class Report:
                 "place": np.round(positions * 4000).astype(int).ravel().tolist(),
             },
             "subjects": {row: str(subjects[ids[row]]) for row in shown if ids[row] in subjects},
-            "pictures": {row: pictures.get(ids[row], "") for row in sorted(shown)},
+            "pictures": {row: pictures[ids[row]] for row in sorted(shown)},
         }

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from owcd.discovery import Project
+from owcd.discovery.report.thumbnails import STORE
 
 
 @pytest.fixture
@@ -78,6 +79,20 @@ assert project.lags and not {"torch", "sklearn"} & sys.modules.keys()
 def test_the_last_tables_need_no_fit_and_no_slow_import(survey):
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH, survey.output], check=True)
     assert survey.summary()["classes"]["bird"] == 30 and len(survey.values("hare")) == 2
+
+
+def test_the_last_report_does_not_wait_for_pictures(survey, monkeypatch):
+    def pictures():
+        return (survey.output / "report.html").read_text("utf-8").count('"UklGR')  # of WebP
+
+    (survey.output / STORE).unlink()
+    monkeypatch.setattr("owcd.discovery.report.HURRIED_PICTURE_SECONDS", 0)
+    with Project.open(survey.output) as project:
+        project.publish_as_it_stands()
+        assert pictures() == 0
+        project.publish()
+        project.publish_as_it_stands()
+        assert pictures() == 180
 
 
 def test_an_export_waits_for_a_fit_that_is_being_stored(survey, review, monkeypatch):
