@@ -32,6 +32,14 @@ function intervalBar([estimate, low, high], most) {
   return make("div", { className: "interval" }, span, dot);
 }
 
+function eventFigures(events) {
+  const counts = Object.entries(events).sort((one, other) => other[1][0] - one[1][0]);
+  const most = Math.max(1, ...counts.map(([, ends]) => ends[2]));
+  return make("div", { className: "card" }, table(["Class", "Independent events", "95% interval", ""],
+    counts.map(([name, ends]) => [name, make("strong", {}, number(ends[0])),
+      `${number(ends[1])} to ${number(ends[2])}`, intervalBar(ends, most)]), "counts"));
+}
+
 // `figures` is what Project.quality returns.
 function auditFigures(figures) {
   const counted = new Map(Object.entries(figures.uncorrected));
@@ -49,5 +57,6 @@ function auditFigures(figures) {
         (passed ? ` The intervals allow for any answer to the ${number(passed)} that you could not tell.` : ""), "p")),
     make("div", { className: "card" }, table(["Class", "As labelled", "Corrected", "95% interval", ""],
       counts.map(([name, ends]) => [name, number(counted.get(name) ?? 0), make("strong", {}, number(ends[0])),
-        `${number(ends[1])} to ${number(ends[2])}`, intervalBar(ends, most)]), "counts")));
+        `${number(ends[1])} to ${number(ends[2])}`, intervalBar(ends, most)]), "counts")),
+    figures.events ? eventFigures(figures.events) : "");
 }

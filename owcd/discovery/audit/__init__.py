@@ -1,9 +1,9 @@
 """A random sample of the predictions, answered blind, and what it says of all the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping
-from functools import cached_property
-from itertools import accumulate
+from collections.abc import Container, Hashable, Mapping
+from functools import cached_property, partial
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,15 @@ from owcd.discovery.audit.estimates import (
     sample_needed,
     spread_out,
 )
+from owcd.discovery.audit.events import AuditedEvents, FindEvents
 from owcd.discovery.edits import Audit, Given, PhotoKey
-from owcd.discovery.table import Table
+from owcd.discovery.events import find_events, usual_gap
+from owcd.discovery.sightings import with_sightings
+from owcd.discovery.table import Row, Table
 from owcd.errors import OwcdError
 from owcd.fileio.cells import name_key
 from owcd.fileio.problems import count_of
+from owcd.photos.regions import file_of
 
 
 def can_be_audited(table: Table, batch: int | None) -> np.ndarray:
@@ -162,6 +166,7 @@ class Sample:
         counts = {
             name: each for name, each in counts.items() if each.estimate or name not in groups
         }
+        events = self._usual_events()
         outdated, waiting = self._outdated_by(), len(self.open_paths())
         provisional = (
             f"The audit is under way, with {waiting:,} of {count_of(len(self._sample), 'photo')} "
@@ -171,6 +176,8 @@ class Sample:
             "accuracy": self.accuracy,
             "counts": counts,
             "whole_counts": {name: count.rounded() for name, count in counts.items()},
+            "events": events
+            and {name: events[name].rounded() for name in counts if name in events},
             "uncorrected": dict(sizes + self._given_before),
             "audited": self.total,
             "asked": len(self._sample),
@@ -202,11 +209,38 @@ class Sample:
             for part in set(part_of.values())
         }
 
+    def events(self, find: FindEvents, files: Container[str]) -> AuditedEvents:
+        """Return the events of some ``files``, as the audited predictions made them."""
+        frozen = {
+            key: Row(path, self._now[label], "audited", confidence=0, unsure=False)
+            for label, key, _ in self._photos
+            if file_of(path := self._path_of(key)) in files
+        }
+        answers = {
+            frozen[key]: answer.truth
+            for (_, key, _), answer in zip(self._sample, self.answers, strict=False)
+            if key in frozen
+        }
+        row_of = self._table.catalogue.row_of
+        audited = {self._table.sorted_rows[row_of[row.path]] for row in frozen.values()}
+        others = [row for row in with_sightings(self._table) if row.file in files]
+        certain = [row for row in others if row not in audited]
+        return AuditedEvents(list(frozen.values()), certain, answers, find)
+
     def answers_needed(self, width: float) -> int:
         if not width > 0:
             raise OwcdError(f"An interval's width is a number of points above 0, not {width!r}.")
         accuracy = self.accuracy.estimate  # with no answer, the worst case
         return max(sample_needed(accuracy, self.total, width) - len(self.answered), 0)
+
+    def _usual_events(self) -> dict[str, Estimate] | None:
+        table, catalogue = self._table, self._table.catalogue
+        if not catalogue.occasions.are_of_a_survey:
+            return None
+        occasions = catalogue.occasions.by_file
+        find = partial(find_events, occasions=occasions, table=table, gap_minutes=usual_gap(table))
+        files = set(map(file_of, compress(catalogue.paths, table.in_batch(self.audit.batch))))
+        return self.events(find, files).estimates().get(None, {})
 
     def _label_now(self, given: Given, since: int) -> str:
         """Follow a label of the revision ``since`` through all renames, names and merges."""

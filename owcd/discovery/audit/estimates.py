@@ -115,12 +115,18 @@ def _count_interval(
 
     Finer strata would each hold too few answers for an interval.
     """
-    middle = below = above = 0.0
+    parts = []
     for at_home in (True, False):
         total = sum(size for label, size in sizes.items() if (label in homes) == at_home)
         truths = [truth for predicted, truth in answers if (predicted in homes) == at_home]
-        share = _share([None if truth is None else truth == name for truth in truths], total)
-        middle += total * share.estimate
-        below += (total * (share.estimate - share.low)) ** 2
-        above += (total * (share.high - share.estimate)) ** 2
-    return max(middle - math.sqrt(below), 0), middle + math.sqrt(above)
+        verdicts = [None if truth is None else truth == name for truth in truths]
+        parts.append((total, _share(verdicts, total)))
+    return add_up(parts)
+
+
+def add_up(parts: Sequence[tuple[float, Estimate]]) -> tuple[float, float]:
+    """Return the interval for a sum of shares, each of its own total."""
+    middle = sum(total * share.estimate for total, share in parts)
+    below = math.hypot(*(total * (share.estimate - share.low) for total, share in parts))
+    above = math.hypot(*(total * (share.high - share.estimate) for total, share in parts))
+    return max(middle - below, 0), middle + above

@@ -1,6 +1,7 @@
 """A table of photos and independent events for each class, with the audit's intervals."""
 
 from collections import defaultdict
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from owcd.fileio.tables import encode_csv
 from owcd.photos.label_formats.records import MODEL, PERSON
 
 COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
+_NO_FIGURES = "", "", ""
 
 Part = tuple[str, ...]
 _LEFT_OUT = ("\0",)  # the part of photos that count in none
@@ -54,6 +56,8 @@ def count_table(
     parts |= dict.fromkeys(survey.left_out, _LEFT_OUT)
     audited, note = _audited(results, parts, batch, is_whole=not (titles or survey.left_out))
     nights = _nights(survey, titles)
+    has_events = audited and results.catalogue.occasions.are_of_a_survey
+    audited_events = _audited_events(results, survey, parts, apart) if has_events else {}
     for key in (*audited, *product(nights, {item.label for item in items})):
         cells.setdefault(key, [])
 
@@ -68,10 +72,11 @@ def count_table(
         row += [sum(bool(item.box) for item in own)] if has_boxes else []
         row += [sum(event.individuals for event in begun[part, label])] if has_herds else []
         if audited:
-            row += [*audited.get((part, label), ("", "", "")), note]
+            row += [*audited.get((part, label), _NO_FIGURES), note]
         if nights:
             rate = 100 * len(begun[part, label]) / nights[part] if nights.get(part) else None
             row += [nights.get(part, ""), "" if rate is None else round(rate, 2)]
+        row += audited_events.get((part, label), _NO_FIGURES) if has_events else ()
         rows.append(row)
     header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
     header += [*COLUMNS, *(["boxes"] if has_boxes else []), *(["individuals"] if has_herds else [])]
@@ -79,6 +84,7 @@ def count_table(
         header += [f"audited_{'boxes' if has_boxes else 'photos'}", "audited_low", "audited_high"]
         header += ["note"]
     header += ["trap_nights", "events_per_100_nights"] if nights else []
+    header += ["audited_events", "audited_events_low", "audited_events_high"] if has_events else []
 
     message = survey.describe(events)
     if nights:
@@ -105,6 +111,17 @@ def _nights(survey: Survey, titles: list[str]) -> dict[Part, float]:
             moment = f"{day} {hour:02}"
             nights[tuple(site if key == "site" else moment[OF_TIME[key]] for key in keys)] += share
     return {part: round(total, 2) for part, total in nights.items()}
+
+
+def _audited_events(
+    results: Results, survey: Survey, parts: dict[str, Part], apart: dict[str, Part]
+) -> dict[tuple[Any, str], tuple[int, ...]]:
+    """No event spans files that are ``apart``, and each counts for the part where it began."""
+    assert results.table
+    find = partial(survey.events, apart)
+    events = Sample(results.table).events(find, files=apart.keys() - survey.left_out)
+    estimates = events.estimates(lambda event: parts[event.name]).items()
+    return {(part, name): each.rounded() for part, own in estimates for name, each in own.items()}
 
 
 def _audited(

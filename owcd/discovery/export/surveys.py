@@ -59,8 +59,12 @@ class Survey:
     def rows(self) -> list[Row]:
         return [row for row in self._results.rows if row.label and row.file not in self.left_out]
 
-    def events(self, parts: Mapping[str, Hashable] | None = None) -> list[Event]:
-        return find_events(self.rows, self.occasions, self._results.table, self.gap, parts)
+    def events(
+        self, parts: Mapping[str, Hashable] | None = None, rows: Sequence[Row] | None = None
+    ) -> list[Event]:
+        """By default, of the survey's own rows."""
+        rows = self.rows if rows is None else rows
+        return find_events(rows, self.occasions, self._results.table, self.gap, parts)
 
     @cached_property
     def detections(self) -> list[Event]:
