@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from owcd.discovery.edits.ledger import Ledger
 from owcd.discovery.store.state import State
 from owcd.errors import OwcdError
 from owcd.fileio.cells import name_key, tidy
+
+
+class Tally(NamedTuple):
+    individuals: int  # of the photo's own class, or 0
+    others: dict[str, int]  # by today's label
 
 
 class Labelling:
@@ -51,6 +57,20 @@ class Labelling:
         is_given = np.zeros(len(self.catalogue.photos), dtype=bool)
         is_given[list(self.given_rows)] = True
         return is_given
+
+    @cached_property
+    def tallies(self) -> dict[str, Tally]:
+        """What a person has counted, by path. The model learns nothing from it."""
+        tallies, spelt = {}, dict[str, str]()
+        for entry, count in self.ledger.counts():
+            others = Counter[str]()
+            for name, number in count.others.items():
+                given = self.ledger.renamed(Given.parse(name, self.members), entry)
+                if label := self.outcome_of(self.respelt(given)).pile.label:
+                    others[spelt.setdefault(self.spelling_key(label), label)] += number
+            for row in self.catalogue.rows_of(count.photo):
+                tallies[self.catalogue.paths[row]] = Tally(count.individuals, dict(others))
+        return {path: tally for path, tally in tallies.items() if any(tally)}
 
     @cached_property
     def teaching_rows(self) -> dict[int, Given]:

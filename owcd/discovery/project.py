@@ -1,7 +1,7 @@
 """A discovery folder, open for writing."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -14,6 +14,7 @@ from owcd.discovery.browse.pictures import picture
 from owcd.discovery.edits import (
     BASES,
     MOVED,
+    Count,
     ExtendAudit,
     Given,
     PhotoKey,
@@ -101,6 +102,17 @@ class Project:
             piles.taken_out(table, keys, given) if basis == MOVED else dict.fromkeys(keys, given)
         )
         self._folder.record(label_edits(labels, table.members))
+
+    def count(
+        self, path: PathLike, individuals: int = 0, others: Mapping[str, int] | None = None
+    ) -> None:
+        """Say how many of its own class a photo shows, and of which ``others``. 0 is no count."""
+        [key], further = self._keys(path), (others or {}).items()
+        own = _whole("A count", individuals, least=0)
+        counts = {
+            self.table.parse(name).text: _whole("A count", each, least=1) for name, each in further
+        }
+        self._folder.record([Count(key, own, counts)])
 
     def name(self, group: str, name: str) -> None:
         """Name a new group. An empty name takes its name, merge or discard back."""

@@ -1,7 +1,8 @@
-"""What a sheet says of a photo beyond one label for each row: further classes, and counts."""
+"""What a person says of a photo beyond one label for each row: further classes, and counts."""
 
 from collections import Counter, defaultdict
 
+from owcd.discovery.labelling import Tally
 from owcd.discovery.table import Row, Table
 from owcd.fileio.cells import name_key
 from owcd.photos.class_names import kind_of_word
@@ -24,11 +25,15 @@ def with_sightings(table: Table) -> list[Row]:
         shown = {_meaning(row.label) for row in own}
         unshown = [name for name in seen if _meaning(name) not in shown]
         rows[file] = own + [Row(file, name, "given", 1, unsure=False) for name in unshown]
+    for row, tally in _tallied(table):
+        shown = {_meaning(each.label) for each in rows[row.file]}
+        unshown = [name for name in tally.others if _meaning(name) not in shown]
+        rows[row.file] += [Row(row.file, name, "given", 1, unsure=False) for name in unshown]
     return sorted(row for own in rows.values() for row in own)
 
 
 def stated_individuals(table: Table) -> dict[tuple[str, str], int]:
-    """Return the counts that the sheets give, by file and label."""
+    """Return the counts of the review, or else of the sheets, by file and label."""
     sightings = _sightings(table)
     counts = {
         (file, name): count
@@ -39,6 +44,9 @@ def stated_individuals(table: Table) -> dict[tuple[str, str], int]:
     for row in table.rows:  # a count outlasts the correction of the photo's only label
         if len(seen := sightings.get(row.file, {})) == 1 and not row.box and max(seen.values()):
             counts[row.file, row.label] = max(seen.values())
+    for row, tally in _tallied(table):
+        counts |= {(row.file, row.label): tally.individuals} if tally.individuals else {}
+        counts |= {(row.file, name): count for name, count in tally.others.items()}
     return counts
 
 
@@ -48,6 +56,12 @@ def unidentifiable(table: Table) -> set[str]:
     rest = {row.file for row in table.rows if row.kind in ("known", "new")}
     files = {file for file in rest if CANNOT_TELL in sightings.get(keys[file], ())}
     return files if 2 * len(files) <= len(rest) else set()
+
+
+def _tallied(table: Table) -> list[tuple[Row, Tally]]:
+    """A photo that has been discarded takes its counts along."""
+    rows = [table.sorted_rows[table.catalogue.row_of[path]] for path in table.tallies]
+    return [(row, table.tallies[row.path]) for row in rows if row.label]
 
 
 def _is_answered(table: Table, row: Row) -> bool:

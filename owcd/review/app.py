@@ -22,7 +22,7 @@ Json = dict[str, Any]
 Name = Annotated[str, msgspec.Meta(max_length=LONGEST_NAME)]
 _SCRIPTS = (
     *("link.js", "dialogs.js", "saving.js", "pictures.js", "names.js", "shortcuts.js"),
-    *("card.js", "asker.js", "questions.js", "progress.js"),
+    *("tally.js", "card.js", "asker.js", "questions.js", "progress.js"),
     *("grid.js", "sheet.js", "guesses.js", "classes.js", "audit.js", "files.js", "main.js"),
 )
 routes = Blueprint("review", __name__)
@@ -41,6 +41,7 @@ def create_app(session: Session, access: Access) -> Flask:
             "keepCase": table.settings.keep_case,
             "hasBoxes": bool(table.catalogue.boxes),
             "hasMoreToShow": table.catalogue.has_parts,
+            "isSurvey": table.catalogue.occasions.are_of_a_survey,
             "noLabelWords": NO_LABEL_WORDS,
             "secret": access.secret,
             "port": access.port,
@@ -142,6 +143,9 @@ def edit(action: str) -> Json:
                     project.label(free, name, _field("basis", str))
                 elif free:
                     reply["group"] = project.split(free, _field("discard", bool))
+            case "count":
+                others = _field("others", dict[Name, int])
+                project.count(_field("path", str), _field("individuals", int), others)
             case "rename":
                 project.rename(_field("key", str), _field("name", Name))
             case "discard":

@@ -62,6 +62,7 @@ class Screens:
             "doubts": int(self._shown(batch)[list(table.doubted)].sum()),
             "held": len(set(self._awaiting_audit)),
             "audit": self.audit_entry,
+            "tallies": table.tallies,
             "batches": [
                 {"date": date, "photos": int(table.in_batch(number).sum())}
                 for number, (date, _) in enumerate(table.catalogue.batches)

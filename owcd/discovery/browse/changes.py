@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-from owcd.discovery.edits import DiscardClass, Dissolve, Given, Label, Rename
+from owcd.discovery.edits import Count, DiscardClass, Dissolve, Given, Label, Rename
 from owcd.discovery.edits.ledger import Action
 from owcd.discovery.table import Table
 from owcd.fileio.problems import count_of
@@ -53,6 +53,8 @@ def _in_words(action: Action) -> dict[str, Any]:
             case Label(photos, name, group):
                 subject = photos[0][0] if len(photos) == 1 else count_of(len(photos), "photo")
                 phrases.insert(0, f"{subject} labelled as {name or group or 'no class'}")
+            case Count((path, _)):
+                phrases.insert(0, f"a count for {path}")
             case Rename(spellings, name, group):
                 phrases.insert(0, f"{spellings[0]} is now {name or group}")
             case DiscardClass(name, discard):

@@ -50,6 +50,15 @@ class Label:
 
 
 @dataclass(frozen=True)
+class Count:
+    """How many animals a photo shows. It takes the place of any earlier count of that photo."""
+
+    photo: PhotoKey
+    individuals: int  # of the photo's own class, whichever that is; 0 if they were not counted
+    others: Mapping[str, int]  # of further classes, by name
+
+
+@dataclass(frozen=True)
 class Name:
     group: str
     name: str  # empty to take the name away
@@ -128,7 +137,7 @@ class ExtendAudit:
 
 
 _OfGroups = Name | Merge | Discard | Dissolve | Members
-Edit = Label | Rename | DiscardClass | _OfGroups | Undo | Identify | Audit | ExtendAudit
+Edit = Label | Count | Rename | DiscardClass | _OfGroups | Undo | Identify | Audit | ExtendAudit
 #: Edits that are made, stored and undone together.
 Entry = Sequence[Edit]
 

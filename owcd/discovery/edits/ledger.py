@@ -6,6 +6,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from owcd.discovery.edits import (
     Audit,
+    Count,
     Discard,
     DiscardClass,
     Dissolve,
@@ -134,6 +135,11 @@ class Ledger:
         """Return the labels that stand. A later one wins, and answers come after all sheets."""
         return [*self._sheet_labels(), *self._answers(lambda action: True)]
 
+    def counts(self) -> Iterator[tuple[int, Count]]:
+        """Yield those that stand, the latest last, each with the number of its entry."""
+        for action in self.actions:
+            yield from ((action.entry, edit) for edit in action.edits if isinstance(edit, Count))
+
     def answers_since(self, revision: int, other_than: Collection[int] = ()) -> Labels:
         """Yield the direct labels that stand from later entries, "can't tell" included."""
         return self._answers(lambda each: each.entry > revision and each.entry not in other_than)
@@ -163,13 +169,14 @@ class Ledger:
         for edit in entry:
             if isinstance(edit, Label | Rename):
                 self.names_used.add(edit.name)
+            self.names_used.update(edit.others if isinstance(edit, Count) else ())
             match edit:
                 case Identify(identity):
                     self.identity = identity
                 case Members(group, photos):
                     self.members[group] = list(photos)
                     self.last_mention[group] = self.revision
-                case Label(sheet=""):
+                case Label(sheet="") | Count():
                     said.append(edit)
                 case Label():
                     self._note_sheet(edit)

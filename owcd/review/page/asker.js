@@ -126,6 +126,7 @@ function asker(plan, first) {
     onKey(event) {
       if (!view || saving) return event.key.length === 1;
       if (event.key === " ") view.enlarge();
+      else if (event.key === "+") view.count();
       else if (event.key === "/") view.field.type("");
       else if (event.key === "ArrowDown") { view.field.type(""); view.field.stepDown(); }
       else if (digitOf(event)) pressDigit(digitOf(event));

@@ -6,10 +6,12 @@ const MOST_FURTHER = 3; // likely names that have no digit
 function cardView(plan, card, left, pick) {
   const own = card.frames?.some(([path]) => path === card.path) ? card.frames : [[card.path, card.id]];
   // A file's name or folder may hint at its class.
-  const frames = own.map(([path, id]) => ({ path, id, caption: plan.isBlind ? "" : path }));
+  const frames = own.map(([path, id]) => ({ path, id, caption: plan.isBlind ? "" : fileOf(path) }));
   const showLarge = () => enlarge(frames, frames.findIndex((frame) => frame.path === card.path));
   const likely = plan.options(card);
   const [keyed, further] = [make("div", { className: "options" }), make("div", { className: "options" })];
+  const count = () => askTally(card, drawOptions);
+  const counter = button("", count, { className: "link counter", key: "+" });
   let [shownAt, offered] = [Infinity, null];
 
   const photo = picture(card.id, "", "large");
@@ -39,6 +41,9 @@ function cardView(plan, card, left, pick) {
 
   // Each class keeps its place as it keeps its digit, so those that change come last.
   function drawOptions() {
+    const tally = tallyText(card.path);
+    counter.firstChild.data = tally || "Count, or add a species";
+    counter.hidden = !data.isSurvey && !tally;
     const keys = shortcuts();
     if (offered && JSON.stringify([...offered]) === JSON.stringify([...keys])) return;
     offered = keys;
@@ -58,9 +63,10 @@ function cardView(plan, card, left, pick) {
   return {
     elements: [make("div", { className: "subject" }, stage, strip),
       make("div", { className: "panel" }, plan.progress(left), make("h1", {}, plan.heading(card)),
-        make("div", { className: "entry" }, field.element, cannotTell), keyed, further, ...plan.extras(card))],
+        make("div", { className: "entry" }, field.element, cannotTell), keyed, further, counter, ...plan.extras(card))],
     field,
     drawOptions,
+    count,
     enlarge: showLarge,
     nameOf: (digit) => offered.get(digit),
     isShown: () => card.wasSeen || shownAt < Infinity,

@@ -105,7 +105,7 @@ async function classesScreen(parameters) {
       pile.mixed ? make("p", { className: "problem" }, "This group looks mixed. Scroll to its end before you name it.") : "",
       held ? make("p", { className: "problem" }, `${countOfItems(held)} of the audit stay hidden until you have answered them.`) : "",
       ...photos.elements)),
-    showOverview() { list.draw(); drawTabs(); guesses.draw(); },
+    showOverview() { list.draw(); drawTabs(); guesses.draw(); photos.showOverview(); },
     showFit() { reload.hidden = false; },
     showUndone: photos.showUndone,
     onShown: list.reveal,
@@ -122,6 +122,7 @@ async function similarScreen(parameters) {
         button("Back", () => history.back())),
       make("div", { className: "heading" }, make("span", { className: "muted hint" }, "The most alike come first."), photos.tools),
       ...photos.elements),
+    showOverview: photos.showOverview,
     showUndone: photos.showUndone,
     onKey: photos.onKey,
   };

@@ -6,7 +6,7 @@ const STOPPED = "owcd review is not running. Start it again, and this page will 
 let token = new URLSearchParams(location.search).get("token");
 
 const app = {
-  overview: { piles: [], batches: [], revision: -1 },
+  overview: { piles: [], batches: [], tallies: {}, revision: -1 },
   pulse: { fits: 0, step: "" },
   screen: null,
   unsaved: 0, // edits that are on their way

@@ -3,7 +3,8 @@
 const SCREENS = new Map([["questions", questionsScreen], ["classes", classesScreen], ["doubts", doubtsScreen],
   ["audit", auditScreen], ["files", filesScreen], ["similar", similarScreen]]);
 const KEYS = [
-  ["Everywhere", [["[ ]", "Previous and next screen"], ["Ctrl+Z", "Undo this tab's last edit"], ["?", "These keys"]]],
+  ["Everywhere", [["[ ]", "Previous and next screen"], ["Ctrl+Z", "Undo this tab's last edit"],
+    ...(data.isSurvey ? [["+", "Count the animals in a question or an enlarged photo"]] : []), ["?", "These keys"]]],
   ["Questions, doubts and the audit", [["1 to 9", "Choose a name; each class keeps its digit"], ["a to z, /", "Type a name; Tab completes it"],
     ["↓, Enter", "Pick from all names, the likeliest first"], ["0", "Can't tell"], ["Space", "Enlarge; then Z zooms"]]],
   ["Classes", [["Arrows", "Move; with Shift, select a range"], ["X, Esc", "Select one; select none"], ["Space", "Enlarge; the actions then go to that photo"],

@@ -5,6 +5,7 @@ const MOST_LOADING = 3;
 const loaded = new Set();
 let [waiting, loading] = [[], 0];
 
+const fileOf = (path) => path.replace(/#box=[\d. ]+$/, "");
 const pictureUrl = (id, size) => address(`/photos/${id}/${size}`);
 
 function picture(id, alt = "", size = "small") {
@@ -59,6 +60,9 @@ function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf 
   function drawCaption() {
     viewer.querySelector(".caption span").textContent = photos[at].caption;
     viewer.querySelector(".caption strong").textContent = tagOf(photos[at]);
+  }
+  function draw() {
+    drawCaption();
     viewer.querySelector(".commands").replaceChildren(...commands(photos[at]).map(commandButton));
   }
   function show(place) {
@@ -68,7 +72,7 @@ function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf 
     stage.replaceChildren(picture(id, caption, size));
     if (photos[at + 1]) loadAhead(photos[at + 1].id, size);
     onMove(at);
-    drawCaption();
+    draw();
   }
   function zoom(x = 0.5, y = 0.5) {
     stage.classList.toggle("zoomed");
@@ -86,5 +90,5 @@ function enlarge(photos, start, { onMove = () => {}, commands = () => [], tagOf 
   };
   viewer.showModal();
   show(start);
-  return { drawCaption };
+  return { draw, drawCaption };
 }

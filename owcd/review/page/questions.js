@@ -4,7 +4,7 @@ function cardLinks(card) {
   const pile = pileOf(card.pile);
   const links = [make("a", { href: routeTo("similar", { id: card.id }) }, "Photos like this one")];
   if (pile) links.push(make("a", { href: routeTo("classes", { key: pile.key }) }, `All ${number(pile.photos)} in ${titleOf(pile)}`));
-  return [make("div", { className: "links" }, ...links), make("p", { className: "muted path" }, card.path)];
+  return [make("div", { className: "links" }, ...links), make("p", { className: "muted path" }, fileOf(card.path))];
 }
 
 const likelyNames = (card) => card.options.map(([name, share]) => ({ name, share }));

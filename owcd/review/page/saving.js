@@ -84,7 +84,8 @@ async function takeBack({ entry }, retry) {
 async function undoEdit(edit) {
   if (!await takeBack(edit, () => inTurn(() => undoEdit(edit)))) return;
   tell(`Undone: ${edit.text}.`);
-  const isShown = app.screen?.showUndone?.(undoDetails.get(edit.entry) ?? {});
+  const details = undoDetails.get(edit.entry) ?? {};
+  const isShown = details.isTally || app.screen?.showUndone?.(details); // the overview has the tallies
   remember({ asked: { ...memory.asked, ...edit.asked } });
   await refreshOverview();
   if (!isShown) await showScreen();

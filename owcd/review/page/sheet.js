@@ -29,7 +29,7 @@ function photoActions(key, send) {
 
 function sheet(content, key, emptyText) {
   const bursts = content.stacks.map((stack) => stack.map(([path, id, pile, given]) =>
-    ({ path, id, caption: path, pile: content.piles[pile], given, now: null })));
+    ({ path, id, caption: fileOf(path), pile: content.piles[pile], given, now: null })));
   const stacks = stacksBursts ? bursts : bursts.flat().map((photo) => [photo]);
   const places = stacks.flatMap((stack, place) => stack.map(() => place));
   const isOpen = (photo) => !photo.given && photo.now === null;
@@ -47,7 +47,7 @@ function sheet(content, key, emptyText) {
   function tagOf(photo) {
     const label = photo.now ?? photo.pile;
     const tick = isOpen(photo) || label === SAVING ? "" : label !== key && key !== null ? "→ " : "✓ ";
-    return (tick + (label === key ? "" : label)).trim();
+    return `${tick}${label === key ? "" : label} ${tallyText(photo.path)}`.trim();
   }
 
   const view = grid({
@@ -74,15 +74,20 @@ function sheet(content, key, emptyText) {
         onMove: (shown) => view.showInViewer(places[shown]),
         tagOf: (photo) => (view.selected.includes(view.cursor) ? "selected " : "") + tagOf(photo),
         commands: (photo) => [...actions.map((action) => ({ ...action, run: isSpent ? null : () => action.run([photo]) })),
-          { text: "Select", key: "X", run: view.toggleCursor }],
+          { text: "Select", key: "X", run: view.toggleCursor },
+          { text: "Count", key: "+", run: () => askTally(photo, redraw), className: data.isSurvey ? "" : "unlisted" }],
       });
     },
   });
 
-  function setMarks(marks) {
-    for (const [photo, label] of marks) photo.now = label;
+  function redraw() {
     view.repaint();
     drawBar();
+  }
+
+  function setMarks(marks) {
+    for (const [photo, label] of marks) photo.now = label;
+    redraw();
   }
 
   function send(route, photos, body, describe) {
@@ -151,7 +156,7 @@ function sheet(content, key, emptyText) {
         selected.length ? `${countOfItems(chosen.length)} selected` : cursor < 0 ? "Click a photo, or use the arrow keys." : "",
         hasGaps ? button("Add those between", () => view.fillBetween(), { className: "link" }) : "",
         selected.length ? button("Clear", () => view.clear(), { className: "link" }) : ""));
-    if (byId("viewer").open) viewer?.drawCaption();
+    if (byId("viewer").open) viewer?.draw();
   }
 
   function toggleStacks() {
@@ -167,6 +172,10 @@ function sheet(content, key, emptyText) {
       hasBursts ? button(stacksBursts ? "Unstack" : "Stack", toggleStacks, { key: "B", title: "Show each burst as one tile, or frame by frame" }) : "",
       button("−", () => view.resize(-1), { ariaLabel: "Smaller tiles", className: "resize repeats" }),
       button("+", () => view.resize(1), { ariaLabel: "Larger tiles", className: "resize repeats" })),
+    showOverview() {
+      view.repaint();
+      if (byId("viewer").open) viewer?.drawCaption();
+    },
     showUndone({ sheet: source, marks }) {
       if (source !== bar) return false;
       isSpent = false;

@@ -125,3 +125,21 @@ def test_the_viewer_acts_on_its_own_photo_and_r_spares_the_strays(page):
         ({order[4], order[5]}, "fox"),
         ({order[1], order[3]}, "owl"),
     ]
+
+
+def test_a_count_goes_to_the_photo_in_view_and_its_digits_answer_nothing(page):
+    page.open()
+    asked, project = page.photo(), page.review.project
+    assert not page.find(".counter").is_displayed()  # these photos have no times and no sites
+    page.press("+", "12", Keys.TAB, "ow", Keys.ENTER * 2, "3", Keys.ENTER * 2)
+    page.reads(".counter", "×12, also owl ×3")
+    assert page.photo() == asked and not page.review.answers()
+    page.open("#classes?key=fox")
+    page.click("#tile-0")
+    page.click("#tile-4", count=2)
+    page.press("+", "2", Keys.ENTER)
+    page.reads("#viewer strong", "×2")
+    assert project.table.tallies == {asked: (12, {"owl": 3}), page.tiles()[4]: (2, {})}
+    page.press("z", holding=Keys.CONTROL)
+    page.until(lambda: "×" not in page.find("#viewer strong").text)
+    assert list(project.table.tallies) == [asked]
