@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from owcd.encoders.cache import open_cache
 from owcd.encoders.names import FINDER, FINDER_SIZE, PRESETS, SUBJECT, download_encoder
-from owcd.encoders.subject import Finder
+from owcd.encoders.subject import Finder, attended_share
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
 from owcd.photos.images import UnreadableImage, read_geometry, read_image
@@ -65,8 +65,7 @@ def choose_frame(
         finder = Finder("float32", cache, cache_dir)  # too few photos to repay an export
     for file in sizes:
         with suppress(UnreadableImage):
-            box = finder(read_image(file, FINDER_SIZE[0]))
-            shares.append(box.width * box.height)
+            shares.append(attended_share(finder.look_at(read_image(file, FINDER_SIZE[0]))))
     share = median(shares or [1])
     return Choice(
         frame=SUBJECT if share < SMALL else "whole",

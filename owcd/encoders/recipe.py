@@ -15,7 +15,7 @@ from owcd.errors import OwcdError, check_choice
 #: Raise this whenever decoding, cropping, the views or the normalisation change what is computed.
 PREPROCESSING_VERSION = 1
 #: And this whenever the subject is found or cut out in another way.
-SUBJECT_VERSION = 1
+SUBJECT_VERSION = 2
 
 
 class Recipe(NamedTuple):

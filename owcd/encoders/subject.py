@@ -19,6 +19,7 @@ from owcd.photos.strips import picture_rows
 _TRAINED_AT = 518  # pixels, so that its position embedding is resampled only once
 _BLUR = 0.5  # patches
 _LEAST_WEIGHT = 0.3  # of the peak
+_LEAST_PEAK = 1.5  # times the median. It is about 1 on a heap of fruit, and 4 on an animal.
 _MARGIN = 0.1  # as in `Box.surroundings`
 
 
@@ -40,16 +41,20 @@ class Finder:
         return [_rounded(each) for each in stored.reshape(-1, 4)]
 
     def __call__(self, image: Image.Image) -> Box:
+        box, (top, bottom) = heaviest_part(self.look_at(image)), picture_rows(image)
+        share = (bottom - top) / image.height
+        return _rounded(
+            box._replace(top=top / image.height + box.top * share, height=box.height * share)
+        )
+
+    def look_at(self, image: Image.Image) -> np.ndarray:
+        """Return the attention ``[rows,columns]`` to what lies between the camera's strips."""
         (height, width), (top, bottom) = FINDER_SIZE, picture_rows(image)
         picture = image.resize(
             (width, height), Image.Resampling.BICUBIC, (0, top, image.width, bottom)
         )
         weights = self.network(np.array(picture)[None])[0]
-        box = heaviest_part(weights.reshape(round(math.sqrt(len(weights) * height / width)), -1))
-        share = (bottom - top) / image.height
-        return _rounded(
-            box._replace(top=top / image.height + box.top * share, height=box.height * share)
-        )
+        return weights.reshape(round(math.sqrt(len(weights) * height / width)), -1)
 
 
 def _rounded(shares: Iterable[float]) -> Box:
@@ -57,14 +62,28 @@ def _rounded(shares: Iterable[float]) -> Box:
     return Box(*(round(float(share), 4) for share in shares))
 
 
-def heaviest_part(weights: np.ndarray) -> Box:
-    """Return the box around that connected part of ``weights [rows,columns]`` which weighs most."""
+def _excess(weights: np.ndarray) -> np.ndarray:
+    """Return by how much the smoothed ``weights [rows,columns]`` lie above their median."""
     from scipy import ndimage
 
     # A maker's logo, and print that lies on the picture itself, are in these rows.
     weights = np.pad(weights[1:-1], ((1, 1), (0, 0)), constant_values=np.median(weights))
     weights = ndimage.gaussian_filter(weights, _BLUR)
-    weights -= np.median(weights)
+    return weights - np.median(weights)
+
+
+def attended_share(weights: np.ndarray) -> float:
+    """Return the share of the frame that draws attention. It is all, if no spot stands out."""
+    excess = _excess(weights)
+    stands_out = excess.max() > _LEAST_PEAK * np.median(weights)
+    return float((excess >= _LEAST_WEIGHT * excess.max()).mean()) if stands_out else 1
+
+
+def heaviest_part(weights: np.ndarray) -> Box:
+    """Return the box around that connected part of ``weights [rows,columns]`` which weighs most."""
+    from scipy import ndimage
+
+    weights = _excess(weights)
     parts, _ = ndimage.label(weights >= _LEAST_WEIGHT * weights.max())
     # The power lets a small animal outweigh a wide bush that draws a little attention all over.
     heaviest = np.bincount(parts.ravel(), weights.ravel() ** 4)[1:].argmax()

@@ -7,7 +7,7 @@ from PIL import Image
 from owcd.encoders import embed_files
 from owcd.encoders.attention import BLOCKS, Attention
 from owcd.encoders.framing import choose_frame
-from owcd.encoders.subject import cut_out, heaviest_part
+from owcd.encoders.subject import attended_share, cut_out, heaviest_part
 from owcd.models.backbones.vit import ViT
 from owcd.models.backbones.weights import load_weights
 from owcd.photos.images import read_stills
@@ -44,6 +44,15 @@ def test_the_attention_is_that_of_transformers(tmp_path):
         maps = torch.cat(theirs(images, output_attentions=True).attentions[-BLOCKS:], dim=1)
         expected = maps[:, :, 0, 1:].sqrt().mean(dim=1)
         torch.testing.assert_close(Attention(ours, (12, 16))(images), expected, atol=1e-4, rtol=0)
+
+
+def test_a_subject_is_small_only_if_it_stands_out_and_is_one_of_few():
+    weights = np.ones((20, 25))
+    weights[5:9, 10:15] = 5
+    assert attended_share(weights) == 0.04
+    assert attended_share(weights + 3) == 1
+    weights[12:16, 2:7] = weights[12:16, 16:21] = 5
+    assert attended_share(weights) == 0.12
 
 
 def test_the_heaviest_part_wins_over_a_brighter_speck_and_a_logo():
@@ -93,12 +102,12 @@ def test_a_video_has_the_mean_features_of_its_best_frames(tmp_path, how):
 @pytest.mark.parametrize(
     ("make", "chosen", "reason"),
     [
-        (lambda at: frame(at, "fox"), "subject", "fills 2%"),
-        (lambda at: frame(at, "fox", (50, 20), side=130), "whole", "fills 24%"),
+        (lambda at: frame(at, "fox"), "subject", "fills 1%"),
+        (lambda at: frame(at, "fox", (50, 20), side=130), "whole", "fills 26%"),
         (lambda at: frame(at, "fox").resize((200, 150)), "whole", "are small"),
         (lambda at: frame(at, "fox").resize((256, 300)), "whole", "no wide scenes"),
         (lambda at: frame(seed=at), "subject", "fixed cameras"),
-        (lambda at: frame(at // 15, seed=at), "whole", "fills 9"),  # bursts of things
+        (lambda at: frame(at // 15, seed=at), "whole", "fills 100%"),  # bursts of things
     ],
 )
 def test_the_frame_is_chosen_from_the_photos(tmp_path, make, chosen, reason):
