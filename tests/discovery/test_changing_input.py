@@ -176,13 +176,21 @@ def test_the_encoding_applies_to_groups_csv(survey, name, encoding):
     assert survey.values("badger") == {name}
 
 
-def test_names_read_in_the_wrong_encoding_can_be_read_again(survey, capsys):
+def test_names_in_a_regional_encoding_are_refused_and_kept(survey, capsys):
     save_as(survey, "барсук", "cp1251")
+    saved = (survey.output / "groups.csv").read_bytes()
+    assert survey.run(*survey.command()) == 1
+    assert "--encoding" in capsys.readouterr().err
+    assert (survey.output / "groups.csv").read_bytes() == saved
+
+
+def test_names_read_in_the_wrong_encoding_can_be_read_again(survey, capsys):
+    save_as(survey, "kőrigó", "cp1250")  # which passes for Western text
     survey.discover()
     assert "read as Windows-1252" in capsys.readouterr().out
     [copy] = survey.output.glob("groups-*.csv")
-    survey.discover("--groups", copy, "--encoding", "cp1251")
-    assert survey.values("badger") == {"барсук"}
+    survey.discover("--groups", copy, "--encoding", "cp1250")
+    assert survey.values("badger") == {"kőrigó"}
 
 
 @pytest.mark.parametrize("command", ["check", "discover"])
