@@ -1,16 +1,10 @@
 site_name: owcd
-hooks: [tools/site_hooks.py]
+docs_dir: build/pages  # tools/build_site.py fills it, and runs Zensical
 use_directory_urls: false  # so that the site also opens from a folder
 theme:
-  name: material
   font: false
   palette: {primary: teal}
   features: [content.code.copy, navigation.sections]
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 markdown_extensions:
   - tables
   - pymdownx.superfences

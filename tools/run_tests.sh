@@ -8,5 +8,5 @@ bash tools/install.sh dev
 .venv/bin/ruff format --check .
 .venv/bin/mypy
 .venv/bin/lint-imports
-.venv/bin/mkdocs build --strict
+.venv/bin/python tools/build_site.py
 exec .venv/bin/python -m pytest --numprocesses 2 --dist loadfile "$@"
