@@ -1,14 +1,17 @@
 """Score `auto` on fully labelled feature files, with the labels that people really give.
 
-Each FILE is an .npz with `features` and `labels`, as `owcd embed` writes, and may have `groups`.
-docs/auto.md describes the scenarios. The number of classes is never given.
+Each FILE is an .npz with `features` and `labels`, as `owcd embed` writes, and may have `groups`
+and `sites`. docs/auto.md describes the scenarios. The number of classes is never given.
 """
 
 import argparse
+import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -25,22 +28,20 @@ from owcd.comparison.formats import spread_text
 from owcd.comparison.spread import summarise
 from owcd.estimator.fitted import Fitted, fit_model
 
-ABLATION = {
-    "the whole recipe": TUNING,
-    "no search for bursts": TUNING._replace(notice_bursts=False),
-    "no learned space": TUNING._replace(space_rounds=0),
-    "one tree": TUNING._replace(trees=1),
-    "grain without labels": TUNING._replace(label_evidence=0),
-    "no signs from the classifier": TUNING._replace(low_score=0, class_score=0, label_gap=0),
-    "no signs from missing labels": TUNING._replace(
-        shortage=0, sparseness=0, void=0, shortage_reluctance=0, base_odds=-1
+# Each variant's setting, and the names in `owcd.clustering` that it replaces.
+ABLATION: dict[str, tuple[Tuning, dict[str, Any]]] = {
+    "the whole recipe": (TUNING, {}),
+    "no search for bursts": (TUNING, {"bursts.LEAST_SUBJECTS": math.inf}),
+    "no learned space": (TUNING, {"space.ROUNDS": 0}),
+    "one tree": (TUNING, {"hierarchy.TREES": 1}),
+    "grain without labels": (TUNING._replace(label_evidence=0, grain_shift=0), {}),
+    "no signs from the classifier": (
+        TUNING._replace(low_score=0, class_score=0, hard_labels=0),
+        {},
     ),
-    "no allowance for hard labels": TUNING._replace(hard_labels=0),
-    "classifier barely heard": TUNING._replace(kernel_weight=0.01),
-    "no allowance for class sizes": TUNING._replace(
-        size_weight=0, known_size_weight=0, dominance=0
-    ),
-    "one round of refinement": TUNING._replace(rounds=1, draft_rounds=1),
+    "no signs from missing labels": (TUNING._replace(sparseness=0, lack_reluctance=0), {}),
+    "no classifier in the refinement": (TUNING._replace(kernel_weight=0), {}),
+    "no allowance for class sizes": (TUNING._replace(size_weight=0, dominance=0), {}),
 }
 
 
@@ -48,9 +49,10 @@ class Data(NamedTuple):
     features: np.ndarray  # [N, D]
     truth: np.ndarray  # [N]
     groups: np.ndarray  # [N]
+    sites: np.ndarray  # [N]
 
     def subset(self, rows: np.ndarray) -> "Data":
-        return Data(self.features[rows], self.truth[rows], self.groups[rows])
+        return Data(*(column[rows] for column in self))
 
 
 class Trial:
@@ -134,6 +136,11 @@ def first(trial: Trial, random: np.random.Generator) -> Labelling:
     return trial, given
 
 
+def one_site(trial: Trial, random: np.random.Generator) -> Labelling:
+    sites = trial.data.sites
+    return trial, np.where(sites == random.choice(sites), trial.data.truth, -1)
+
+
 def dominant(trial: Trial, random: np.random.Generator) -> Labelling:
     truth = trial.data.truth
     largest = int(np.bincount(truth).argmax())
@@ -148,6 +155,7 @@ LABELLINGS: dict[str, Callable[[Trial, np.random.Generator], Labelling]] = {
     "single": partial(sampled, wanted=1),
     "first": first,
     "none": partial(sampled, wanted=0),
+    "site": one_site,
     "dominant": dominant,
 }
 
@@ -157,15 +165,21 @@ def labelled(trial: Trial, random: np.random.Generator, how: str, told: bool = F
     return trial.judge(trial.fit(given, told), given, scored=given < 0)
 
 
-def hard(trial: Trial, random: np.random.Generator) -> Score:
-    given = trial.label(random, 5)
-    scored, rows = given < 0, normalize(trial.unit - trial.unit.mean(axis=0))
+def with_close_calls(trial: Trial, given: np.ndarray) -> np.ndarray:
+    """Label a tenth of the rows more: those of which a plain classifier is least sure."""
+    given, rows = given.copy(), normalize(trial.unit - trial.unit.mean(axis=0))
     for _ in range(4):
         probe = LogisticRegression(C=30, max_iter=300).fit(rows[given >= 0], given[given >= 0])
         second, best = np.sort(probe.predict_proba(rows), axis=1)[:, -2:].T
         asked = np.argsort(best - second + 2 * (given >= 0))[: len(given) // 40]
         given[asked] = trial.data.truth[asked]
-    return trial.judge(trial.fit(given), given, scored)
+    return given
+
+
+def hard(trial: Trial, random: np.random.Generator) -> Score:
+    at_first = trial.label(random, 5)
+    given = with_close_calls(trial, at_first)
+    return trial.judge(trial.fit(given), given, scored=at_first < 0)
 
 
 def loop(trial: Trial, random: np.random.Generator, warm: bool) -> Score:
@@ -239,6 +253,8 @@ def suits(scenario: str, data: Data) -> bool:
     has_bursts = len(np.unique(data.groups)) < len(data.groups)
     if scenario in ("dominant", "rare") and data.truth.max() >= 20:
         return False  # thinning would leave most classes with a row or two
+    if scenario == "site":
+        return len(np.unique(data.sites)) > 1
     return has_bursts == (scenario in ("bursts", "groups"))
 
 
@@ -254,7 +270,8 @@ def read(path: Path) -> Data:
     with np.load(path) as file:
         truth = file["labels"].astype(int)
         groups = file["groups"] if "groups" in file else np.arange(len(truth))
-        return Data(file["features"].astype(np.float32), truth, groups)
+        sites = file["sites"] if "sites" in file else np.zeros(len(truth))
+        return Data(file["features"].astype(np.float32), truth, groups, sites)
 
 
 def report(scenario: str, trials: dict[str, list[Trial]]) -> str:
@@ -284,13 +301,16 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--ablation", action="store_true", help="leave out one step at a time")
     arguments = parser.parse_args()
-    for variant, tuning in ABLATION.items() if arguments.ablation else [("auto", TUNING)]:
+    for variant, (tuning, names) in list(ABLATION.items())[: None if arguments.ablation else 1]:
         trials = {
             path.stem: [Trial(read(path), seed, tuning) for seed in arguments.seeds]
             for path in arguments.files
         }
-        for scenario in arguments.scenarios:
-            print(f"| {variant} | {scenario} | {report(scenario, trials)} |", flush=True)
+        with ExitStack() as stack:
+            for name, value in names.items():
+                stack.enter_context(patch(f"owcd.clustering.{name}", value))
+            for scenario in arguments.scenarios:
+                print(f"| {variant} | {scenario} | {report(scenario, trials)} |", flush=True)
 
 
 if __name__ == "__main__":

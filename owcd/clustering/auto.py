@@ -53,7 +53,6 @@ class Collection:
             geometry = Geometry.build(
                 features=subjects.average(self.features),
                 seed=self.seed,
-                tuning=self.tuning,
                 say=say,
                 neighbours=self._bursts.known_neighbours(),
             )
@@ -75,12 +74,10 @@ class Collection:
         alone = np.arange(len(labels))
         if groups is not None:
             bursts = self._bursts.split(groups)
-        elif self.tuning.notice_bursts:
+        else:
             say("Looking for bursts")
             bursts = self._bursts.find(labels)
             bursts = bursts if bursts.max() >= SUBJECTS_FOR_A_CLASS * least_classes else alone
-        else:
-            bursts = alone
         subjects = Subjects.form(self.features, bursts, labels)
         room = labels.max() + 1 + int((subjects.labels < 0).sum())
         if len(subjects.labels) < 2 or room < least_classes:
@@ -142,7 +139,7 @@ class Study(NamedTuple):
 
     def classifier(self, solution: Solution) -> Classifier:
         rows, kernel = self.reference.rows, self.known.kernel
-        coefficients = solution.calibration.kernel_weight * kernel.coefficients
+        coefficients = self.tuning.kernel_weight * kernel.coefficients
         neighbours = Neighbours(
             directions=self.geometry.directions[rows],
             classes=solution.membership[rows].argmax(dim=1),

@@ -8,22 +8,19 @@ from torch import Tensor
 
 from owcd.clustering.geometry import Geometry
 from owcd.clustering.hierarchy import SIZE_POWER
-from owcd.clustering.novelty import shortage
+from owcd.clustering.novelty import lack
 from owcd.clustering.pieces import Pieces
-from owcd.clustering.refinement import Hints, refine
+from owcd.clustering.refinement import WHITEN_EVERY, Hints, refine
 from owcd.clustering.tree import MergeTree, ward_tree
 from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import nearest_centre
+
+ODDS_WEIGHT = 0.25  # while the drafts are refined; a false one is found out when they are merged
 
 
 class Drafts(NamedTuple):
     of_row: Tensor  # [N]; the known classes come first
     tree: MergeTree
-
-    def estimate(self, geometry: Geometry, grain: float, tuning: Tuning) -> int:
-        """Return how many classes are left at the height of the ``grain``."""
-        height = geometry.hierarchy.height_at(grain + tuning.grain_shift) + tuning.allowance
-        return int(self.tree.count_at(height))
 
     def merge(self, count: int) -> Tensor:
         """Return each row's class ``[N]``, once ``count`` of them are left."""
@@ -31,44 +28,42 @@ class Drafts(NamedTuple):
 
 
 def draft_classes(
-    geometry: Geometry, labels: Tensor, scores: Tensor, odds: Tensor, grain: float, tuning: Tuning
+    geometry: Geometry,
+    labels: Tensor,
+    scores: Tensor,
+    odds: Tensor,
+    least_odds: float,
+    grain: float,
+    tuning: Tuning,
 ) -> Drafts:
-    """Start drafts from the rows whose ``odds [N]`` of being new are not too low.
+    """Start drafts from the rows whose ``odds [N]`` of being new are above ``least_odds``.
 
     The others start in the known class with the highest of their ``scores [N, K_o]``.
     """
     given, num_known = labels >= 0, scores.shape[1]
     weights = torch.where(given, 0, odds.sigmoid()).numpy() + 1e-3
-    finer = grain + tuning.grain_shift + tuning.draft_offset
-    start = torch.from_numpy(geometry.hierarchy.consensus(finer, weights))
+    start = torch.from_numpy(geometry.hierarchy.consensus(grain + tuning.draft_offset, weights))
     if num_known:
-        is_new = ~given & (odds > tuning.draft_odds)
+        is_new = ~given & (odds > least_odds)
         is_new &= torch.bincount(start, is_new)[start] > 1
         likeliest = torch.where(given, labels, scores.argmax(dim=1))
         start = torch.where(is_new, num_known + start, likeliest)
     start = start.unique(return_inverse=True)[1]
 
-    hints = Hints(
-        known=tuning.kernel_weight * scores, new=tuning.draft_odds_weight * odds + tuning.new_bias
-    )
-    refined = refine(
-        geometry, labels, start, int(start.max()) + 1, hints, tuning.draft_rounds, tuning
-    )
+    hints = Hints(known=tuning.kernel_weight * scores, new=ODDS_WEIGHT * odds)
+    refined = refine(geometry, labels, start, int(start.max()) + 1, hints, WHITEN_EVERY, tuning)
     assignment = refined.membership.argmax(dim=1)
     drafts = Pieces.gather(geometry.smooth, assignment)
     mean_odds = (torch.bincount(drafts.of_row, odds) / drafts.sizes).numpy()
-    lack = label_shortage(drafts, labels, refined.claimed[assignment.unique()])
-    reluctance = (
-        tuning.reluctance
-        + tuning.odds_reluctance * np.tanh(mean_odds / 2)
-        + tuning.shortage_reluctance * lack
-    )
+    claimed = refined.claimed[assignment.unique()]
+    reluctance = tuning.odds_reluctance * np.tanh(mean_odds / 2)
+    reluctance += tuning.lack_reluctance * _lack_of_labels(drafts, labels, claimed)
     tree = ward_tree(drafts.squares(), drafts.sizes.numpy(), num_known, reluctance, SIZE_POWER)
     return Drafts(drafts.of_row, tree)
 
 
-def label_shortage(drafts: Pieces, labels: Tensor, claimed: Tensor) -> np.ndarray:
-    """Return, from -1 to 1 for each draft class ``[M]``, how surely it lacks labelled rows.
+def _lack_of_labels(drafts: Pieces, labels: Tensor, claimed: Tensor) -> np.ndarray:
+    """Return, for each draft class ``[M]``, how surely it lacks labelled rows.
 
     A part of a known class would have ``claimed`` labelled rows at that class's own rate.
     """
@@ -77,4 +72,4 @@ def label_shortage(drafts: Pieces, labels: Tensor, claimed: Tensor) -> np.ndarra
         return np.zeros(len(claimed))
     nearest = nearest_centre(drafts.means, drafts.means[: len(labelled)])[1]
     expected = drafts.sizes * labelled[nearest] / drafts.sizes[nearest]
-    return shortage(expected.numpy(), claimed.numpy())
+    return lack(expected.numpy(), claimed.numpy())

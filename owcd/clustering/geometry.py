@@ -15,12 +15,10 @@ from owcd.clustering.islands import island_cuts
 from owcd.clustering.links import Links
 from owcd.clustering.pieces import Pieces
 from owcd.clustering.space import Space, centred_directions
-from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import class_sums
 from owcd.ops.neighbours import nearest_neighbours
 
 SAMPLE_ROWS = 10_000  # from which the space is learned
-MANY_ROWS, FEW_TREES = 6000, 4  # each tree of a large collection takes long
 NEAR_WEIGHT = 0.3  # of a row and of its neighbours, beside the rows that lie two steps away
 
 
@@ -39,7 +37,6 @@ class Geometry(NamedTuple):
         cls,
         features: Tensor,
         seed: int,
-        tuning: Tuning,
         say: Callable[[str], None],
         neighbours: Tensor | None = None,
     ) -> "Geometry":
@@ -52,7 +49,7 @@ class Geometry(NamedTuple):
         sample = torch.randperm(len(features), generator=generator)[:SAMPLE_ROWS].sort().values
         if neighbours is None or len(neighbours) != len(features) or len(sample) < len(features):
             neighbours = nearest_neighbours(centred_directions(features[sample]), REACH)
-        space = Space.fit(features[sample], Links.between(neighbours), tuning.space_rounds, seed)
+        space = Space.fit(features[sample], Links.between(neighbours), seed)
         directions = space(features)
 
         say("Linking each row to its neighbours")
@@ -61,8 +58,7 @@ class Geometry(NamedTuple):
         smooth = F.normalize(NEAR_WEIGHT * (directions + near) + links.average(near), dim=1)
 
         say("Building the merge trees")
-        num_trees = tuning.trees if len(features) < MANY_ROWS else min(tuning.trees, FEW_TREES)
-        hierarchy = Hierarchy.build(smooth, num_trees, seed)
+        hierarchy = Hierarchy.build(smooth, seed)
         shape = TreeShape.measure(hierarchy, directions, sample.numpy(), neighbours.numpy())
         # Whitening widens every gap, so gaps count as clear only if the given features have them.
         even = F.normalize(links.average(features, steps=2), dim=1)

@@ -14,9 +14,7 @@ from torch import Tensor
 
 from owcd.clustering.hierarchy import Hierarchy
 from owcd.clustering.pieces import members_of
-from owcd.clustering.tuning import ShapeWeights, Tuning
-
-RATE_OFFSET = 0.3  # label rates are measured a little below the grain, where clusters are purer
+from owcd.clustering.tuning import Tuning
 
 
 class TreeShape(NamedTuple):
@@ -45,43 +43,35 @@ class TreeShape(NamedTuple):
                 values.append((evenness, cohesion, (squares / sizes - 1).sum() / len(clusters)))
         return cls(*np.reshape(values, (len(hierarchy.trees), -1, 3)).mean(axis=0).T)
 
-    def evidence(self, grains: np.ndarray, weights: ShapeWeights) -> np.ndarray:
-        return (
-            weights.grain * grains
-            + weights.evenness * self.evenness
-            + weights.cohesion * self.cohesion
-            + weights.explained * self.explained
-        )
-
 
 class Grain(NamedTuple):
     best: float
+    blind: float  # what the trees' shape says without the labels
     label_rates: np.ndarray  # [K_o]: the share of each known class that seems to be labelled
 
 
 def choose_grain(
     hierarchy: Hierarchy, shape: TreeShape, labels: np.ndarray, tuning: Tuning
 ) -> Grain:
-    """Weigh every level by the trees' shape and by ``labels [N]``, and take the median."""
+    """Weigh every level by the trees' shape, add what ``labels [N]`` say, and take the median."""
     grains, totals = hierarchy.grains, np.bincount(labels[labels >= 0])
+
+    def median(evidence: np.ndarray) -> float:
+        chances = softmax(evidence)
+        return float(np.interp(0.5, chances.cumsum() - chances / 2, grains))
+
+    evidence = tuning.fineness * grains + tuning.evenness * shape.evenness
+    evidence += tuning.tightness * (shape.cohesion + shape.explained)
+    best = blind = median(evidence)
     recall, precision = _agreement(hierarchy, labels, totals)
     trust = (totals - 1) / (totals + 2)  # a single label says nothing, and a few say little
-    fit = (recall**tuning.recall_power * precision ** (1 - tuning.recall_power)) @ trust
-    if fit.any() and tuning.label_evidence:
-        evidence = shape.evidence(grains, tuning.shape_with_labels)
+    if (fit := np.cbrt(recall * precision**2) @ trust).any():
         evidence += tuning.label_evidence * np.sqrt(trust.sum()) * fit / fit.max()
-    else:
-        evidence = shape.evidence(grains, tuning.shape_alone)
-    if len(totals):  # there is seldom much less to be found than is known already
+        # There is seldom much less to be found than is known already.
         evidence += tuning.few_clusters * np.minimum(grains - np.log(2 * len(totals)), 0)
-
-    chances = softmax(evidence)
-    best = float(np.interp(0.5, chances.cumsum() - chances / 2, grains))
-    levels = hierarchy.around(best + RATE_OFFSET)
-    return Grain(
-        best=best,
-        label_rates=np.array(list(levels.values())) @ precision[list(levels)],
-    )
+        best = median(evidence) + tuning.grain_shift
+    levels = hierarchy.around(best + tuning.draft_offset)  # where clusters are purer
+    return Grain(best, blind, np.array(list(levels.values())) @ precision[list(levels)])
 
 
 def _agreement(hierarchy: Hierarchy, labels: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from owcd.clustering.pieces import Pieces
 from owcd.clustering.tree import ward_tree
 from owcd.ops.kmeans import class_sums, nearest_centre
 
+TREES = 4
 LEVELS = 30
 MOST_PIECES = 1500
 PIECE_COLUMNS = 64  # the leading directions, which are enough to place small pieces
@@ -33,11 +34,6 @@ class Tree(NamedTuple):
         """Return each row's cluster: ``[N]``."""
         return self.owners[level][self.piece_of_row]
 
-    def totals(self, values: np.ndarray) -> np.ndarray:
-        """Sum ``values [N]`` over the cluster of each piece, at every level: ``[levels, M]``."""
-        in_piece = np.bincount(self.piece_of_row, values)
-        return np.stack([np.bincount(owner, in_piece)[owner] for owner in self.owners])
-
 
 class Hierarchy(NamedTuple):
     """A *grain* is the logarithm of a number of clusters, and need not fall on a level."""
@@ -47,7 +43,7 @@ class Hierarchy(NamedTuple):
     heights: np.ndarray  # [levels]: the logarithm of the cost at which the trees are cut
 
     @classmethod
-    def build(cls, features: Tensor, num_trees: int, seed: int) -> "Hierarchy":
+    def build(cls, features: Tensor, seed: int) -> "Hierarchy":
         """Cut ``features [N, D]`` into small pieces several times, and merge those each time."""
         num_rows = len(features)
         room = max(num_rows // 4, min(num_rows // 2, 60), min(num_rows, 12))
@@ -55,8 +51,8 @@ class Hierarchy(NamedTuple):
         counts = np.unique(np.geomspace(2, max(2, 0.8 * num_pieces), LEVELS).round().astype(int))
         leading = features[:, :PIECE_COLUMNS].contiguous()
         trees, heights = [], []
-        for index in range(num_trees):
-            assignment = _cut_into_pieces(leading, num_pieces, seed * num_trees + index)
+        for index in range(TREES):
+            assignment = _cut_into_pieces(leading, num_pieces, seed * TREES + index)
             pieces = Pieces.gather(features, assignment)
             merges = ward_tree(pieces.squares(), pieces.sizes.numpy(), size_power=SIZE_POWER)
             owners = np.stack([merges.cut(count) for count in counts])

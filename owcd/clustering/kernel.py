@@ -21,7 +21,6 @@ RIDGE = 0.06
 DOUBTING_RIDGE = 0.5  # a smoother fit, which single wrong labels bend less
 LONGEST_RUN = 4  # of like photos with the same mistake, that are left out together
 CHUNK_ROWS = 1024
-FAR = 2.0  # twice the distance that two unrelated rows have
 
 
 class Kernel(NamedTuple):
@@ -33,8 +32,8 @@ class Kernel(NamedTuple):
     variance: Tensor  # a scalar: theirs too
     coefficients: Tensor  # [M, K_o]
 
-    def compare(self, features: Tensor, directions: Tensor) -> tuple[Tensor, Tensor]:
-        """Return rows' similarities to the landmarks, and their plain distances: ``[N, M]``."""
+    def compare(self, features: Tensor, directions: Tensor) -> Tensor:
+        """Return rows' similarities to the landmarks: ``[N, M]``."""
         # Distances between close unit rows would be lost in rounding without the centring.
         scale = (2 * self.variance).rsqrt()
         rows = (features - self.centre) * scale
@@ -42,17 +41,16 @@ class Kernel(NamedTuple):
         distances = torch.addmm(landmarks.square().sum(dim=1), rows, landmarks.T, alpha=-2)
         distances += rows.square().sum(dim=1, keepdim=True)
         exponents = torch.addmm(distances, directions, self.directions.to(rows.dtype).T, beta=-1)
-        return exponents.sub_(1).mul_(DECAY).exp_(), distances
+        return exponents.sub_(1).mul_(DECAY).exp_()
 
     def scores(self, features: Tensor, directions: Tensor) -> Tensor:
         """Return ``[N, K_o]``: near 1 for a row's class, and near 0 for the others."""
-        return self.compare(features, directions)[0] @ self.coefficients.to(features.dtype)
+        return self.compare(features, directions) @ self.coefficients.to(features.dtype)
 
 
 class KnownClasses(NamedTuple):
     kernel: Kernel
     scores: Tensor  # [N, K_o]; a labelled row's are those that it would get without its label
-    gaps: Tensor  # [N]: the distance to the nearest other labelled row
     doubt: Tensor  # [N]: by how much another class beats the given one; NaN without a label
     factor: Tensor  # [M, M]: see `Regression`
     root: Tensor  # [M, M]
@@ -60,9 +58,9 @@ class KnownClasses(NamedTuple):
     def covariance(self, features: Tensor, directions: Tensor) -> Tensor:
         """Return how rows' scores vary together, seen as a Gaussian process: ``[C, C]``."""
         own = self.kernel._replace(features=features, directions=directions)
-        mapped = _divide(self.kernel.compare(features, directions)[0], self.factor)
+        mapped = _divide(self.kernel.compare(features, directions), self.factor)
         white = _divide(mapped, self.root)
-        return own.compare(features, directions)[0] - mapped @ mapped.T + RIDGE * white @ white.T
+        return own.compare(features, directions) - mapped @ mapped.T + RIDGE * white @ white.T
 
 
 def fit_known_classes(features: Tensor, directions: Tensor, labels: Tensor) -> KnownClasses:
@@ -78,30 +76,25 @@ def fit_known_classes(features: Tensor, directions: Tensor, labels: Tensor) -> K
         coefficients=torch.empty(0, 0),
     )
 
+    scores = torch.empty(len(labels), int(labels.max()) + 1)
     doubt = torch.full((len(labels),), torch.nan)
     if not len(given):
-        scores, gaps, nothing = torch.empty(len(labels), 0), torch.ones(len(labels)), torch.eye(0)
-        return KnownClasses(kernel, scores, gaps, doubt, factor=nothing, root=nothing)
+        return KnownClasses(kernel, scores, doubt, factor=torch.eye(0), root=torch.eye(0))
 
-    scores, gaps = torch.empty(len(labels), int(labels.max()) + 1), torch.empty(len(labels))
-    similarity, distances = kernel.compare(features[given], directions[given])
+    similarity = kernel.compare(features[given], directions[given])
     places = torch.searchsorted(given, landmarks)
-    distances[places, torch.arange(len(places))] = FAR
-    gaps[given] = distances.amin(dim=1)
     targets = F.one_hot(labels[given]).float()
     regression = Regression.prepare(similarity, among=similarity[places])
     alone = torch.arange(len(given))[:, None]
     root, coefficients, scores[given] = regression.fit(targets, RIDGE, blocks=alone)
     kernel = kernel._replace(coefficients=coefficients)
     for rows in (labels < 0).nonzero().flatten().split(CHUNK_ROWS):
-        similarity, distances = kernel.compare(features[rows], directions[rows])
-        scores[rows] = similarity @ coefficients
-        gaps[rows] = distances.amin(dim=1)
+        scores[rows] = kernel.scores(features[rows], directions[rows])
 
     runs = _runs(directions[given], labels[given])
     without_run = regression.fit(targets, DOUBTING_RIDGE, runs)[2]
     doubt[given] = _rival_lead(without_run, targets)
-    return KnownClasses(kernel, scores, gaps.clamp_min(0), doubt, regression.factor, root)
+    return KnownClasses(kernel, scores, doubt, regression.factor, root)
 
 
 class Regression(NamedTuple):

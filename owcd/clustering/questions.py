@@ -48,9 +48,7 @@ def _fitting_nothing(geometry: Geometry, known: KnownClasses, rows: Tensor) -> T
     if not known.scores.shape[1] or not len(rows):
         return rows[:0]
     rows = rows[known.scores[rows].norm(dim=1).argsort(stable=True)[:CANDIDATES]]
-    nearness = known.kernel.compare(geometry.features[rows], geometry.directions[rows])[0].amax(
-        dim=1
-    )
+    nearness = known.kernel.compare(geometry.features[rows], geometry.directions[rows]).amax(dim=1)
     return rows[(known.scores[rows].norm(dim=1) * nearness).argsort(stable=True)]
 
 

@@ -12,6 +12,8 @@ from owcd.clustering.space import whitening_matrix
 from owcd.clustering.tuning import Tuning
 
 WHITEN_EVERY = 5  # rounds
+LEAST_SHRINKAGE = 0.11  # the share of the identity in the covariance
+LIFT = 0.35  # the constant column, relative to the rows' length
 BLOCK_ROWS = 1024
 DOMINANT_SHARE = 0.25
 LEAST_CONTRAST = 3.0  # between the best and the mean logit, over the logarithm of the class count
@@ -81,9 +83,7 @@ def refine(
     rows = geometry.directions - offset
     scatter = ((rows * row_weights).T @ rows).double()
     # A covariance from few rows would fit the present classes and lock them in.
-    shrinkage = max(
-        tuning.shrinkage, 1 / (1 + len(rows) / (tuning.rows_per_column * rows.shape[1]))
-    )
+    shrinkage = max(LEAST_SHRINKAGE, 1 / (1 + len(rows) / (tuning.rows_per_column * rows.shape[1])))
 
     for step in range(rounds):
         shares = membership * row_weights
@@ -94,7 +94,7 @@ def refine(
             matrix = whitening_matrix((scatter - between) / sizes.sum(), shrinkage).float()
             centre = means[sizes > 0.5].mean(dim=0)
             white = (rows - centre) @ matrix
-            height = tuning.lift * white.square().sum(dim=1).mean().sqrt().clamp_min(1)
+            height = LIFT * white.square().sum(dim=1).mean().sqrt().clamp_min(1)
             white = F.pad(white, (0, 1), value=float(height))
             lengths = white.norm(dim=1, keepdim=True)
         sums = F.pad((means - centre) @ matrix, (0, 1), value=float(height)) * sizes[:, None]
@@ -112,7 +112,7 @@ def refine(
         biases[:num_known] += tuning.dominance * excess
         # The labels' classifier takes all classes to be as common as their labels are.
         floor = len(rows) / (10 * max(num_known, 1))
-        known_biases = tuning.known_size_weight * (counts[:num_known] + floor).log()
+        known_biases = tuning.size_weight * (counts[:num_known] + floor).log()
         hints.add_to(logits.add_(biases), known_biases)
         if holds is not None and step < rounds - 1:  # the last round tells how sure the rows are
             logits.scatter_add_(1, start[:, None], holds[:, None])

@@ -16,6 +16,7 @@ from owcd.clustering.sphere import NARROW
 
 MOST_COLUMNS = 512  # wider features are first reduced to their principal components
 WIDTH = 256  # directions that are kept
+ROUNDS = 3
 WALK_STEPS = 6  # that make up a row's surroundings
 ROWS_PER_STEP = 110  # in a small collection, a long walk would leave the row's class
 HALF_TRUSTED_ROWS = 600  # what is learned from fewer rows is mostly chance
@@ -34,7 +35,7 @@ class Space(NamedTuple):
     matrix: Tensor  # [D + 1, W]
 
     @classmethod
-    def fit(cls, features: Tensor, links: Links, rounds: int, seed: int) -> "Space":
+    def fit(cls, features: Tensor, links: Links, seed: int) -> "Space":
         """Fit to ``features [N, D]`` and their ``links``. Each round finds better neighbours."""
         centre, height = _centre_and_height(features)
         rows = centred_directions(features)
@@ -42,7 +43,7 @@ class Space(NamedTuple):
         rows = rows @ basis
         matrix = torch.eye(rows.shape[1])
         steps = min(WALK_STEPS, max(2, len(rows) // ROWS_PER_STEP))
-        for done in range(rounds):
+        for done in range(ROUNDS):
             if done:
                 links = Links.build(rows @ matrix)
             matrix = shared_directions(rows, links.average(rows, steps))[:, :WIDTH]

@@ -25,14 +25,27 @@ def _upgrade_version_1(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray
 
 
 def _upgrade_version_2(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Version 2 carried the classifier and the scorer of a model of version 1 as they were."""
+    """Version 2 carried the classifier and the scorer of a model of version 1 as they were.
+
+    Its own models of `auto` did not hold the weights of their calibration.
+    """
     upgraded = {key.replace("typicality.", "familiarity."): arrays[key] for key in arrays}
     kind = "typicality" if "typicality.means" in arrays else "landscape"
     upgraded |= {"version": np.array(3), "familiarity_kind": np.array(kind)}
     if arrays["classifier_kind"] == "merge tree":
         parts = {f"classifier.{key}": value for key, value in _as_auto_classifier(arrays).items()}
         upgraded |= {**parts, "classifier_kind": np.array("auto")}
+    elif arrays["classifier_kind"] == "auto":
+        upgraded["classifier.calibration.weights"] = _calibration_of_version_2(arrays)
     return upgraded
+
+
+def _calibration_of_version_2(arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    counts = arrays["classifier.calibration.label_counts"]
+    lead = 3.38 / float(arrays["classifier.calibration.kernel_weight"])
+    known = [(-3.83 + 0.43 * np.log(min(count, 100)), 0.17, -2.37, lead) for count in counts]
+    new = (-0.94, 0.38, 0.79 if known else 0, 0)
+    return np.array(known + [new] * (len(arrays["classifier.weights"]) - len(known)))
 
 
 def _as_auto_classifier(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -61,8 +74,7 @@ def _as_auto_classifier(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarra
         "neighbours.classes": np.zeros(1, np.int64),
         "neighbours.new_hints": np.zeros(1),
         "neighbours.vote": np.zeros(()),
-        "calibration.label_counts": np.zeros(0, np.int64),
-        "calibration.kernel_weight": np.ones(()),
+        "calibration.weights": np.zeros((0, 4)),
         "calibration.is_clear": np.array(True),
     }
 

@@ -232,3 +232,15 @@ def test_rows_that_fit_nothing_are_asked_about():
     labels = np.append(np.where(np.arange(len(rows)) % 2, TRUTH[rows], -1), -1)
     model = CategoryDiscovery(n_classes=4).fit(np.vstack([FEATURES[rows], stray]), labels)
     assert model.suggest(1) == len(rows)
+
+
+def test_labels_from_one_site_do_no_worse_than_none():
+    random = np.random.default_rng(0)
+    truth, site = np.arange(1200) % 6, np.arange(1200) // 30
+    looks = random.normal(size=(40, 6, 64))[site, truth]  # of each class at each site
+    features = random.normal(scale=0.5, size=(6, 64))[truth] + 0.8 * looks
+    features += random.normal(scale=0.8, size=features.shape)
+    blind = CategoryDiscovery().fit(features, groups=np.arange(1200))
+    model = CategoryDiscovery().fit(features, np.where(site == 0, truth, -1), np.arange(1200))
+    without = open_world_accuracy(truth, blind.labels_, [])["all"]
+    assert 100 * (model.labels_ == truth).mean() >= without - 1 and without > 80

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from owcd.clustering import kernel, questions
 from owcd.clustering.bursts import Bursts, join_groups
-from owcd.clustering.calibration import Calibration
+from owcd.clustering.calibration import Calibration, Teaching
 from owcd.clustering.links import Links
 from owcd.clustering.pieces import in_turn
 from owcd.clustering.refinement import Hints
@@ -113,7 +113,7 @@ def test_calibration_keeps_each_rows_class_and_gives_probabilities(seed, known, 
     hints = Hints(
         9 * torch.randn(20, known, generator=generator), torch.randn(20, generator=generator)
     )
-    calibration = Calibration(torch.arange(known) + 1, torch.tensor(9.0), torch.tensor(False))
+    calibration = Calibration.after(Teaching(9 * known, known), membership.shape[1], is_clear=False)
     result = calibration(membership, hints)
     assert result.argmax(dim=1).equal(membership.argmax(dim=1)) and result.min() >= 0
     torch.testing.assert_close(result.sum(dim=1), torch.ones(20))
