@@ -22,10 +22,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from owcd.encoders import embed_files, network
 from owcd.encoders.cache import open_cache
-from owcd.encoders.names import DEFAULT_ENCODER, FRAMES, PRECISIONS, encoder_file
+from owcd.encoders.names import DEFAULT_ENCODER, FRAMES, PRECISIONS, SUBJECT, encoder_file
 from owcd.encoders.processor import has_vnni
 from owcd.encoders.recipe import make_recipe
 from owcd.encoders.runtimes import open_encoder
+from owcd.encoders.subject import Finder
 from owcd.photos.scan import find_images
 
 SIZE, SMALL_SIZE = (4000, 3000), (500, 375)
@@ -109,8 +110,13 @@ def main() -> None:
         cache = Path(scratch, "cache")
         with open_cache(cache) as opened:
             recipe = make_recipe(name, size, arguments.precision, arguments.frame, opened)
+            finder = (
+                Finder(arguments.precision, opened, cache) if arguments.frame == SUBJECT else None
+            )
         start = time.perf_counter()
         runtime = type(open_encoder(recipe, cache)).__name__
+        if finder:
+            finder(Image.open(io.BytesIO(small_photo)))
         export_seconds = time.perf_counter() - start
 
         folders = {

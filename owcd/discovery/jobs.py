@@ -16,6 +16,7 @@ import numpy as np
 from owcd.discovery.audit import Sample
 from owcd.discovery.check import MAX_PHOTOS
 from owcd.discovery.fit.checks import with_guesses, with_map_and_trust
+from owcd.discovery.fit.empties import can_have_empties, spoken_of, without_empties
 from owcd.discovery.fit.identity import features_of
 from owcd.discovery.fit.intake import Reporter, Say, settle_encoder, settle_frame, take_in
 from owcd.discovery.fit.rows import is_fitted, pinned_rows
@@ -59,6 +60,11 @@ class Steps:
             text_encoder_file()  # a failed download is told before the long step
         table = self.folder.table
         encoder = settle_frame(photos, settings.encoder, table, self.say)
+        if settings.find_empties and can_have_empties(photos, encoder.frame):
+            with self._progress("Comparing the frames") as on_progress:
+                sifted = without_empties(photos, spoken_of(table), on_progress)
+            # A card with nothing on it leaves nothing to sort, and is better shown than refused.
+            photos = sifted if len(sifted.paths) >= 2 else photos
         encoder, choice = settle_encoder(photos, encoder, table, self.say, self._progress)
         intake = take_in(photos, encoder, table.state, self.folder.path, self._progress)
         self._features = intake.encoder.id, intake.catalogue.ids, intake.features

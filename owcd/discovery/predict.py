@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from owcd.discovery.events import Event, find_events, shows_something, usual_gap
+from owcd.discovery.fit.empties import can_have_empties, without_empties
 from owcd.discovery.fit.identity import identify, require_encoder
 from owcd.discovery.labels.predictions_file import encode_predictions
 from owcd.discovery.settings import Encoder
@@ -26,6 +27,8 @@ def predict_rows(
 
     table, encoder = folder.table, folder.encoder
     rows, hashes, unreadable = [], {}, dict(photos.unreadable)
+    if table.settings.find_empties and can_have_empties(photos, encoder.frame):
+        photos = without_empties(photos, on_progress=on_progress)
     if files := [photos.root / path for path in photos.paths]:
         require_encoder(files[0], encoder)
         embedded = encoder.embed(files, on_progress)
@@ -37,13 +40,13 @@ def predict_rows(
         features = embedded.features[readable]
         fits_no_class = model.score_samples(features) < LEAST_TYPICALITY
         rows = table.judge(list(hashes), model.predict_proba(features), fits_no_class)
-    rows = sorted(rows + unsorted_rows(unreadable, photos.boxes.aside if photos.boxes else {}))
+    rows = sorted(rows + unsorted_rows(unreadable, photos.aside))
 
     def events() -> list[Event]:
         found = find_events(rows, photos.occasions.by_file, None, usual_gap(None))
         return list(filter(shows_something, found))
 
-    write_bytes(output, encode_predictions(rows, photos.occasions, events))
+    write_bytes(output, encode_predictions(rows, photos.occasions, events, bool(photos.boxes)))
     seen = {"photos": identify(hashes, [], {}, photos.root, encoder), "encoder": encoder}
     write_text(_beside(output), json.dumps({"version": FORMAT.version, **seen}))
     return rows

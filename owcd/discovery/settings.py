@@ -44,6 +44,7 @@ class Settings:
     max_classes: int | None = None
     seed: int = 0
     find_bursts: bool = True
+    find_empties: bool = True
     keep_case: bool = False
     names: Sequence[str] = ()  # from which to guess the new groups' names
     # These three are of the last run, and last until the next.

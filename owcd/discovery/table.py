@@ -15,7 +15,8 @@ from owcd.discovery.edits import CHOSEN, KEPT, MOVED, Given
 from owcd.discovery.edits.decisions import Outcome, Pile
 from owcd.discovery.labelling import Labelling
 from owcd.discovery.store.state import Model
-from owcd.photos.boxes import Aside
+from owcd.photos.boxes import CHANGED, Aside
+from owcd.photos.class_names import EMPTY, kind_of_word
 from owcd.photos.label_formats.records import MODEL, PERSON
 from owcd.photos.regions import Box, file_of, split_box
 
@@ -199,6 +200,9 @@ class Table(Labelling):
         own = np.arange(len(columns)), self.pile_of_column[columns]
         confidences = chances[own].tolist()
         chances[own] = -1
+        empty_piles = {
+            pile for pile in piles if self.catalogue.empties and kind_of_word(pile.label) == EMPTY
+        }
         rows = []
         for path, column, confidence, rival, is_strange in zip(
             paths, columns, confidences, chances.argmax(axis=1), fits_no_class.tolist(), strict=True
@@ -209,7 +213,10 @@ class Table(Labelling):
                 notes.append("fits no class")
             elif confidence < SURE_CONFIDENCE:
                 notes.append(f"could be {_in_words(piles[rival])}")
-            unsure = is_strange or confidence < SURE_CONFIDENCE
+            # The crop may have missed what changed, and its burst may have outvoted it.
+            if is_changed := pile in empty_piles:
+                notes.append(CHANGED)
+            unsure = is_strange or is_changed or confidence < SURE_CONFIDENCE
             rounded, note = min(round(confidence, 3), MOST_CONFIDENCE), "; ".join(notes)
             rows.append(Row(path, pile.label, kind, rounded, unsure, group, note, is_strange))
         return rows
@@ -274,7 +281,14 @@ def unsorted_rows(unreadable: Mapping[str, str], aside: Mapping[str, Aside]) -> 
         for path, cause in unreadable.items()
     ]
     return rows + [
-        Row(path, each.label, each.kind, each.confidence, unsure=not each.label, note=each.note)
+        Row(
+            path,
+            each.label,
+            each.kind,
+            each.confidence,
+            unsure=each.unsure or not each.label,
+            note=each.note,
+        )
         for path, each in aside.items()
     ]
 

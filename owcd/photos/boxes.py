@@ -23,6 +23,7 @@ UNLISTED = "unlisted"
 ASIDE_KINDS = (PERSON, VEHICLE, EMPTY, UNLISTED)
 #: The kinds of problem that `find_boxes` reports.
 BOX_PROBLEMS = ("box_orientation", "unlisted_photo", "stray_boxes", "ambiguous_boxes")
+CHANGED = "may hold something: it differs from its camera's other frames"
 _SAME_BOX = 0.5  # the least overlap, as detectors are usually scored
 _BOXED_TWICE = 0.8  # two animals side by side overlap far less
 _SLACK = 0.02  # by which a box may overshoot its photo, or two shapes may differ
@@ -45,6 +46,8 @@ class Aside(NamedTuple):
     kind: str
     confidence: int | float  # a stored 1 comes back as 1, and not as 1.0
     note: str = ""
+    unsure: bool = False
+    id: str = ""  # that the photo will have, if a label can bring it back to be sorted
 
     @property
     def label(self) -> str:

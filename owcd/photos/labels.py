@@ -8,7 +8,7 @@ from pathlib import Path
 
 from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem, summarise
-from owcd.photos.boxes import Boxes, BoxOptions, find_boxes
+from owcd.photos.boxes import Aside, Boxes, BoxOptions, find_boxes
 from owcd.photos.class_folders import read_class_folders
 from owcd.photos.class_names import says_cannot_tell, stands_for_none
 from owcd.photos.images import content_hash
@@ -51,6 +51,7 @@ class PhotoSet:
     keep_case: bool = False
     origins: dict[Path, Origins] = field(default_factory=dict)  # of each sheet, by file
     boxes: Boxes | None = None
+    empties: dict[str, Aside] = field(default_factory=dict)  # frames that have left ``paths``
     readings: dict[Path, Reading] = field(default_factory=dict)  # of each sheet
     times: dict[str, float | None] = field(default_factory=dict)  # of each file, by its camera
     placing: Placing = Placing()
@@ -61,6 +62,10 @@ class PhotoSet:
     def classes(self) -> dict[str, int]:
         """The number of labelled photos in each class."""
         return dict(sorted(Counter(self.labels.values()).items()))
+
+    @property
+    def aside(self) -> dict[str, Aside]:
+        return self.boxes.aside if self.boxes else self.empties
 
     @cached_property
     def occasions(self) -> Occasions:

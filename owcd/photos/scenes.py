@@ -30,12 +30,11 @@ def read_scene(path: Path) -> np.ndarray | None:
         image = read_image(path, _SIZE[0]).convert("L")
         if min(image.size) >= _SIZE[1]:
             small = np.asarray(image.resize(_SIZE, Image.Resampling.BOX), np.float32)
-            # The strips' print always changes. They are filled with the rows next to them.
+            # The strips' print always changes, so a mirror image of the picture takes their place.
             top, bottom = (row * _SIZE[1] / image.height for row in picture_rows(image))
-            rows = np.arange(_SIZE[1]).clip(
-                max(int(top) + 1, 4), min(int(bottom), _SIZE[1] - 3) - 1
-            )
-            levels = np.log(small[rows] + 20)  # the 20 drowns the sensor's noise in the dark
+            above, below = max(int(top) + 1, 4), max(_SIZE[1] - int(bottom) + 1, 4)
+            picture = np.pad(small[above:-below], ((above, below), (0, 0)), "reflect")
+            levels = np.log(picture + 20)  # the 20 drowns the sensor's noise in the dark
             detail = ndimage.gaussian_filter(levels, 1) - ndimage.uniform_filter(levels, 25)
             return detail[::2, ::2].copy()
     return None

@@ -9,6 +9,8 @@ import pytest
 from PIL import Image
 
 from owcd.discovery import Project
+from owcd.discovery.fit import empties
+from owcd.errors import OwcdError
 from owcd.fileio.tables import write_csv
 from tests.cameras import COLOURS, HEIGHT, WIDTH, frame, save_frame, save_video, use_stand_in_finder
 from tests.discovery.conftest import Survey, use_stand_in_as_default
@@ -66,6 +68,70 @@ def test_animals_and_videos_are_sorted_by_their_subject(cards):
     assert {path: rows[path]["label"] for path in seen} == seen
     assert rows["north/film.mp4"]["label"] == "owl"
     assert rows["north/broken.avi"]["kind"] == "unreadable"
+
+
+def test_empty_frames_are_set_aside_and_no_visitor_is(cards):
+    rows = rows_of(cards)
+    frames = {path: visitor(int(path[-7:-4])) for path in rows if path.endswith(".jpg")}
+    aside = {path for path, row in rows.items() if row["kind"] == "empty"}
+    assert not any(map(frames.get, aside))
+    # Of the 156 empty ones, a few are compared with little else than visits, and so are kept.
+    assert cards.summary()["empty_frames"]["set_aside"] == len(aside) >= 150
+    assert {(rows[path]["label"], rows[path]["unsure"]) for path in aside} == {("empty", "false")}
+    # The camera ran until its last empty frame, and none of those is an event.
+    assert rows["south/109.jpg"]["time"] == "2026-05-31 22:03:38"
+    assert not any(rows[path]["event"] for path in aside)
+
+    assert cards.run("predict", cards.output, cards.photos, "-o", cards.output / "again.csv") == 0
+    again = rows_of(cards, "again.csv")
+    assert {path for path, row in again.items() if row["kind"] == "empty"} == aside
+    assert cards.discover("--no-empties")["images"] == 221
+
+
+def test_a_label_brings_a_frame_back_and_a_rerun_decodes_none(cards, monkeypatch):
+    rows = rows_of(cards)
+    before = cards.summary()["empty_frames"]["set_aside"]
+    rows["south/003.jpg"]["label"] = "mouse"
+    table = [[*row.values()] for row in rows.values()]
+    write_csv(cards.output / "predictions.csv", [*rows["south/003.jpg"]], table)
+    with cards.sheet.open("a") as sheet:
+        sheet.write("south/004.jpg,shrew\n")
+    with Project.open(cards.output) as project, pytest.raises(OwcdError, match="set aside"):
+        project.label(["south/005.jpg"], "vole")
+    monkeypatch.setattr(empties, "read_scene", lambda path: pytest.fail(f"decoded {path}"))
+    assert cards.discover("--classes", "auto")["empty_frames"]["set_aside"] == before - 2
+    rows = rows_of(cards)
+    assert [rows[f"south/00{at}.jpg"]["label"] for at in (3, 4, 5)] == ["mouse", "shrew", "empty"]
+
+
+def test_a_frame_that_changed_is_never_called_empty_without_doubt(cards):
+    with Project.open(cards.output) as project:
+        project.label([f"north/{at:03}.jpg" for at in range(50) if visitor(at) == "hare"], "blank")
+        project.refit()
+    called = [row for row in cards.table() if (row["label"], row["kind"]) == ("blank", "known")]
+    assert called and all(row["unsure"] == "true" and "may hold" in row["note"] for row in called)
+
+
+def test_what_a_detector_missed_is_flagged(cards):
+    missed = {"south/008.jpg", "south/085.jpg"}
+    found = {"category": "1", "conf": 0.9, "bbox": [0.1, 0.1, 0.8, 0.8]}
+    images = [
+        {
+            "file": path,
+            "detections": [found] if visitor(int(path[-7:-4])) and path not in missed else [],
+        }
+        for path in rows_of(cards)
+        if path.endswith(".jpg")
+    ]
+    boxes = cards.folder / "boxes.json"
+    boxes.write_text(json.dumps({"images": images, "detection_categories": {"1": "animal"}}))
+    doubted = cards.discover("--boxes", boxes)["empty_frames"]["doubted"]
+    assert 2 <= doubted <= 8
+    boxless = [row for row in cards.table() if row["kind"] == "empty"]
+    boxless.sort(key=lambda row: float(row["confidence"]))
+    assert {row["path"] for row in boxless[:doubted]} >= missed
+    assert [row["unsure"] for row in boxless] == ["true"] * doubted + ["false"] * (158 - doubted)
+    assert rows_of(cards)["north/film.mp4"]["kind"] == "unlisted"
 
 
 def test_the_pictures_show_the_crop_the_whole_frame_and_the_film(cards):

@@ -28,6 +28,7 @@ _REMEMBERED = {
     "method": "--method {}",
     "seed": "--seed {}",
     "find_bursts": "--no-bursts",
+    "find_empties": "--no-empties",
     "keep_case": "--keep-case",
 }
 _BURST_SOURCES = {
@@ -55,6 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         dest="find_bursts",
         action=argparse.BooleanOptionalAction,
         help="count the frames of a burst as one observation (default)",
+    )
+    kept(
+        "--empties",
+        dest="find_empties",
+        action=argparse.BooleanOptionalAction,
+        help="tell a fixed camera's empty frames by its other frames (default)",
     )
     add("--no-trust-checks", action="store_true", help="skip the fits with hidden labels")
     add(
@@ -174,6 +181,8 @@ def _print_summary(summary: dict[str, Any]) -> None:
     shared.say()
     one, many = ("box", "boxes") if summary["boxes"] else ("photo", "photos")
     shared.say(f"Embedded {count_of(summary['embedded'], f'new {one}', f'new {many}')}.")
+    if empties := summary["empty_frames"]:
+        shared.say(empties["verdict"])
     if bursts := summary["bursts"]:
         shared.say(_describe_bursts(bursts))
     shared.say(

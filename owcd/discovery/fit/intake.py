@@ -107,8 +107,8 @@ def take_in(
         raise OwcdError(f"Discovery needs at least two different, readable photos in {root}.")
     present = {photo.id for photo in found}
     added = Batch(date.today().isoformat(), sorted(present - known.keys()))
-    # Boxes that are set aside have no id, and go by their file. Tagging may strip a photo's time.
-    keys = [(file_of(path), path) for path in (photos.boxes.aside if photos.boxes else ())]
+    # What is set aside goes by its file. Tagging may strip a photo's time.
+    keys = [(file_of(path), path) for path in photos.aside]
     times = {
         key: photos.times[file_of(path)] or before.times.get(key)
         for key, path in (*keys, *((photo.id, photo.path) for photo in found))
@@ -120,6 +120,7 @@ def take_in(
         away=[photo for photo in known.values() if photo.id not in present],
         unreadable={**photos.unreadable, **damaged},
         boxes=_detections(photos, folder),
+        empties=photos.empties,
         subjects={
             photo.id: box for photo in found if (box := embedded.subjects.get(row_of[photo.path]))
         },

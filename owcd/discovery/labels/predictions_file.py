@@ -22,7 +22,6 @@ from owcd.errors import OwcdError
 from owcd.fileio.cells import is_error_cell, name_key, tidy
 from owcd.fileio.problems import Problem, summarise
 from owcd.fileio.tables import encode_csv
-from owcd.photos.boxes import ASIDE_KINDS
 from owcd.photos.capture import clock_text
 from owcd.photos.class_names import stands_for_none
 from owcd.photos.occasions import Occasions
@@ -43,12 +42,13 @@ class Typed(NamedTuple):
 
 
 def encode_predictions(
-    rows: Sequence[Row], occasions: Occasions, find_events: Callable[[], list[Event]]
+    rows: Sequence[Row],
+    occasions: Occasions,
+    find_events: Callable[[], list[Event]],
+    has_boxes: bool,
 ) -> bytes:
     """Only a table of boxes has the column ``box``, and only a survey's the `SURVEY_COLUMNS`."""
-    header: Sequence[str] = COLUMNS
-    if not any(row.box or row.kind in ASIDE_KINDS for row in rows):
-        header = COLUMNS[:-1]
+    header: Sequence[str] = COLUMNS if has_boxes else COLUMNS[:-1]
     if is_survey := occasions.are_of_a_survey:
         header = (*header, *SURVEY_COLUMNS)
     events = find_events() if is_survey else []
@@ -67,12 +67,18 @@ def encode_predictions(
 
 def hand_out(table: Table, folder: Path) -> tuple[bytes, Path]:
     """Return the file, and the record by which a person's changes to it will be told."""
-    content = encode_predictions(table.rows, table.catalogue.occasions, lambda: events_of(table))
+    content = encode_predictions(
+        table.rows,
+        table.catalogue.occasions,
+        lambda: events_of(table),
+        has_boxes=bool(table.catalogue.boxes),
+    )
     return content, tables.note_version(folder, content, _version_of(table))
 
 
 def _version_of(table: Table) -> Version:
-    ids = dict(zip(table.catalogue.paths, table.catalogue.ids, strict=True))
+    ids = {path: each.id for path, each in table.catalogue.empties.items()}
+    ids |= dict(zip(table.catalogue.paths, table.catalogue.ids, strict=True))
     return {
         row.path: Cells(ids.get(row.path, ""), row.label, row.confidence, row.note)
         for row in table.rows

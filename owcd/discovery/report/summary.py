@@ -12,10 +12,11 @@ from owcd.discovery.fit.checks import valid_checks
 from owcd.discovery.fit.coverage import describe_coverage, measure_coverage, widen_range
 from owcd.discovery.fit.rows import Rows, given_classes
 from owcd.discovery.fit.sites import find_sites
+from owcd.discovery.store.state import Catalogue
 from owcd.discovery.table import Table
 from owcd.estimator.stored import count_warning
-from owcd.fileio.problems import Problem
-from owcd.photos.boxes import count_boxes
+from owcd.fileio.problems import Problem, count_of
+from owcd.photos.boxes import EMPTY, count_boxes
 
 SUMMARY_VERSION = 1
 
@@ -45,6 +46,7 @@ def summarise(table: Table, features: np.ndarray, assigned: np.ndarray) -> dict[
         "frame": settings.encoder.frame,
         "encoder_choice": catalogue.encoder_choice and catalogue.encoder_choice._asdict(),
         "boxes": catalogue.boxes and count_boxes(catalogue.paths, catalogue.aside),
+        "empty_frames": _empty_frames(catalogue),
         "name_guesses": checks.guesses,
         "method": settings.method,
         "seed": settings.seed,
@@ -86,3 +88,18 @@ def _with_todays_names(trust: dict[str, Any], table: Table) -> dict[str, Any]:
         if isinstance(check, dict) and (classes := check.get("classes"))
     }
     return trust | checks
+
+
+def _empty_frames(catalogue: Catalogue) -> dict[str, Any] | None:
+    count = len(catalogue.empties)
+    doubted = sum(each.kind == EMPTY and each.unsure for each in catalogue.aside.values())
+    verdict = (
+        f"Set aside as empty: {count_of(count, 'frame')} in which nothing has changed. "
+        "No other figure counts them, and --no-empties sorts them too."
+        if count
+        else f"Flagged as unsure: {count_of(doubted, 'photo')} without a box that may hold "
+        "something. In predictions.csv, the least confident are the likeliest."
+    )
+    return (
+        {"set_aside": count, "doubted": doubted, "verdict": verdict} if count or doubted else None
+    )

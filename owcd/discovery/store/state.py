@@ -103,6 +103,7 @@ class Catalogue:
     problems: Sequence[Problem] = ()
     encoder_choice: Selection | None = None  # unless the user has named the encoder
     placing: Placing = Placing()
+    empties: dict[str, Aside] = field(default_factory=dict)  # by path, where there are no boxes
     subjects: dict[str, Box] = field(default_factory=dict)  # the part that the encoder saw, by id
 
     @cached_property
@@ -127,7 +128,7 @@ class Catalogue:
 
     @property
     def aside(self) -> dict[str, Aside]:
-        return self.boxes.aside if self.boxes else {}
+        return self.boxes.aside if self.boxes else self.empties
 
     @property
     def has_parts(self) -> bool:
@@ -166,6 +167,11 @@ class Catalogue:
                 return spelling, self.ids[self.row_of[spelling]]
         if cause := self.unreadable.get(spelling):
             raise OwcdError(f"{path} cannot be labelled: {cause}.")
+        if spelling in self.empties:
+            raise OwcdError(
+                f"{path} was set aside as empty. Type its label into predictions.csv or a sheet, "
+                "and run `owcd discover` again."
+            )
         if aside := self.aside.get(spelling):
             raise OwcdError(f"{path} cannot be labelled: by the boxes, it is '{aside.kind}'.")
         if len(boxes := [each for each in self.paths if file_of(each) == spelling]) == 1:

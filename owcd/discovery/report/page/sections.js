@@ -58,6 +58,10 @@ function drawTrust() {
       `These count as empty. ${countOf(person, "person", "people")} and ${countOf(vehicle, "vehicle")} were set apart. ` +
       "All other figures on this page count boxes.");
   }
+  if (summary.empty_frames) {
+    const { set_aside: count, doubted, verdict } = summary.empty_frames;
+    figure(number(count || doubted), count ? "empty frames" : "may not be empty", verdict);
+  }
   if (summary.bursts?.bursts) {
     const { bursts, photos: count, photos_by_source: by } = summary.bursts;
     const sources = [[by.sheet, "your sheet"], [by.time, "capture time"], [by.looks, "being nearly identical"]];
