@@ -18,6 +18,7 @@ from selenium.webdriver import Keys
 from owcd.cli.commands import review
 from owcd.cli.main import main
 from owcd.discovery import Project
+from owcd.discovery.audit import Sample
 from owcd.photos import samples
 from tests.discovery import conftest as discovery
 from tests.discovery.review import conftest as reviewing
@@ -77,7 +78,11 @@ class Reader(Page):
         self.open("#audit", ready=".size")
         self.click(".size", "50 photos")  # once the model has learned the last answers
         self.find(".progress")
-        self.answer_rightly(50)
+        self.answer_rightly(3)
+        for path in Sample(self.project.table).open_paths()[:-3]:  # quicker than by the page
+            self.project.label(path, self.truth[path])
+        self.reload()
+        self.answer_rightly(3)
         self.reads(".audit-figures", "From 50 answers")
 
 

@@ -53,8 +53,7 @@ class Page:
 
     def look(self):
         """Take a second to look at the screen."""
-        self.rest()
-        self.run("clock += 1000")
+        self.until(lambda: self.run(f"{IS_AT_REST} && (clock += 1000)"))
 
     def click(self, selector, text="", count=1, looks=True):
         """Return the place, for `click_at`."""

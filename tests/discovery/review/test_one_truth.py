@@ -125,12 +125,13 @@ def in_exports(survey, paths):
     )
 
 
-def require_agreement(survey, tab, table):
-    """``table`` is a predictions.csv."""
+def require_agreement(survey, tab, table, exported=()):
+    """``table`` is a predictions.csv. Return its labels, which need not be ``exported`` again."""
     rows = [row for row in rows_in(table) if row["label"]]
     truth = {row["path"]: (row["label"], row["kind"] == "given") for row in rows}
     assert on_the_page(tab) == truth
-    for format, found in in_exports(survey, sorted(row["path"] for row in rows_in(table))):
+    paths = sorted(row["path"] for row in rows_in(table))
+    for format, found in in_exports(survey, paths) if truth != exported else ():
         assert found == truth, format
 
     unsure = [row for row in rows if row["unsure"] == "true"]
@@ -143,6 +144,7 @@ def require_agreement(survey, tab, table):
         assert dict(card["options"]).get(card["pile"]) in (None, confidence[card["path"]])
 
     sure = survey.folder / "exports" / "sure"
+    shutil.rmtree(sure, ignore_errors=True)
     assert survey.run("export", survey.output, "-o", sure, "--link", "--unsure", "skip") == 0
     places = {(path.parent.name, path.name) for path in sure.glob("*/*")}
     assert places == {(row["label"], row["path"]) for row in rows if row not in unsure}
@@ -158,6 +160,7 @@ def require_agreement(survey, tab, table):
     ends = "audited_photos", "audited_low", "audited_high"
     audited = {row["label"]: [int(row[end]) for end in ends] for row in counts if row[ends[0]]}
     assert audited == tab.get("/api/audit").json["figures"]["whole_counts"]
+    return truth
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -172,12 +175,11 @@ def test_the_page_the_table_the_counts_and_each_export_agree(survey, start_revie
             act(tab, paths, random)
             if random.random() < 0.3:
                 review.settle()
-        require_agreement(survey, tab, tab.get("/files/predictions.csv").text)
+        exported = require_agreement(survey, tab, tab.get("/files/predictions.csv").text)
 
         review.session.chores.stop()
         review.project.close(publish=bool(random.integers(2)))
         review = start_review()
         review.project.publish()
-        require_agreement(
-            survey, Tab(review), (survey.output / "predictions.csv").read_text("utf-8")
-        )
+        published = (survey.output / "predictions.csv").read_text("utf-8")
+        require_agreement(survey, Tab(review), published, exported)
