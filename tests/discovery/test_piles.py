@@ -99,6 +99,13 @@ def test_where_all_labels_look_doubtful_only_the_worst_quarter_is_asked_about(pr
     assert list(project.table.doubted) == rows[-2:-7:-1]
 
 
+def test_naming_a_group_brings_no_warning_about_the_untouched_file(survey):
+    said = []
+    with Project.open(survey.output, say=said.append) as project:
+        project.rename(survey.group("hare"), "hare")
+    assert said and not [text for text in said if "Warning" in text]
+
+
 def test_no_edit_leaves_a_groups_file_that_reads_otherwise(survey):
     hare, leaf = survey.group("hare"), survey.group("leaf")
     survey.edit(hare=dict(name="hare"), leaf=dict(name="hare", merge_into=hare))

@@ -40,11 +40,16 @@ def decide(
 
 
 def read_groups(
-    path: Path, table: Table, encoding: str | None, more_names: Sequence[str] = ()
+    path: Path,
+    table: Table,
+    encoding: str | None,
+    more_names: Sequence[str] = (),
+    lags: bool = False,
 ) -> Decided:
     """A file names the run that wrote it, and only what differs from that run counts as an edit.
 
-    So an old copy brings its own changes, and undoes nothing that was decided since.
+    So an old copy brings its own changes, and undoes nothing that was decided since. That is
+    no news for the untouched rows of a folder's own file, while it ``lags`` behind the log.
     """
     sheet = read_edited(path, ("group", "name"), lambda cell: bool(as_group(cell)), encoding)
     before, history = table.ledger.decisions, table.ledger.history
@@ -54,7 +59,7 @@ def read_groups(
         entry = entry._replace(name=undo_spreadsheet(entry.name, base.name, encoding))
         if entry != base and entry not in later:
             decisions[group] = entry
-        elif later and entry != later[-1]:
+        elif later and entry != later[-1] and not (lags and entry == base):
             outdated.append(f"{group} in {path.name}")
     check_decisions(path, decisions)
     headline = "Rows from an older run, passed over in favour of later decisions"

@@ -19,7 +19,7 @@ def take_edits(
 
     A group can be merged into ``names`` too, which are classes that the log has yet to learn.
     """
-    problems, path = [], folder.path / PREDICTIONS_FILE
+    problems, path, lags = [], folder.path / PREDICTIONS_FILE, not folder.is_finished
     content = path.read_bytes() if path.exists() else b""
     if content and not tables.is_unchanged(folder.path, content):
         typed = read_typed(path, folder.table, encoding, folder.is_finished)
@@ -28,7 +28,7 @@ def take_edits(
         if folder.is_locked and typed.version:
             tables.note_in_place(tables.note_version(folder.path, content, typed.version))
     if (path := folder.path / GROUPS_FILE).exists():
-        decided = read_groups(path, folder.table, encoding, names)
+        decided = read_groups(path, folder.table, encoding, names, lags)
         folder.record(decided.edits)
         problems += decided.problems + _keep(folder, path, decided.losses)
     if further:
