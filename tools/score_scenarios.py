@@ -34,12 +34,12 @@ ABLATION: dict[str, tuple[Tuning, dict[str, Any]]] = {
     "no search for bursts": (TUNING, {"bursts.LEAST_SUBJECTS": math.inf}),
     "no learned space": (TUNING, {"space.ROUNDS": 0}),
     "one tree": (TUNING, {"hierarchy.TREES": 1}),
-    "grain without labels": (TUNING._replace(label_evidence=0, grain_shift=0), {}),
+    "grain without labels": (TUNING._replace(label_evidence=0), {}),
     "no signs from the classifier": (
         TUNING._replace(low_score=0, class_score=0, hard_labels=0),
         {},
     ),
-    "no signs from missing labels": (TUNING._replace(sparseness=0, lack_reluctance=0), {}),
+    "no signs from missing labels": (TUNING._replace(sparseness=0, reluctance=0), {}),
     "no classifier in the refinement": (TUNING._replace(kernel_weight=0), {}),
     "no allowance for class sizes": (TUNING._replace(size_weight=0, dominance=0), {}),
 }

@@ -54,10 +54,8 @@ def draft_classes(
     refined = refine(geometry, labels, start, int(start.max()) + 1, hints, WHITEN_EVERY, tuning)
     assignment = refined.membership.argmax(dim=1)
     drafts = Pieces.gather(geometry.smooth, assignment)
-    mean_odds = (torch.bincount(drafts.of_row, odds) / drafts.sizes).numpy()
     claimed = refined.claimed[assignment.unique()]
-    reluctance = tuning.odds_reluctance * np.tanh(mean_odds / 2)
-    reluctance += tuning.lack_reluctance * _lack_of_labels(drafts, labels, claimed)
+    reluctance = tuning.reluctance * _lack_of_labels(drafts, labels, claimed)
     tree = ward_tree(drafts.squares(), drafts.sizes.numpy(), num_known, reluctance, SIZE_POWER)
     return Drafts(drafts.of_row, tree)
 

@@ -16,6 +16,8 @@ from owcd.clustering.hierarchy import Hierarchy
 from owcd.clustering.pieces import members_of
 from owcd.clustering.tuning import Tuning
 
+ENOUGH_ROWS = 900  # with fewer, neighbours lie in other classes, and fine levels look too loose
+
 
 class TreeShape(NamedTuple):
     """Signs of the right level that need no labels. Each has one value for each level."""
@@ -60,12 +62,14 @@ def choose_grain(
         chances = softmax(evidence)
         return float(np.interp(0.5, chances.cumsum() - chances / 2, grains))
 
-    evidence = tuning.fineness * grains + tuning.evenness * shape.evenness
+    fineness = tuning.fineness * np.sqrt(max(1, ENOUGH_ROWS / len(labels)))
+    evidence = fineness * grains + tuning.evenness * shape.evenness
     evidence += tuning.tightness * (shape.cohesion + shape.explained)
     best = blind = median(evidence)
     recall, precision = _agreement(hierarchy, labels, totals)
     trust = (totals - 1) / (totals + 2)  # a single label says nothing, and a few say little
     if (fit := np.cbrt(recall * precision**2) @ trust).any():
+        evidence += tuning.label_cohesion * shape.cohesion  # labels speak for parts of classes too
         evidence += tuning.label_evidence * np.sqrt(trust.sum()) * fit / fit.max()
         # There is seldom much less to be found than is known already.
         evidence += tuning.few_clusters * np.minimum(grains - np.log(2 * len(totals)), 0)

@@ -25,7 +25,8 @@ from owcd.ops.kmeans import semi_supervised_kmeans
 SURELY = 10.0  # log-odds
 ROUNDS = 7
 RETRIES = 3  # with more and finer drafts, where more classes are asked for than were drafted
-FEW_LABELS = 3  # for each class, and for at least four classes
+FEW_LABELS = 3  # for each class
+NAMING_LABELS = 2  # for each class, and for at least six classes; so few only name groups
 HUDDLE = 8  # see `_are_huddled`
 COUNT_REACH = 1.5  # the factor within which the true count lies, in about eight fits of ten
 
@@ -115,7 +116,7 @@ class _Task:
         self.islands = choose_islands(geometry.islands, labels)
         is_partly_labelled = 0 < num_labels < len(labels)
         self.only_name = is_partly_labelled and (
-            num_labels <= FEW_LABELS * max(self.num_known, 4) or self._are_huddled()
+            num_labels <= NAMING_LABELS * max(self.num_known, 6) or self._are_huddled()
         )
         # With more labels, a false draft is found out more surely. So more drafts are ventured, and
         # the first guess at what is new counts less. With few, a class that seems dominant may just

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 class Tuning(NamedTuple):
     # How much each sign counts for a level of the trees. `grain.py` says what they are.
-    fineness: float = 2.9
+    fineness: float = 2.2
     evenness: float = 36.0
     tightness: float = 20.0
-    label_evidence: float = 11.0
+    label_evidence: float = 9.0
+    label_cohesion: float = 16.0
     few_clusters: float = 8.0  # against levels with fewer clusters than twice the known classes
-    grain_shift: float = -0.33  # labels speak for parts of their classes as well
+    grain_shift: float = -0.17
 
     # The log-odds that a row is of a new class. `novelty.py` says what each sign is.
     base_odds: float = -1.3
@@ -25,8 +26,7 @@ class Tuning(NamedTuple):
 
     # The draft classes, and their merging.
     draft_offset: float = 0.7  # how far below the grain the drafts are cut
-    odds_reluctance: float = 1.9  # most that a draft's odds add to its height from a known class
-    lack_reluctance: float = 0.9  # the weight there of its lack of labels
+    reluctance: float = 0.9  # to join a known class, for a draft that lacks its share of labels
 
     # The refinement.
     sharpness: float = 26.0  # of the cosines
