@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
 
 
 class OwcdError(ValueError):
@@ -24,6 +25,14 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise OwcdError(f"'{setting}' is {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def require_extra(feature: str, extra: str, module: str, package: str = "") -> None:
+    """Refuse a ``feature`` whose ``module`` is missing. pip may know that as ``package``."""
+    if not find_spec(module):
+        raise OwcdError(
+            f"{feature} needs owcd's extra '{extra}'. Run: pip install {package or module}"
+        )
 
 
 def first_line(error: BaseException) -> str:

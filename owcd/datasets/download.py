@@ -11,7 +11,8 @@ from http import HTTPStatus
 from pathlib import Path
 
 from filelock import FileLock
-from tqdm import tqdm
+from rich.console import Console
+from rich.progress import Progress
 
 from owcd.errors import OwcdError
 from owcd.fileio.atomic import atomic_write
@@ -90,9 +91,8 @@ def _fetch_rest(url: str, partial: Path) -> None:
         # A server that knows no ranges sends the file from its start.
         start = size if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
         total = start + int(response.headers.get("Content-Length", 0))
-        with (
-            partial.open("ab" if start else "wb") as stream,
-            tqdm(total=total, initial=start, unit="B", unit_scale=True, disable=None) as bar,
-        ):
+        bar = Progress(console=Console(stderr=True), disable=not sys.stderr.isatty())
+        task = bar.add_task("", total=total if total > start else None, completed=start)
+        with partial.open("ab" if start else "wb") as stream, bar:
             for chunk in response.iter_raw():
-                bar.update(stream.write(chunk))
+                bar.advance(task, stream.write(chunk))

@@ -3,14 +3,13 @@
 import json
 import math
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from PIL import Image
 
 from owcd.encoders.views import Framing
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, require_extra
 
 CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
 OPEN_CLIP_CONFIG = "open_clip_config.json"
@@ -172,8 +171,7 @@ def _open_clip_card(name: str, config: dict[str, Any]) -> Card:
 
 
 def require_open_clip(name: str) -> None:
-    if not find_spec("open_clip"):
-        raise OwcdError(f"{name} is an open_clip model. Install that: pip install open_clip_torch")
+    require_extra(name, extra="open-clip", module="open_clip", package="open_clip_torch")
 
 
 def _timm_card(config: dict[str, Any], steps: dict[str, Any]) -> Card:

@@ -11,7 +11,7 @@ from owcd.encoders.cache import open_cache
 from owcd.encoders.cards import read_card
 from owcd.encoders.names import SIGLIP, encoder_file
 from owcd.encoders.sources import hash_files
-from owcd.errors import OwcdError, first_line
+from owcd.errors import OwcdError, first_line, require_extra
 from owcd.fileio.hub import cache_folder, fetch_beside
 
 VOCABULARY = "spiece.model"
@@ -20,6 +20,7 @@ _BATCH_SIZE = 16
 
 def text_encoder_file() -> Path:
     """Return SigLIP's weights, after downloading whatever the text tower lacks."""
+    require_extra("Guessing names", extra="names", module="sentencepiece")
     weights = encoder_file(SIGLIP)
     fetch_beside(weights, SIGLIP, [VOCABULARY])
     return weights

@@ -1,10 +1,15 @@
-"""The install script's choice of PyTorch's build, with real pip and indexes in local folders."""
+"""The extras, and the script's choice of PyTorch's build, with real pip and local indexes."""
 
+import configparser
 import sys
 import zipfile
+from functools import partial
 
 import pytest
 
+from owcd.encoders.names import encoder_file
+from owcd.encoders.text import text_encoder_file
+from owcd.errors import OwcdError
 from tools import install
 
 PACKAGES = ("torch", "torchvision")
@@ -69,3 +74,21 @@ def test_the_cpu_build_is_tried_only_without_a_gpu(monkeypatch, has_gpu, is_reac
     assert install.install_packages("")
     assert calls == (["owcd"] if has_gpu else ["cpu", "owcd"])
     assert ("cannot be reached" in capsys.readouterr().err) == (not is_reachable)
+
+
+@pytest.mark.parametrize(
+    ("use", "module", "extra"),
+    [
+        (text_encoder_file, "sentencepiece", "names"),
+        (partial(encoder_file, "imageomics/bioclip"), "open_clip", "open-clip"),
+    ],
+)
+def test_a_missing_extra_is_named_before_any_download(use, module, extra, tmp_path, monkeypatch):
+    monkeypatch.setenv("OWCD_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *words: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *words, **_: pytest.fail())
+    monkeypatch.setitem(sys.modules, module, None)
+    (setup := configparser.ConfigParser()).read(install.ROOT / "setup.cfg")
+    package = setup["options.extras_require"][extra].strip().partition(">")[0]
+    with pytest.raises(OwcdError, match=f"extra '{extra}'. Run: pip install {package}$"):
+        use()
