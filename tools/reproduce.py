@@ -108,7 +108,7 @@ def run_stage(stage: Stage, log: Path, seconds: float) -> Any:
         return json.loads(done.stdout)
     if stage.result_file is not None:
         return json.loads(stage.result_file.read_text())
-    return log.read_text().splitlines()[-1]
+    return log.read_text("utf-8").splitlines()[-1]
 
 
 def main() -> int:
@@ -130,7 +130,8 @@ def main() -> int:
             return 3
         except subprocess.CalledProcessError:
             # The other stages may still work, and time on a GPU is dear.
-            print(f"{stage.name} failed:", *log.read_text().splitlines()[-15:], sep="\n  ")
+            ending = log.read_text("utf-8", errors="replace").splitlines()[-15:]
+            print(f"{stage.name} failed:", *ending, sep="\n  ")
             failed = True
             continue
         summary[stage.name] = {"command": stage.command, "result": result}

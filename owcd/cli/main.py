@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -11,6 +12,9 @@ from contextlib import contextmanager
 import owcd
 from owcd.cli import commands
 from owcd.errors import OwcdError
+
+# Windows gives a file or a pipe its regional code page, but owcd reads a printed config as UTF-8.
+OUTPUT_ENCODING = "utf-8" if os.name == "nt" else None
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -41,6 +45,8 @@ def _using_device(name: str | None) -> Iterator[None]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. ``OWCD_DEBUG=1`` shows tracebacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that it cannot hold must not end a run.
+        sys.stdout.reconfigure(encoding=OUTPUT_ENCODING, errors="backslashreplace")
     arguments = build_parser().parse_args(argv)
     try:
         with _using_device(getattr(arguments, "device", None)):

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -235,10 +234,8 @@ def choose_encoder(
 
 
 def say(text: str = "") -> None:
-    """Print a line that may hold users' names, whatever they are and the terminal can show."""
-    encoding = sys.stdout.encoding or "utf-8"
-    text = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    """Print a line that may hold users' names, without letting them control the terminal."""
+    print(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text), flush=True)
 
 
 def describe_boxes(counts: dict[str, int]) -> str:

@@ -1,6 +1,7 @@
 """The options that the commands which take a config share."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -84,10 +85,19 @@ def parse_value(text: str) -> Any:
             return [literal(element) for element in node.elts]
         return ast.literal_eval(node)
 
+    def with_spaces(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(with_spaces, value))
+        return value.replace("\0", " ") if isinstance(value, str) else value
+
     try:
         if text.lstrip("[").startswith(("dict(", "{")):
             return literal(ast.parse(text, mode="eval").body)
-        return None if text.lower() in ("none", "null") else DictAction._parse_iterable(text)
+        if text.lower() in ("none", "null"):
+            return None
+        # mmengine drops every space, those within a path or a class's name too.
+        hidden = re.sub(r"(?<=[^,\[( ]) +(?=[^,\]) ])", lambda gap: "\0" * len(gap[0]), text)
+        return with_spaces(DictAction._parse_iterable(hidden))
     except (AssertionError, SyntaxError, ValueError) as error:
         raise OwcdError(f"Cannot read the value {text}. Check its quotes and brackets.") from error
 

@@ -114,6 +114,8 @@ class MendedRunner(Runner):
         for handler in files:
             # A full disk is reported by the next save, not by a traceback for each line.
             vars(handler)["handleError"] = lambda record: None
+            # In Windows's regional code page, a line with a foreign name would be lost.
+            vars(handler)["stream"].reconfigure(encoding="utf-8", errors="backslashreplace")
         # With no handler at all Python prints warnings, and MLflow's backend wants streams.
         logger.handlers = [*files] or [logging.StreamHandler(io.StringIO())]
         return logger

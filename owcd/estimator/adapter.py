@@ -75,7 +75,8 @@ def fit_adapter(
         loader["steps_per_epoch"] = max(loader["steps_per_epoch"], needed)
 
     task = Task.of(data, num_classes)
-    with _own_random_state(), torch.enable_grad(), tempfile.TemporaryDirectory() as cfg["work_dir"]:
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with _own_random_state(), torch.enable_grad(), scratch as cfg["work_dir"]:
         algorithm = build_algorithm(cfg, task, pick_device())
         algorithm.check_prediction()
         train_prelude(cfg, algorithm, data, SilentReporter())

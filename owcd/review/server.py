@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import secrets
 import socket
 import sys
@@ -62,7 +61,7 @@ def _listen(ports: list[int]) -> socket.socket:
         try:
             return socket.create_server((HOST, port))
         except OSError as error:
-            cause = os.strerror(error.errno or 0)
+            cause = str(error.strerror).partition(" (")[0]
     raise OwcdError(f"Cannot listen on port {port}: {cause}. Leave out --port for a free one.")
 
 

@@ -64,7 +64,7 @@ def benchmark(
     cfg["train_cfg"]["kmeans_start"] = False
     cfg["default_hooks"].update(checkpoint=None)
 
-    with tempfile.TemporaryDirectory() as cfg["work_dir"]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cfg["work_dir"]:
         runner = OpenWorldRunner(cfg, algorithm, data, reporter)
         with closing(runner), explained_memory_errors(cfg):
             timings = _measure(runner, repeats)

@@ -93,7 +93,8 @@ def check_run(cfg: Config, split: Split) -> None:
     """A part's settings are checked by its constructor, so build a whole run and throw it away."""
     scorer = Scorer(split, EVALUATORS.build(cfg["val_evaluator"]))
     algorithm = build_algorithm(cfg, _first_task(cfg, split)[0], pick_device())
-    with tempfile.TemporaryDirectory() as scratch:
+    # A runner that is refused leaves its log open, which Windows then cannot delete.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         trial = {**cfg, "work_dir": scratch}
         OpenWorldRunner(trial, algorithm, split.data, SilentReporter(), scorer).close()
 

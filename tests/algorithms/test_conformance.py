@@ -61,6 +61,8 @@ def unbroken(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def killed(tmp_path_factory):
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork and SIGKILL")
     return run_child("killed", tmp_path_factory.mktemp("killed"))
 
 

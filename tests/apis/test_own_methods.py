@@ -22,7 +22,7 @@ from tests.apis.test_adapter import blobs
 from tests.discovery.conftest import Survey
 from tests.tiny import ROOT
 
-PAGE = (ROOT / "docs/new-method.md").read_text()
+PAGE = (ROOT / "docs/new-method.md").read_text("utf-8")
 OWN_REFINER = """
 _base_ = "owcd::_base_/adapters/trailer.py"
 custom_imports = dict(imports=["own_refiner"])

@@ -5,6 +5,7 @@ import subprocess
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from PIL import Image
 
 from owcd.cli.main import main
@@ -42,6 +43,7 @@ def test_browsing_shows_the_views_and_no_hidden_label(tmp_path):
     assert Image.open(tmp_path / "views.png").width > 1000
 
 
+@pytest.mark.skipif(os.name != "posix", reason="runs a shell script")
 def test_the_slurm_script_asks_for_one_task_for_each_gpu(tmp_path):
     (tmp_path / "srun").write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
     (tmp_path / "srun").chmod(0o755)

@@ -63,7 +63,7 @@ def test_a_long_cpu_run_names_a_quicker_config(monkeypatch, capsys):
 
 
 def test_the_plugin_pages_code_runs(tmp_path):
-    page = (ROOT / "docs/plugins.md").read_text()
+    page = (ROOT / "docs/plugins.md").read_text("utf-8")
     files = re.findall(r"`(\w+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL)
     assert [name for name, _ in files[:2]] == ["my_pu.py", "my_config.py"]
     for name, code in files:

@@ -110,6 +110,8 @@ def test_registries_are_children_of_mmengines():
         ("1e-3", 0.001),
         ("none", None),
         ("False", False),
+        (r"C:\My Photos (2)\new.pth", r"C:\My Photos (2)\new.pth"),
+        ("[red fox, roe deer, ( 1 , 2 )]", ["red fox", "roe deer", (1, 2)]),
         ("[0.2,1,2]", [0.2, 1, 2]),
         ("dict(type='X',sizes=(1,2))", {"type": "X", "sizes": [1, 2]}),
     ],

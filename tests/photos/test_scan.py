@@ -33,7 +33,8 @@ def test_clutter_and_output_folders_are_skipped(tmp_path):
     save(tmp_path, "kept.png", "._kept.png", "__MACOSX/a.png", ".git/a.png", "x/@eaDir/a.png")
     save(tmp_path, "out/a.png", "old/deep/a.png")
     (tmp_path / "old" / OUTPUT_MARKER).touch()
-    os.mkfifo(tmp_path / "pipe")
+    if hasattr(os, "mkfifo"):
+        os.mkfifo(tmp_path / "pipe")
     assert find_images(tmp_path, skip=[tmp_path / "out", tmp_path / "absent"]) == ["kept.png"]
     assert find_images(tmp_path / "old") == ["deep/a.png"]
 

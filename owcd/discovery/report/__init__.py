@@ -1,12 +1,10 @@
 """The files that people read: groups.csv, summary.json, and report.html with all inside it."""
 
 import math
-import os
 from importlib import resources
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 
@@ -116,7 +114,7 @@ class Report:
             "hasBoxes": bool(table.catalogue.boxes),
             "labelSheet": sheet.name,
             "labelCommand": f"{command} {command_line(['--labels', str(sheet)])}",
-            "originals": quote(os.fsencode(Place.of(root, folder).link)) + "/",
+            "originals": Place.of(root, folder).address + "/",
             "summary": {**summary, "problems": problems, "suspect_labels": len(table.doubted)},
             "classes": [
                 {**each._asdict(), **each.outcome._asdict(), "label": each.outcome.pile.label}

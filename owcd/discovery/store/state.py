@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import numpy as np
 
@@ -43,6 +44,12 @@ class Place(NamedTuple):
         except ValueError:  # on another drive
             link = target.resolve()
         return cls(link.as_posix(), str(target.resolve()))
+
+    @property
+    def address(self) -> str:
+        """The link as a page in the discovery folder must spell it."""
+        link = Path(self.link)
+        return link.as_uri().rstrip("/") if link.is_absolute() else quote(os.fsencode(self.link))
 
     def find(self, folder: Path) -> Path:
         return folder / self.link if (folder / self.link).exists() else Path(self.absolute)
