@@ -7,7 +7,7 @@ model = dict(
     projector=None,
     self_contrastive_loss=None,
     neighbour_loss=None,
-    assigner=dict(prior="loose"),
+    assigner=dict(prior="balanced"),
     assign_labelled_rows=False,
     refiner=dict(hidden_widths=(128,)),
     # A strong view is a neighbour, so the PU head cannot just learn the labelled rows by heart.
