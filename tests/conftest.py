@@ -1,8 +1,11 @@
+import gc
 import os
 
 # Before torch is imported: two test processes share the machine, and must not fight for it.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Each full collection walks the million objects that torch and its like have made.
+gc.set_threshold(50_000)
 
 import pytest  # noqa: E402
 import torch  # noqa: E402

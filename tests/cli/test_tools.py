@@ -103,12 +103,12 @@ def test_the_choice_of_an_encoder_is_scored_on_the_given_labels_alone():
     telling = noise._replace(
         features=noise.features + 9 * np.eye(4)[labels] * (given >= 0)[:, None]
     )
-    assert score_encoders.chosen_file([noise, telling], given) == 1
-    assert score_encoders.chosen_file([telling, noise], given) == 0
+    assert score_encoders.chosen_file([noise, telling], given, seed=0) == 1
+    assert score_encoders.chosen_file([telling, noise], given, seed=0) == 0
 
 
 def test_a_scenarios_spread_is_the_sample_standard_deviation_over_seeds(monkeypatch):
-    data = score_scenarios.Data(None, None, groups=np.arange(2))
+    data = score_scenarios.Data(None, None, groups=np.arange(2), sites=np.zeros(2))
     trials = [SimpleNamespace(data=data, seed=seed) for seed in (1, 2, 3)]
     monkeypatch.setitem(
         score_scenarios.SCENARIOS, "five", lambda trial, _: score_scenarios.Score(10 * trial.seed)

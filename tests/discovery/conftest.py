@@ -1,5 +1,6 @@
 """A survey of noisy patterns, and an encoder that returns their pixels."""
 
+import copy
 import csv
 import json
 import os
@@ -8,6 +9,7 @@ import zlib
 from unittest.mock import Mock
 
 import huggingface_hub
+import joblib
 import numpy as np
 import pytest
 import torch
@@ -15,6 +17,7 @@ from PIL import Image
 from selenium import webdriver
 
 from owcd.cli.main import main
+from owcd.clustering.geometry import Geometry
 from owcd.discovery.fit import layout
 from owcd.encoders import names, network
 from owcd.fileio.tables import unescape_cell, write_csv
@@ -123,6 +126,25 @@ def first_run(tmp_path_factory):
         use_stand_in(monkeypatch, survey.folder)
         assert survey.run(*survey.command()) == 0
     return survey
+
+
+@pytest.fixture(scope="session")
+def geometries():
+    return {}
+
+
+@pytest.fixture
+def shared_geometry(geometries, monkeypatch):
+    """Do the part of a fit that sees no label once for each set of features."""
+    build = Geometry.build
+
+    def build_once(say, **inputs):
+        key = joblib.hash({name: np.asarray(value) for name, value in inputs.items()})
+        if key not in geometries:
+            geometries[key] = build(say=say, **inputs)
+        return copy.deepcopy(geometries[key])
+
+    monkeypatch.setattr(Geometry, "build", build_once)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from owcd.discovery import Project
 
+pytestmark = pytest.mark.usefixtures("shared_geometry")
+
 PHOTOS = [f"{kind}_{number}.png" for kind in ("fox", "badger", "hare") for number in (0, 20)]
 NAMES = ["fox", "badger", "=Dächs"]
 
@@ -78,13 +80,20 @@ class Session:
             project.close(publish)
 
 
+@pytest.fixture
+def start(survey):
+    """The folder that each sequence starts from, without the slow checks."""
+    survey.discover()
+    return shutil.copytree(survey.output, survey.folder / "start")
+
+
 @settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(labels | names | others | others, kills), min_size=4, max_size=12))
-def test_the_log_replays_to_the_same_labels_and_loses_no_edit(survey, first_run, steps):
+def test_the_log_replays_to_the_same_labels_and_loses_no_edit(survey, start, steps):
     shutil.rmtree(survey.output)
-    shutil.copytree(first_run.output, survey.output)
+    shutil.copytree(start, survey.output)
     session = Session(survey)
-    for step, writes in [(("rerun",), None), *steps]:
+    for step, writes in steps:
         if writes is None:
             session.step(*step)
         else:

@@ -18,6 +18,8 @@ from owcd.photos.labels import read_photo_set
 from tests.discovery import test_boxes_and_encoders
 from tests.photos import test_label_formats as formats
 
+pytestmark = pytest.mark.usefixtures("shared_geometry")
+
 traps = test_boxes_and_encoders.traps
 ODD_NAME = '=1+1 <b>&"é|a/b'
 
@@ -173,12 +175,10 @@ def test_no_photo_and_no_one_elses_sidecar_is_changed(survey, capsys):
 
 
 @pytest.mark.parametrize("format", ["counts", "coco", "megadetector"])
-@pytest.mark.parametrize(
-    "name", ["labels.csv", "out/predictions.csv", "photos/fox_0.png", "photos"]
-)
-def test_only_an_earlier_export_is_replaced(survey, format, name, capsys):
-    export(survey, format, name, status=1)
-    assert "Choose another name" in capsys.readouterr().err
+def test_only_an_earlier_export_is_replaced(survey, format, capsys):
+    for name in ("labels.csv", "out/predictions.csv", "photos/fox_0.png", "photos"):
+        export(survey, format, name, status=1)
+        assert "Choose another name" in capsys.readouterr().err
     for _ in range(2):
         export(survey, format, "own")
 

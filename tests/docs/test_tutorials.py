@@ -28,10 +28,10 @@ from tests.tiny import ROOT
 browser, page_load_strategy = discovery.browser, reviewing.page_load_strategy
 
 
-def follow(name):
+def follow(name, **added_to_files):
     page = (ROOT / "docs" / name).read_text(encoding="utf-8")
     for file, code in re.findall(r"as `(\w+\.py)`:\n\n```python\n(.*?)```", page, re.DOTALL):
-        Path(file).write_text(code)
+        Path(file).write_text(code + added_to_files.get(Path(file).stem, ""))
     for block in re.findall(r"```bash\n(.*?)```", page, re.DOTALL):
         for program, *words in map(shlex.split, block.splitlines()):
             assert (program, main(words)) == ("owcd", 0)
@@ -153,7 +153,8 @@ def test_the_demo_discovers_and_then_reviews(offline, monkeypatch):
 
 def test_from_a_config_to_a_table_over_seeds(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    page = follow("tutorial-research.md")
+    # Every phase of all seven runs still takes place. tests/algorithms shows that TRAILER learns.
+    page = follow("tutorial-research.md", short="train_dataloader = dict(steps_per_epoch=1)\n")
 
     def cells(text):
         lines = [line.split("|")[1:3] for line in text.splitlines() if line.startswith("|")]
