@@ -15,6 +15,7 @@ from owcd.encoders.names import (
     MOST_TRIED,
     PHOTOS_SAMPLED,
     SIGLIP,
+    SUBJECT,
     download_encoder,
     fitting_size,
 )
@@ -27,6 +28,8 @@ MOST_CLASSES_TRIED = 50
 MARGIN = 0.02
 #: SigLIP places a photo by its caption. Above this mean cosine, one caption fits all of them.
 MOST_LIKENESS = 0.78
+# Crops that have missed the animal show all kinds of thing, and so mislead that rule.
+_ON_SUBJECTS = "It is the better one on small subjects."
 
 
 class Score(NamedTuple):
@@ -62,6 +65,11 @@ def choose_encoder(
     rows = draw_sample(labels, groups)
     if earlier and not is_due(earlier, labels, groups):
         return earlier
+    are_subjects = options.get("frame") == SUBJECT
+    if are_subjects and not rows:  # nothing could overrule it, so the other is not even fetched
+        return earlier or Selection(
+            DEFAULT_ENCODER, f"The encoder is {DEFAULT_ENCODER}. {_ON_SUBJECTS}", {}, labels=0
+        )
     at_hand, fault = [], None
     for name in CANDIDATES:
         try:
@@ -97,6 +105,7 @@ def choose_encoder(
         labels=[names[at] for at in kept],
         anywhere=features[SIGLIP][len(rows) :],
         earlier=earlier.encoder if earlier and earlier.labels is not None else None,
+        are_subjects=are_subjects,
     )._replace(labels=len(rows))
 
 
@@ -110,6 +119,7 @@ def choose_by_features(
     labels: Sequence[str],
     anywhere: np.ndarray,
     earlier: str | None = None,
+    are_subjects: bool = False,
 ) -> Selection:
     """Choose by each candidate's features ``labelled [N,D]``, and SigLIP's ``anywhere [M,D]``."""
     unit = [row / np.linalg.norm(row) for row in anywhere if row.any()]
@@ -118,6 +128,8 @@ def choose_by_features(
     )
     if earlier:
         best, verdict = earlier, "The labels do not speak clearly for another."
+    elif are_subjects:
+        best, verdict = DEFAULT_ENCODER, _ON_SUBJECTS
     elif likeness < MOST_LIKENESS:
         best, verdict = SIGLIP, f"It sees many kinds of thing here (likeness {likeness:.2f})."
     else:

@@ -6,6 +6,7 @@ from PIL import Image
 
 from owcd.encoders import embed_files
 from owcd.encoders.attention import BLOCKS, Attention
+from owcd.encoders.choice import choose_by_features, choose_encoder
 from owcd.encoders.framing import choose_frame
 from owcd.encoders.subject import attended_share, cut_out, heaviest_part
 from owcd.models.backbones.vit import ViT
@@ -113,3 +114,13 @@ def test_a_video_has_the_mean_features_of_its_best_frames(tmp_path, how):
 def test_the_frame_is_chosen_from_the_photos(tmp_path, make, chosen, reason):
     choice = choose_frame(saved(tmp_path, [make(at) for at in range(45)]), "auto")
     assert choice.frame == chosen and reason in choice.reason
+
+
+def test_subjects_get_dinov2_unless_the_labels_speak_against_it(tmp_path):
+    varied, labels = np.eye(40), ["fox", "hare"] * 20
+    alike = {"dinov2-small": varied, "siglip-base": varied}
+    assert choose_by_features(alike, labels, varied).encoder == "siglip-base"
+    assert choose_by_features(alike, labels, varied, are_subjects=True).encoder == "dinov2-small"
+    clear = alike | {"siglip-base": varied + np.tile(5 * varied[:2], (20, 1))}
+    assert choose_by_features(clear, labels, varied, are_subjects=True).encoder == "siglip-base"
+    assert "small subjects" in choose_encoder([tmp_path], [""], frame="subject").reason
