@@ -71,8 +71,9 @@ def choose_grain(
     if (fit := np.cbrt(recall * precision**2) @ trust).any():
         evidence += tuning.label_cohesion * shape.cohesion  # labels speak for parts of classes too
         evidence += tuning.label_evidence * np.sqrt(trust.sum()) * fit / fit.max()
-        # There is seldom much less to be found than is known already.
-        evidence += tuning.few_clusters * np.minimum(grains - np.log(2 * len(totals)), 0)
+        # There is seldom much less to be found than is known already, unless many labels say so.
+        shortfall = np.maximum(np.log(2 * len(totals)) - grains, 0)
+        evidence -= tuning.few_clusters * shortfall / totals.mean()
         best = median(evidence) + tuning.grain_shift
     levels = hierarchy.around(best + tuning.draft_offset)  # where clusters are purer
     return Grain(best, blind, np.array(list(levels.values())) @ precision[list(levels)])

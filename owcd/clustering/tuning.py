@@ -14,8 +14,8 @@ class Tuning(NamedTuple):
     tightness: float = 20.0
     label_evidence: float = 9.0
     label_cohesion: float = 16.0
-    few_clusters: float = 8.0  # against levels with fewer clusters than twice the known classes
-    grain_shift: float = -0.17
+    few_clusters: float = 40.0  # against levels with fewer clusters than twice the known classes
+    grain_shift: float = -0.24
 
     # The log-odds that a row is of a new class. `novelty.py` says what each sign is.
     base_odds: float = -1.3
