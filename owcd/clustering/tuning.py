@@ -15,7 +15,7 @@ class Tuning(NamedTuple):
     label_evidence: float = 9.0
     label_cohesion: float = 16.0
     few_clusters: float = 40.0  # against levels with fewer clusters than twice the known classes
-    grain_shift: float = -0.24
+    grain_shift: float = -0.17
 
     # The log-odds that a row is of a new class. `novelty.py` says what each sign is.
     base_odds: float = -1.3
