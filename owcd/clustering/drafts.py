@@ -10,11 +10,12 @@ from owcd.clustering.geometry import Geometry
 from owcd.clustering.hierarchy import SIZE_POWER
 from owcd.clustering.novelty import lack
 from owcd.clustering.pieces import Pieces
-from owcd.clustering.refinement import WHITEN_EVERY, Hints, refine
+from owcd.clustering.refinement import Hints, refine
 from owcd.clustering.tree import MergeTree, ward_tree
 from owcd.clustering.tuning import Tuning
 from owcd.ops.kmeans import nearest_centre
 
+ROUNDS = 5  # of refining the drafts
 ODDS_WEIGHT = 0.25  # while the drafts are refined; a false one is found out when they are merged
 
 
@@ -51,7 +52,7 @@ def draft_classes(
     start = start.unique(return_inverse=True)[1]
 
     hints = Hints(known=tuning.kernel_weight * scores, new=ODDS_WEIGHT * odds)
-    refined = refine(geometry, labels, start, int(start.max()) + 1, hints, WHITEN_EVERY, tuning)
+    refined = refine(geometry, labels, start, int(start.max()) + 1, hints, ROUNDS, tuning)
     assignment = refined.membership.argmax(dim=1)
     drafts = Pieces.gather(geometry.smooth, assignment)
     claimed = refined.claimed[assignment.unique()]
