@@ -46,7 +46,6 @@ EXPERIMENTS = {
 }
 REFINERS = {
     "no_refiner": Experiment("no refiner", "trailer", {"model.refiner": None}),
-    "weak_vpu": Experiment("VPU, on weak views", "trailer", {"model.refiner_view": "weak"}),
     "nnpu": Experiment("nnPU", "trailer", {"model.refiner": "NNPURefiner"}),
     "dist_pu": Experiment("Dist-PU", "trailer", {"model.refiner": "DistPURefiner"}),
 }

@@ -18,7 +18,6 @@ from owcd.fileio.atomic import write_text
 from owcd.fileio.runs import Run, read_record
 from owcd.ops.matching import matched_hits
 from owcd.visualization import plot_runs
-from owcd.visualization.one_run import count_pairs
 
 TITLES = {name: experiment.title for name, experiment in EXPERIMENTS.items()} | {
     "auto_given": "`auto`, count given",
@@ -27,16 +26,12 @@ TITLES = {name: experiment.title for name, experiment in EXPERIMENTS.items()} | 
 # Each diagnostic's heading and decimals.
 DIAGNOSTICS = {
     "num_classes": ("classes", 0),
-    "classes_in_use": ("classes in use", 0),
     "pseudo_label_accuracy": ("pseudo-labels", 1),
-    "refined_share": ("changed", 2),
     "pu_auroc": ("AUROC", 2),
     "pu_known_share": ("called known", 2),
     "pu_prior": ("prior", 2),
     "true_prior": ("truly known", 2),
     "subclass_accuracy": ("sub-classes", 1),
-    "equiangularity": ("equiangularity", 3),
-    "etf_alignment": ("alignment", 2),
 }
 
 
@@ -71,14 +66,12 @@ class Results:
         rows = []
         for name in names:
             cells = [spread_text(summarise(self.figures(name, part).values())) for part in PARTS]
-            by_seed = self.figures(name, "all")
-            cells.append(", ".join(number(by_seed.get(seed), 1) for seed in SEEDS))
             for key in diagnostics:
                 mean = summarise(self.figures(name, key).values())["mean"]
                 cells.append(number(mean, DIAGNOSTICS[key][1]))
             rows.append([TITLES[name], *cells])
         headings = [DIAGNOSTICS[key][0] for key in diagnostics]
-        return markdown_table(["", *PARTS, "all, by seed", *headings], rows)
+        return markdown_table(["", *PARTS, *headings], rows)
 
 
 def verdict(gain: dict[str, Any] | None) -> str:
@@ -106,10 +99,8 @@ def sweep_table(results: Results, name: str) -> str:
     spreads = (
         spread_text(summarise(results.figures(run, "all").values())) for run in runs.values()
     )
-    rows = [["all", *spreads]]
     in_use = [summarise(results.figures(run, "classes_in_use").values()) for run in runs.values()]
-    if sweep.method == "trailer":  # TIDA always uses all of its classes
-        rows.append(["classes in use", *(number(each["mean"], 0) for each in in_use)])
+    rows = [["all", *spreads], ["classes in use", *(number(each["mean"], 0) for each in in_use)]]
     header = [f"{value:g}{' (preset)' * (value == sweep.preset)}" for value in runs]
     return markdown_table([sweep.symbol, *header], rows)
 
@@ -123,12 +114,10 @@ def superclass_ids(class_names: Sequence[str]) -> np.ndarray:
 
 
 def coarse_agreement(truth: np.ndarray, coarse: np.ndarray, ids: np.ndarray) -> list[float]:
-    """Return accuracy and NMI against the superclasses, and how well classes stay together."""
-    counts = count_pairs(truth, coarse, (truth.max() + 1, coarse.max() + 1))
+    """Return accuracy and NMI against the superclasses."""
     return [
         100 * float(matched_hits(ids[truth], coarse).mean()),
         100 * float(normalized_mutual_info_score(ids[truth], coarse)),
-        100 * float(counts.max(1).sum() / counts.sum()),
     ]
 
 
@@ -147,21 +136,21 @@ def superclass_table(results: Results) -> str:
     rows, found = [], {}
     for name in ("kmeans", "tida", "no_alignment", "full_tida"):
         by_seed = {run.seed: agreement(run) for run in results.finished(name)}
-        found[name] = [{seed: by_seed[seed][column] for seed in by_seed} for column in range(3)]
+        found[name] = [{seed: by_seed[seed][column] for seed in by_seed} for column in range(2)]
         title = "k-means with 20 clusters" if name == "kmeans" else TITLES[name]
         rows.append([title, *(spread_text(summarise(each.values())) for each in found[name])])
         if name.endswith("no_alignment"):
             pairs = zip(found[name.replace("no_alignment", "tida")], found[name], strict=True)
             gains = (paired_difference(*pair) for pair in pairs)
             rows.append(["*gain from alignment*", *map(gain_text, gains)])
-    return markdown_table(["", "accuracy", "NMI", "classes kept together"], rows)
+    return markdown_table(["", "accuracy", "NMI"], rows)
 
 
 def tables(results: Results) -> dict[str, str]:
     methods = ["guided_kmeans", "seeded_kmeans", "seeded_gcd", "auto_given", "auto_estimated"]
-    refiners = ["no_refiner", "vpu", "weak_vpu", "nnpu", "dist_pu"]
-    of_refiners = ["refined_share", "pu_auroc", "pu_known_share", "pu_prior", "true_prior"]
-    levels = ["no_alignment", "two_fine", "two_coarse", "five_levels"]
+    refiners = ["no_refiner", "vpu", "nnpu", "dist_pu"]
+    of_refiners = ["pu_auroc", "pu_known_share", "pu_prior", "true_prior"]
+    levels = ["trssl", "tida", "full_tida", "algorithm_1"]
     return {
         "claims": claims_table(results),
         "methods": results.table(methods, "num_classes"),
@@ -169,18 +158,10 @@ def tables(results: Results) -> dict[str, str]:
             ["trailer" if name == "vpu" else name for name in refiners], *of_refiners
         ),
         "clothing": results.table([f"clothing_{name}" for name in refiners], *of_refiners),
-        "heads": results.table(
-            ["trailer", "reallocate", "rotation", "learnable"], "equiangularity", "etf_alignment"
-        ),
-        "targets": results.table(
-            ["trailer", "softmax", "no_calibration"], "pseudo_label_accuracy", "classes_in_use"
-        ),
-        "levels": results.table(
-            ["trssl", "tida", *levels, "full_tida", "algorithm_1"],
-            *("pseudo_label_accuracy", "subclass_accuracy"),
-        ),
+        "levels": results.table(levels, "pseudo_label_accuracy", "subclass_accuracy"),
         "superclasses": superclass_table(results),
-        **{name: sweep_table(results, name) for name in SWEEPS},
+        # The other sweeps are flat, so the figure is enough for them.
+        **{name: sweep_table(results, name) for name in ("classes", "epsilon")},
     }
 
 

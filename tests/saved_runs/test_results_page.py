@@ -46,9 +46,9 @@ def test_agreement_with_the_superclasses(page):
     ids = page.superclass_ids(["otter", "whale", "bus", "train"])
     assert ids[0] == ids[1] != ids[2] == ids[3]
     truth = np.repeat(range(4), 2)
-    assert page.coarse_agreement(truth, np.repeat([7, 2], 4), ids) == pytest.approx([100] * 3)
-    assert page.coarse_agreement(truth, truth % 2, ids) == pytest.approx([50, 0, 100])
-    assert page.coarse_agreement(truth, np.arange(8) % 2, ids) == pytest.approx([50, 0, 50])
+    assert page.coarse_agreement(truth, np.repeat([7, 2], 4), ids) == pytest.approx([100, 100])
+    assert page.coarse_agreement(truth, truth % 2, ids) == pytest.approx([50, 0])
+    assert page.coarse_agreement(truth, np.arange(8) % 2, ids) == pytest.approx([50, 0])
 
 
 def test_only_the_marked_tables_are_replaced(page):
@@ -71,3 +71,15 @@ def test_a_sweep_gives_the_mean_and_spread_of_all_its_seeds(page, write_run, tmp
     table = page.sweep_table(page.Results(tmp_path), "tau")
     column = [line.split("|")[4].strip() for line in table.splitlines()]
     assert column == ["0.3", "--:", "53.0 ± 3.6", "94"]
+
+
+def test_the_page_has_the_tables_rows_and_columns_that_the_tool_writes(page, tmp_path):
+    def outline(table):
+        header, *rows = table.strip().splitlines()
+        return header, [row.split("|")[1] for row in rows]
+
+    text = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    shown = dict(re.findall(r"<!-- table: (\w+) -->(.*?)<!-- end -->", text, re.DOTALL))
+    written = page.tables(page.Results(tmp_path))
+    assert shown.keys() == written.keys()
+    assert all(outline(shown[name]) == outline(written[name]) for name in written)
