@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils import check_random_state, gen_batches
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from owcd.clustering.auto import Collection
@@ -24,6 +24,7 @@ from owcd.estimator.first_pickles import arrays_of_first_pickle
 from owcd.estimator.fitted import Fitted, fit_model
 from owcd.estimator.labels import add_new_classes, encode_earlier, encode_groups, encode_labels
 from owcd.estimator.methods import LABEL_PREFIX, admit_method
+from owcd.estimator.seeds import choose_seed
 from owcd.estimator.stored import FORMAT, count_warning
 from owcd.estimator.warm import Warm, fingerprint
 from owcd.fileio.problems import count_of
@@ -107,26 +108,27 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         classes, in that order.
         """
         method = admit_method(self.method)
-        features = self._validate(X, reset=True)
+        seed = choose_seed(self.random_state)
+        # The last model stays usable if this fit is refused or interrupted.
+        features = CategoryDiscovery()._validate(X, reset=True)
         known, labels = encode_labels(y, len(features))
         if groups is not None:
             groups = encode_groups(groups, len(features))
         elif self.method != "auto":  # the published methods take every row as it comes
             groups = np.arange(len(features))
-        num_kept = 0
-        if earlier is not None or len(kept):
-            earlier, num_kept = encode_earlier(earlier, kept, len(features))
+        has_earlier = earlier is not None
+        earlier, num_kept = encode_earlier(earlier, () if kept is None else kept, len(features))
         wanted = self._wanted(len(known), num_kept, labels)
         require_varied(features)
         if self.method == "auto" or self.n_classes is None:
             require_few_columns(features)
 
         order = content_order(features, labels)
-        warm, settings = self._warm_up(features, order), (method, wanted)
-        if earlier is None and (last := warm.earlier(settings, known, labels)) is not None:
+        warm, settings = self._warm_up(features, order, seed), (method, wanted)
+        if not has_earlier and (last := warm.earlier(settings, known, labels)) is not None:
             earlier = encode_earlier(last, (), len(features))[0]
         start = None
-        if earlier is not None and earlier.max() >= 0:
+        if earlier.max() >= 0:
             start = Earlier(torch.from_numpy(earlier[order]), num_kept)
         study = warm.collection.study(
             labels=labels[order],
@@ -137,6 +139,7 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
         self._say("Sorting the rows into classes")
         fitted = fit_model(method, warm.collection.sphere, study, labels[order], wanted, start)
         fitted = fitted.for_rows(np.argsort(order))
+        validate_data(self, X, skip_check_array=True)  # records the columns' number and names
         self._publish(fitted, add_new_classes(known, fitted.membership.shape[1]), len(known))
         warm.remember(settings, known, labels, fitted.membership.argmax(axis=1))
         if doubt := self.count_warning():
@@ -271,14 +274,12 @@ class CategoryDiscovery(ClusterMixin, BaseEstimator):
             )
         return Wanted(exactly=count and int(count), at_most=most and int(most))
 
-    def _warm_up(self, features: np.ndarray, order: np.ndarray) -> Warm:
+    def _warm_up(self, features: np.ndarray, order: np.ndarray, seed: int) -> Warm:
         """Collect the rows in that ``order [N]``. A warm start takes the last fit's, if it can."""
-        seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
-        key = (fingerprint(features), seed) if self.warm_start else None
+        given_seed = seed if isinstance(self.random_state, Integral) else None
+        key = (fingerprint(features), given_seed) if self.warm_start else None
         warm = self.__dict__.pop("_warm", None)
         if warm is None or warm.key != key:
-            if seed is None:
-                seed = int(check_random_state(self.random_state).randint(2**31 - 1))
             warm = Warm(key, Collection(features[order], seed))
         if self.warm_start:
             self._warm = warm

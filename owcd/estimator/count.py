@@ -7,12 +7,13 @@ import numpy as np
 import torch
 
 from owcd.clustering.counters import DEFAULT_COUNTER, build_counter
+from owcd.estimator.seeds import choose_seed
 from owcd.fileio.features import read_features
 
 
 def count_classes(path: str | Path, counter: str | None = None, seed: int = 0) -> dict[str, Any]:
     """Run a registered counter, or the default one, and return its result with its grounds."""
-    counter = counter or DEFAULT_COUNTER
+    counter, seed = counter or DEFAULT_COUNTER, choose_seed(seed)
     estimate = build_counter(dict(type=counter))
     data = read_features(path)
     # Labels that a split keeps for scoring must not reach the count.

@@ -88,6 +88,7 @@ def test_a_published_method_holds_kept_groups():
         (None, dict(earlier=TRUTH[:9]), "a whole number for each of the 700 rows"),
         (None, dict(earlier=TRUTH / 2), "a whole number for each"),
         (None, dict(earlier=TRUTH, kept=[12]), "kept lists groups of earlier"),
+        (None, dict(earlier=TRUTH, kept=7), "7 is no list"),
         (None, dict(kept=[1]), "kept lists groups of earlier"),
         (6, dict(earlier=TRUTH, kept=[7, 8]), "kept groups already name 7"),
     ],

@@ -83,8 +83,10 @@ def test_separate_classes_of_unequal_size_come_out_whole(width, known, count):
     assert adjusted_rand_score(truth, found) == 1
 
 
-@pytest.mark.parametrize("missing", [None, -1, "", np.nan])
-@pytest.mark.parametrize("container", [list, lambda labels: np.array(labels, dtype=object)])
+@pytest.mark.parametrize("missing", [None, -1, -1.0, "", np.nan])
+@pytest.mark.parametrize(
+    "container", [list, np.array, lambda labels: np.array(labels, dtype=object)]
+)
 def test_text_labels(missing, container):
     features, truth, labels = blobs()
     names = container([["new_1", "fox", missing][label] for label in labels])
@@ -93,6 +95,27 @@ def test_text_labels(missing, container):
     assert model.predict(features).tolist() == [
         ["new_1", "fox", "new_2", "new_3"][t] for t in truth
     ]
+
+
+def test_masked_labels_and_groups_are_not_read():
+    features, truth, labels = blobs()
+    hidden, groups = np.ma.array(truth, mask=labels < 0), np.ma.array(truth, mask=True)
+    model = CategoryDiscovery().fit(features, hidden, groups)
+    assert model.n_known_classes_ == 2 and len(set(model.groups_)) == len(features)
+
+
+def test_rows_with_a_missing_time_are_no_burst():
+    features, _, labels = blobs()
+    model = CategoryDiscovery().fit(features, labels, [np.datetime64("NaT")] * len(features))
+    assert len(set(model.groups_)) == len(features)
+
+
+def test_a_refused_fit_leaves_the_last_model_usable():
+    features, _, labels = blobs()
+    model = CategoryDiscovery().fit(features, labels, kept=None)
+    with pytest.raises(OwcdError, match="y has 5"):
+        model.fit(features[:, :18], labels[:5])
+    assert (model.predict(features) == model.labels_).all()
 
 
 def test_new_classes_take_the_next_free_numbers_largest_first():
@@ -161,6 +184,10 @@ def test_every_row_labelled_and_one_wrongly():
         ({}, np.eye(3), [0, 1], "3 rows but y has 2"),
         ({}, np.eye(3), [0, "fox", -1], "all text or all whole numbers"),
         ({}, np.eye(3), [0.5, 1, -1], "holds 0.5"),
+        ({}, np.eye(3), np.eye(3), r"y has the shape \(3, 3\)"),
+        ({}, np.eye(3), [[0], [0, 1], []], "and no list"),
+        (dict(random_state=-1), np.eye(3), None, "A seed is a whole number from 0"),
+        (dict(random_state=1.5), np.eye(3), None, "A seed is a whole number from 0"),
         (dict(n_classes=4), np.eye(3), None, "too few rows for 4 classes"),
         (dict(n_classes=1), np.eye(3), [0, 1, -1], "1 class was asked for.*already name 2"),
         (dict(n_classes=2.5), np.eye(3), None, "whole number"),

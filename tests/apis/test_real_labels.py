@@ -60,7 +60,7 @@ def test_groups_may_be_text_and_missing_and_say_that_there_are_none(bursts):
     assert len(set(found[groups == 3])) == (groups == 3).sum() > 1
     assert adjusted_rand_score(groups[groups != 3], found[groups != 3]) == 1
     assert len(set(CategoryDiscovery().fit(frames, labels, np.arange(300)).groups_)) == 300
-    with pytest.raises(OwcdError, match="300 rows, but groups has the shape"):
+    with pytest.raises(OwcdError, match="300 rows but groups has 7"):
         CategoryDiscovery().fit(frames, labels, groups[:7])
 
 

@@ -77,6 +77,9 @@ def test_the_command_counts_without_the_hidden_labels(tmp_path, capsys):
     assert main(["count", path]) == 0
     assert "4 (4 known, no new class)" in capsys.readouterr().out
 
+    assert main(["count", path, "--seed", str(2**70)]) == 1
+    assert "A seed is a whole number" in capsys.readouterr().err
+
     assert main(["count", path, "--counter", "KMeansSearch"]) == 1
     assert "Did you mean 'KMeansSearchCounter'?" in capsys.readouterr().err
 
