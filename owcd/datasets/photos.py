@@ -112,11 +112,9 @@ class ClassFolders(FileDataset):
         root, listing = self.data_root, self._list_images()
         for name in listing.class_names:
             if name_key(name).strip("_") in UNLABELLED_FOLDERS:
-                warnings.warn(
-                    f"The folder '{name}' is read as a class like any other. For photos without "
-                    "labels, the dataset's type is PhotoFolder.",
-                    OwcdWarning,
-                    stacklevel=2,
+                raise OwcdError(
+                    f"The folder '{name}' would be scored as a class. For photos without labels, "
+                    "the dataset's type is PhotoFolder. If it is a class, rename it."
                 )
         causes = {path: probe_image(root / path) for path, _ in listing.train + listing.test}
         if faults := [f"{path} ({cause})" for path, cause in causes.items() if cause]:

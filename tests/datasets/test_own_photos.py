@@ -88,12 +88,12 @@ def test_class_folders_take_a_train_and_a_test_part(tmp_path):
     assert corpus.test.labels.tolist() == [2] * 6
 
 
-def test_a_class_may_be_called_train_but_unlabelled_draws_a_warning(photos):
+def test_a_class_may_be_called_train_but_not_unlabelled(photos):
     (photos / "class0").rename(photos / "train")
+    assert ClassFolders(str(photos)).load().class_names == ["class1", "class2", "class3", "train"]
     (photos / "class1").rename(photos / "Unlabelled")
-    with pytest.warns(OwcdWarning, match="'Unlabelled' is read as a class"):
-        corpus = ClassFolders(str(photos)).load()
-    assert corpus.class_names == ["Unlabelled", "class2", "class3", "train"]
+    with pytest.raises(OwcdError, match="'Unlabelled' would be scored as a class"):
+        ClassFolders(str(photos)).load()
 
 
 def test_a_sheet_fixes_the_split_and_unreadable_photos_are_left_out(photos, sheet):
