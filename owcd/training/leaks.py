@@ -5,7 +5,9 @@ from pathlib import Path
 from owcd.datasets import Split
 from owcd.engine import Reporter
 from owcd.engine.checkpoint import Checkpoint
+from owcd.engine.config import as_json
 from owcd.errors import OwcdError
+from owcd.fileio.cells import name_key
 from owcd.fileio.runs import read_record
 from owcd.structures import Config
 
@@ -20,11 +22,12 @@ def check_no_leak(
         return
     if meta.get("split_fingerprint") == split.fingerprint:
         return
-    theirs, ours = (each["train_dataloader"]["dataset"] for each in (meta["config"], cfg))
+    theirs, ours = (each["train_dataloader"]["dataset"] for each in (meta["config"], as_json(cfg)))
     record = _record(source, meta)
+    # The datasets' types say nothing, since two of them may hold the same images.
     their_classes = record.get("known_classes", split.class_names)
-    if theirs["type"] != ours["type"] or not set(their_classes) & set(split.class_names):
-        reporter.say(f"{source} learnt from other data. Make sure that it shares no image.")
+    if not set(map(name_key, their_classes)) & set(map(name_key, split.class_names)):
+        reporter.say(f"{source} learnt from other classes. Make sure that it shares no image.")
         return
     hidden = {
         row
@@ -33,7 +36,7 @@ def check_no_leak(
         if part != "test"
     }
     # Row numbers can be compared only within one copy of the data.
-    comparable = "labelled" in record and theirs.get("data_root") == ours.get("data_root")
+    comparable = "labelled" in record and _rows_source(theirs) == _rows_source(ours)
     leaked = hidden & set(record["labelled"]) if comparable else hidden
     if not leaked:
         return
@@ -49,6 +52,11 @@ def check_no_leak(
             "really others, set allow_label_leak=True."
         )
     reporter.warn(fault)
+
+
+def _rows_source(dataset: Config) -> Config:
+    """Return the settings of a ``dataset`` that may decide which image has which row number."""
+    return {key: value for key, value in dataset.items() if key not in ("image_size", "in_memory")}
 
 
 def _record(source: Path, meta: Config) -> Config:

@@ -11,12 +11,13 @@ import torch
 from owcd.apis.compare import compare
 from owcd.apis.sweep import sweep
 from owcd.apis.train import evaluate, train
+from owcd.datasets import Digits
 from owcd.engine.checkpoint import read_checkpoint, save_checkpoint
 from owcd.engine.config import load_config
 from owcd.engine.provenance import plugin_hash, plugin_hashes
 from owcd.errors import OwcdError, OwcdWarning
 from owcd.fileio.runs import Run
-from owcd.registry import REFINERS
+from owcd.registry import DATASETS, REFINERS
 from tests.tiny import tiny_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
@@ -122,6 +123,26 @@ def test_weights_from_another_split_are_refused(key, donor, tmp_path):
     shutil.copy(donor / "epoch_1.pth", tmp_path / "alone.pth")
     with pytest.raises(OwcdError, match="may have seen"):
         start(tmp_path / "x", **{key: str(tmp_path / "alone.pth")}, randomness=dict(seed=1))
+
+
+def test_weights_are_refused_whichever_dataset_holds_the_images(donor, tmp_path, monkeypatch):
+    """As the two subsets of ImageNet do, which share twelve classes."""
+    names = list("0123456789")
+
+    class Renamed(Digits):
+        def load(self):
+            return super().load()._replace(class_names=names)
+
+    monkeypatch.setitem(DATASETS.module_dict, "Renamed", Renamed)
+    options = dict(
+        load_from=str(donor),
+        train_dataloader=dict(dataset=dict(type="Renamed"), steps_per_epoch=1),
+        randomness=dict(seed=1),
+    )
+    with pytest.raises(OwcdError, match="may have seen the labels"):
+        start(tmp_path, **options)
+    names[:] = "abcdefghij"
+    start(tmp_path, **options)
 
 
 def test_a_checkpoint_of_the_first_release_keeps_its_recipe(tmp_path):
