@@ -27,8 +27,9 @@ from owcd.registry import construct
 from owcd.structures import Config, Task, TrainingData
 from owcd.training.leaks import check_no_leak
 
-# How a run goes, which holds for its pre-training too.
-SHARED_KEYS = ("amp", "compile", "cuda_graph", "micro_batch_size", "global_batch")
+# How a run goes, which holds for its pre-training too. Not so global_batch: batch norm within a
+# process would tell SimCLR which views belong together, and other runs reuse the weights.
+SHARED_KEYS = ("amp", "compile", "cuda_graph", "micro_batch_size")
 
 
 @dataclasses.dataclass

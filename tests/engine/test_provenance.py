@@ -167,15 +167,31 @@ def test_a_checkpoint_of_the_first_release_keeps_its_recipe(tmp_path):
     assert json.loads((tmp_path / "test_epoch_2/config.json").read_text())["model"] == model
 
 
-def test_a_smaller_batch_reaches_the_pretraining_stage(tmp_path):
+@pytest.fixture
+def stage_config(tmp_path):
     (tmp_path / "stage.py").write_text(
         '_base_ = ["owcd::_base_/methods/simclr.py", "owcd::_base_/schedules/simclr.py"]\n'
         'model = dict(augmenter=dict(type="ImageAugmenter"), restarts=1)\n'
         "train_dataloader = dict(batch_size=100)\ntrain_cfg = dict(max_epochs=1)\n"
     )
+    return str(tmp_path / "stage.py")
+
+
+@pytest.mark.parametrize("name", ["gcd/r18_cifar10_10percent", "tida/digits"])
+def test_processes_share_one_batch_by_default(name):
+    assert load_config(name)["global_batch"]
+
+
+def test_pretraining_shares_its_batch_even_if_the_run_does_not(stage_config, tmp_path):
+    stage = dict(stage=stage_config, folder=str(tmp_path / "weights"))
+    train(tiny_config("ORCA", tmp_path / "run", {"pretrained": stage, "global_batch": False}))
+    assert torch.load(next(tmp_path.glob("weights/*.pth")))["meta"]["config"]["global_batch"]
+
+
+def test_a_smaller_batch_reaches_the_pretraining_stage(stage_config, tmp_path):
     for batch_size, expected in ((50, (100, 0.5)), (20, (20, 0.1))):
         folder = tmp_path / f"weights_{batch_size}"
-        stage = dict(stage=str(tmp_path / "stage.py"), folder=str(folder), usual_batch_size=50)
+        stage = dict(stage=stage_config, folder=str(folder), usual_batch_size=50)
         options = {"pretrained": stage, "train_dataloader.batch_size": batch_size}
         train(tiny_config("ORCA", tmp_path / "run", options))
         used = torch.load(next(folder.glob("*.pth")))["meta"]["config"]
