@@ -150,6 +150,14 @@ def test_rates_have_rows_for_zero(cards):
     assert foxes("hour") == [f"{hour:02} {int(hour in (9, 23))}" for hour in range(24)]
 
 
+def test_empty_frames_are_counted_as_photos_and_have_no_events(cards, capsys):
+    options = "--deployments", "cameras.csv", "--by", "site"
+    columns = "label", "site", "photos", "events", "individuals", "events_per_100_nights"
+    rows = lines(cards, "counts", *options, columns=columns)
+    assert [row for row in rows if "empty" in row] == ["empty Oak 4 - - -", "empty ash 4 - - -"]
+    assert "24 photos in 5 events" in capsys.readouterr().out
+
+
 def test_two_cameras_at_one_site_add_no_nights(cards):
     with open("cameras.csv", "a") as stream:
         stream.write("ash,2026-05-07,2026-05-10\n")

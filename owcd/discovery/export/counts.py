@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from owcd.discovery.audit import Sample, audit_figures
-from owcd.discovery.events import Event
+from owcd.discovery.events import Event, shows_something
 from owcd.discovery.export import ExportOptions, Written
 from owcd.discovery.export.outputs import check_file
 from owcd.discovery.export.parts import OF_TIME, find_parts
@@ -19,6 +19,7 @@ from owcd.fileio.atomic import write_bytes
 from owcd.fileio.cells import name_key
 from owcd.fileio.problems import Problem
 from owcd.fileio.tables import encode_csv
+from owcd.photos.class_names import EMPTY, kind_of_word
 from owcd.photos.label_formats.records import MODEL, PERSON
 
 COLUMNS = ("label", "photos", "events", "labelled_by_you", "labelled_by_model", "unsure", "untimed")
@@ -46,7 +47,7 @@ def count_table(
     # An event that lasts over midnight is one, and counts for the day on which it began.
     lasting = [at for at, name in enumerate(titles) if name_key(name) not in OF_TIME]
     apart = {file: tuple(part[at] for at in lasting) for file, part in parts.items()}
-    events = survey.events(apart)
+    events = list(filter(shows_something, survey.events(apart)))
     cells: dict[tuple[Part, str], list[Row]] = defaultdict(list)
     for item in items:
         cells[parts[item.file], item.label].append(item)
@@ -58,7 +59,7 @@ def count_table(
     nights = _nights(survey, titles)
     has_events = audited and results.catalogue.occasions.are_of_a_survey
     audited_events = _audited_events(results, survey, parts, apart) if has_events else {}
-    for key in (*audited, *product(nights, {item.label for item in items})):
+    for key in (*audited, *product(nights, {event.label for event in events})):
         cells.setdefault(key, [])
 
     has_boxes = any(item.box for item in items)
@@ -66,16 +67,20 @@ def count_table(
     rows = []
     for (part, label), own in sorted(cells.items()):
         files, sources = {item.file for item in own}, [item.labelled_by for item in own]
-        row: list[Any] = [*part, label, len(files), len(begun[part, label])]
+        # Empty frames are photos, but no visits. A 0 would pass for a species that was not seen.
+        is_empty, visits = kind_of_word(label) == EMPTY, begun[part, label]
+        row: list[Any] = [*part, label, len(files), "" if is_empty else len(visits)]
         row += [sources.count(PERSON), sources.count(MODEL), sum(item.unsure for item in own)]
         row += [sum(survey.occasions[file].time is None for file in files)]
         row += [sum(bool(item.box) for item in own)] if has_boxes else []
-        row += [sum(event.individuals for event in begun[part, label])] if has_herds else []
+        if has_herds:
+            row += ["" if is_empty else sum(event.individuals for event in visits)]
         if audited:
             row += [*audited.get((part, label), _NO_FIGURES), note]
         if nights:
-            rate = 100 * len(begun[part, label]) / nights[part] if nights.get(part) else None
-            row += [nights.get(part, ""), "" if rate is None else round(rate, 2)]
+            has_rate = nights.get(part) and not is_empty
+            rate = round(100 * len(visits) / nights[part], 2) if has_rate else ""
+            row += [nights.get(part, ""), rate]
         row += audited_events.get((part, label), _NO_FIGURES) if has_events else ()
         rows.append(row)
     header = [f"by_{name}" if name_key(name) in COLUMNS else name for name in titles]
