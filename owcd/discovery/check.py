@@ -1,13 +1,20 @@
 """What can be said about a folder and its labels in seconds, without torch."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from owcd.encoders.framing import choose_by_cheap_signs
 from owcd.encoders.names import (
     AUTO,
     CANDIDATES,
+    DEFAULT_ENCODER,
+    FINDER,
+    FINDER_SIZE,
     MOST_TRIED,
     PHOTOS_SAMPLED,
+    SUBJECT,
     check_image_size,
     fitting_size,
     images_per_second,
@@ -25,24 +32,43 @@ _FIXED_SECONDS = 20
 _SECONDS_PER_PHOTO = 0.006
 
 
+def possible_frames(photos: PhotoSet, encoder: str, frame: str | None) -> list[str]:
+    """Return the frame that a first run takes, or both that it may take."""
+    if photos.boxes:  # a box is all subject, so none is looked for
+        return ["whole"]
+    if frame and frame != AUTO:
+        return [frame]
+    choice = choose_by_cheap_signs([photos.root / path for path in photos.paths], encoder)
+    return [choice.frame] if choice else ["whole", SUBJECT]
+
+
 def estimate_seconds(
-    photos: PhotoSet, encoder: str, image_size: int, precision: str = "float32"
+    photos: PhotoSet, frames: Sequence[str], encoder: str, image_size: int, precision: str
 ) -> int:
-    """Return about how long a first run takes, with nothing cached. "auto" takes its slowest."""
+    """Return about how long a first run takes with the slowest of ``frames``, and nothing cached.
+
+    The encoder "auto" is taken to choose its slowest for whole photos, and DINOv2 for subjects.
+    """
     check_image_size(encoder, image_size)
     sample = photos.paths[:: max(1, len(photos.paths) // 200)]
-    megabytes = sum((photos.root / file_of(path)).stat().st_size for path in sample) / 1e6
+    sizes = [(photos.root / file_of(path)).stat().st_size for path in sample]
+    megabytes = sum(sizes) / max(len(sizes), 1) / 1e6
+    seconds_with = {
+        name: 1 / images_per_second(name, fitting_size(name, image_size), megabytes, precision)
+        for name in (CANDIDATES if encoder == AUTO else [encoder])
+    }
     tried = min(len(photos.labels), MOST_TRIED) + PHOTOS_SAMPLED
-    names = CANDIDATES if encoder == AUTO else [encoder]
-    *quicker, slowest = sorted(
-        1
-        / images_per_second(
-            name, fitting_size(name, image_size), megabytes / max(len(sample), 1), precision
-        )
-        for name in names
-    )
-    seconds = tried * sum(quicker) + len(photos.paths) * (slowest + _SECONDS_PER_PHOTO)
-    return round(_FIXED_SECONDS + seconds)
+
+    def seconds_in(frame: str) -> float:
+        each, finding = max(seconds_with.values()), 0.0
+        if frame == SUBJECT:
+            each = seconds_with[DEFAULT_ENCODER if encoder == AUTO else encoder]
+            side = round(math.sqrt(math.prod(FINDER_SIZE)))  # of a square with as many pixels
+            finding = 1 / images_per_second(FINDER, side, megabytes, precision)
+        trial = tried * (sum(seconds_with.values()) - each)
+        return trial + len(photos.paths) * (finding + each + _SECONDS_PER_PHOTO)
+
+    return round(_FIXED_SECONDS + max(map(seconds_in, frames)))
 
 
 def describe_photos(photos: PhotoSet) -> dict[str, Any]:

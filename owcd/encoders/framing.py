@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from owcd.encoders.cache import open_cache
 from owcd.encoders.names import FINDER, FINDER_SIZE, PRESETS, SUBJECT, download_encoder
-from owcd.encoders.subject import Finder, attended_share
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
 from owcd.photos.images import UnreadableImage, read_geometry, read_image
@@ -38,32 +37,40 @@ def choose_frame(
     say: Callable[[str], None] = lambda text: None,
 ) -> Choice:
     """The cheap signs come first, so that most photos of single things never meet the finder."""
-    if any(split_box(file)[1] for file in files):
-        return Choice("whole", "the boxes are the subjects")
-    sizes = {}
-    for file in random.Random(0).sample(files, min(len(files), PHOTOS_SAMPLED)):
-        with suppress(UnreadableImage):
-            size, turn = read_geometry(file)
-            sizes[file] = size[::-1] if turn >= 5 else size
-    if not sizes or median(width for width, _ in sizes.values()) <= PRESETS["default"]:
-        return Choice("whole", "the photos are small")
-    shape = median(width / height for width, height in sizes.values())
-    is_fixed = shape >= 1 and show_fixed_scenes([file for file in files if not is_video(file)])
-    if not is_fixed and shape < 1.2:
-        return Choice("whole", "the photos are no wide scenes")
-    if Path(encoder).exists() and not is_fixed:  # his computer may well be without a network
-        return Choice("whole", "the encoder is your own")
+    choice = choose_by_cheap_signs(files, encoder)
+    if choice and choice.frame != SUBJECT:
+        return choice
     try:
         download_encoder(FINDER, say)
     except OwcdError:
         return Choice("whole", f"{FINDER}, which finds subjects, cannot be fetched")
-    if is_fixed:
-        return Choice(SUBJECT, "the photos come from fixed cameras")
+    return choice or _choose_by_attention(files, Path(cache_dir or cache_folder()))
 
-    shares, cache_dir = [], Path(cache_dir or cache_folder())
+
+def choose_by_cheap_signs(files: Sequence[Path], encoder: str) -> Choice | None:
+    """Return None if only the finder can tell. This needs no torch."""
+    if any(split_box(file)[1] for file in files):
+        return Choice("whole", "the boxes are the subjects")
+    sizes = _sample_sizes(files).values()
+    if not sizes or median(width for width, _ in sizes) <= PRESETS["default"]:
+        return Choice("whole", "the photos are small")
+    shape = median(width / height for width, height in sizes)
+    if shape >= 1 and show_fixed_scenes([file for file in files if not is_video(file)]):
+        return Choice(SUBJECT, "the photos come from fixed cameras")
+    if shape < 1.2:
+        return Choice("whole", "the photos are no wide scenes")
+    if Path(encoder).exists():  # his computer may well be without a network
+        return Choice("whole", "the encoder is your own")
+    return None
+
+
+def _choose_by_attention(files: Sequence[Path], cache_dir: Path) -> Choice:
+    from owcd.encoders.subject import Finder, attended_share
+
     with open_cache(cache_dir) as cache:
         finder = Finder("float32", cache, cache_dir)  # too few photos to repay an export
-    for file in sizes:
+    shares = []
+    for file in _sample_sizes(files):
         with suppress(UnreadableImage):
             shares.append(attended_share(finder.look_at(read_image(file, FINDER_SIZE[0]))))
     share = median(shares or [1])
@@ -71,3 +78,13 @@ def choose_frame(
         frame=SUBJECT if share < SMALL else "whole",
         reason=f"a typical subject fills {share:.0%} of the frame",
     )
+
+
+def _sample_sizes(files: Sequence[Path]) -> dict[Path, tuple[int, int]]:
+    """Return the upright width and height of a few readable ``files``, always of the same ones."""
+    sizes = {}
+    for file in random.Random(0).sample(files, min(len(files), PHOTOS_SAMPLED)):
+        with suppress(UnreadableImage):
+            size, turn = read_geometry(file)
+            sizes[file] = size[::-1] if turn >= 5 else size
+    return sizes

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from owcd.discovery import Project
+from owcd.discovery import Project, check
 from owcd.discovery.fit import empties
 from owcd.errors import OwcdError
 from owcd.fileio.tables import write_csv
@@ -68,6 +68,19 @@ def test_animals_and_videos_are_sorted_by_their_subject(cards):
     assert {path: rows[path]["label"] for path in seen} == seen
     assert rows["north/film.mp4"]["label"] == "owl"
     assert rows["north/broken.avi"]["kind"] == "unreadable"
+
+
+def test_the_estimate_of_the_time_allows_for_finding_the_subjects(cards, capsys):
+    def embedding_seconds(*options):
+        capsys.readouterr()
+        assert (
+            cards.run("check", cards.photos, "--encoder", "dinov2-small", "--json", *options) == 0
+        )
+        return json.loads(capsys.readouterr().out)["estimated_seconds"] - check._FIXED_SECONDS
+
+    assert embedding_seconds() == embedding_seconds("--frame", "subject")
+    # The two passes were measured to take 3.2 to 3.5 times as long as one.
+    assert 2.8 < embedding_seconds() / embedding_seconds("--frame", "whole") < 3.6
 
 
 def test_empty_frames_are_set_aside_and_no_visitor_is(cards):

@@ -6,6 +6,7 @@ duplicates that look like mistakes, and about how long `owcd discover` will take
 
 import argparse
 import json
+from functools import partial
 
 from owcd.cli import photos as shared
 
@@ -16,7 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from owcd.discovery.check import describe_photos, estimate_seconds, require_usable
+    from owcd.discovery.check import (
+        describe_photos,
+        estimate_seconds,
+        possible_frames,
+        require_usable,
+    )
     from owcd.encoders.names import (
         PRESETS,
         cpu_precision,
@@ -30,7 +36,9 @@ def run(arguments: argparse.Namespace) -> None:
     precision = arguments.precision or cpu_precision(encoder)  # the estimate is for a CPU
     at_hand = weights_at_hand(encoder)
     photos = shared.read_photos(arguments)
-    seconds = estimate_seconds(photos, encoder, image_size, precision)
+    frames = possible_frames(photos, encoder, arguments.frame)
+    seconds_with = partial(estimate_seconds, photos, frames, encoder)
+    seconds = seconds_with(image_size=image_size, precision=precision)
     if arguments.json:
         findings = {"estimated_seconds": seconds, "encoder_at_hand": at_hand}
         print(
@@ -45,12 +53,12 @@ def run(arguments: argparse.Namespace) -> None:
         shared.say("No problems found.")
     estimate = f"A first `owcd discover` takes about {shared.duration(seconds)}"
     if seconds > 300 and precision == "float32":
-        quicker = shared.duration(estimate_seconds(photos, encoder, image_size, "int8"))
+        quicker = shared.duration(seconds_with(image_size=image_size, precision="int8"))
         estimate += f", or {quicker} with --precision int8"
     for preset, side in PRESETS.items():
         if seconds > 300 and side < image_size:
             side = fitting_size(encoder, side)
-            quicker = shared.duration(estimate_seconds(photos, encoder, side, precision))
+            quicker = shared.duration(seconds_with(image_size=side, precision=precision))
             estimate += f", or {quicker} with --preset {preset}"
     shared.say(f"{estimate}.")
     if not at_hand:
