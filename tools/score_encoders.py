@@ -18,7 +18,7 @@ from score_photos import draw_labels
 
 from owcd import CategoryDiscovery
 from owcd.encoders.choice import choose_by_features, draw_sample
-from owcd.encoders.names import CANDIDATES, PHOTOS_SAMPLED, SIGLIP
+from owcd.encoders.names import CANDIDATES, PHOTOS_SAMPLED, SIGLIP, SUBJECT
 from owcd.errors import OwcdError
 from owcd.evaluation import open_world_accuracy
 from owcd.fileio.features import FeatureFile, read_features
@@ -39,7 +39,14 @@ def accuracy(file: FeatureFile, given: np.ndarray, seed: int) -> float:
     return open_world_accuracy(file.labels[given < 0], found[given < 0], known, "gcd")["all"]
 
 
-def chosen_file(files: list[FeatureFile], given: np.ndarray, seed: int) -> int:
+def shows_subjects(path: Path) -> bool:
+    with np.load(path) as arrays:
+        return str(arrays.get("frame")) == SUBJECT
+
+
+def chosen_file(
+    files: list[FeatureFile], given: np.ndarray, seed: int, are_subjects: bool = False
+) -> int:
     labels = [files[0].classes[label] if label >= 0 else "" for label in given]
     rows, features = draw_sample(labels), dict(zip(CANDIDATES, files, strict=True))
     anywhere = np.random.default_rng(seed).permutation(len(given))[:PHOTOS_SAMPLED]
@@ -47,6 +54,7 @@ def chosen_file(files: list[FeatureFile], given: np.ndarray, seed: int) -> int:
         labelled={name: file.features[rows] for name, file in features.items()},
         labels=[labels[row] for row in rows],
         anywhere=features[SIGLIP].features[anywhere],
+        are_subjects=are_subjects,
     )
     return CANDIDATES.index(selection.encoder)
 
@@ -67,7 +75,9 @@ def main() -> None:
         given = given_labels(files[0], seed)
         scores, note = [accuracy(file, given, seed) for file in files], ""
         if arguments.choose:
-            chosen = chosen_file(files, given, seed)
+            chosen = chosen_file(
+                files, given, seed, are_subjects=shows_subjects(arguments.files[0])
+            )
             scores, note = [*scores, scores[chosen]], f" ({CANDIDATES[chosen]})"
         print(f"seed {seed}: {', '.join(f'{score:.1f}' for score in scores)}{note}", flush=True)
         table.append(scores)

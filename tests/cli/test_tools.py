@@ -107,6 +107,18 @@ def test_the_choice_of_an_encoder_is_scored_on_the_given_labels_alone():
     assert score_encoders.chosen_file([telling, noise], given, seed=0) == 0
 
 
+@pytest.mark.parametrize(
+    ("frame", "chosen"), [("whole", "siglip-base"), ("subject", "dinov2-small")]
+)
+def test_the_scored_choice_takes_dinov2_for_subjects(tmp_path, monkeypatch, capsys, frame, chosen):
+    labels, path = np.repeat(range(4), 10), tmp_path / "features.npz"
+    write_features(path, np.eye(40), labels, classes=[*"abcd"], notes={"frame": frame})
+    monkeypatch.setattr(score_encoders, "accuracy", lambda file, given, seed: 50)
+    monkeypatch.setattr("sys.argv", ["tool", str(path), str(path), "--choose", "--seeds", "0"])
+    score_encoders.main()
+    assert f"({chosen})" in capsys.readouterr().out
+
+
 def test_a_scenarios_spread_is_the_sample_standard_deviation_over_seeds(monkeypatch):
     data = score_scenarios.Data(None, None, groups=np.arange(2), sites=np.zeros(2))
     trials = [SimpleNamespace(data=data, seed=seed) for seed in (1, 2, 3)]
