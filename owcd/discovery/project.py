@@ -1,16 +1,13 @@
 """A discovery folder, open for writing."""
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from importlib import import_module
+from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 from owcd.discovery.audit import Sample, draw_audit
 from owcd.discovery.browse import Screens
-from owcd.discovery.browse.changes import describe_change, describe_progress
-from owcd.discovery.browse.pictures import picture
 from owcd.discovery.edits import (
     BASES,
     MOVED,
@@ -23,18 +20,16 @@ from owcd.discovery.edits import (
     piles,
 )
 from owcd.discovery.edits.decisions import check_decisions
-from owcd.discovery.export.downloads import encode_download
-from owcd.discovery.fit.checks import valid_checks
-from owcd.discovery.jobs import Computed, Job, Steps, count_unlearned
+from owcd.discovery.jobs import Steps
 from owcd.discovery.labels.groups_file import decide
 from owcd.discovery.labels.own_files import take_edits
+from owcd.discovery.review_support import ReviewSupport
 from owcd.discovery.runs import publish
 from owcd.discovery.store.claims import OUTPUT_FILES
 from owcd.discovery.store.folder import Folder, holds_project, not_finished
-from owcd.discovery.store.log import LOG_FILE
 from owcd.discovery.table import Table
 from owcd.errors import OwcdError
-from owcd.estimator.methods import admit_method, stored_method
+from owcd.estimator.methods import admit_method
 from owcd.photos.name_lists import tidy_names
 
 PathLike = str | os.PathLike[str]
@@ -56,6 +51,7 @@ class Project:
 
     def __init__(self, steps: Steps) -> None:
         self.folder, self._folder, self._steps = steps.folder.path, steps.folder, steps
+        self.review = ReviewSupport(steps)
 
     @classmethod
     def open(
@@ -260,84 +256,15 @@ class Project:
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         self.close(publish=kind is None)
 
-    # The rest of the public methods serve the review page, and may change with any release.
+    # These two are no part of the manual, and may change with any release.
 
     @property
     def table(self) -> Table:
         return self._folder.table
 
-    def prepare(self) -> None:
-        """Refuse now what would stop a later fit, and see that there is a model to browse."""
-        self._folder.find_images()
-        stored_method(self.table.settings.method)
-        if not self.table.has_model or self.table.model.marks is None:
-            self._served()
-
-    def warm_up(self) -> None:
-        """Read the features and the report's code now, and not when they are first needed."""
-        self._steps.features()
-        import_module("owcd.discovery.report")
-
-    @property
-    def origin(self) -> bytes:
-        """What tells this folder from any other, and from one that was in its place before."""
-        with (self.folder / LOG_FILE).open("rb") as log:
-            return os.fsencode(self.folder.resolve()) + log.readline()
-
-    @property
-    def lags(self) -> bool:
-        """Whether the model has yet to learn some labels, or to forget some."""
-        table = self.table
-        return bool(count_unlearned(table) or set(table.learned) - set(table.taught))
-
-    @property
-    def lacks_checks(self) -> bool:
-        """Whether the report's map or its checks have to be computed anew."""
-        return not {"positions", "trust"} <= valid_checks(self.table).stamps.keys()
-
-    def publish_as_it_stands(self) -> None:
-        """Write the tables and the report without a fit or a check, and so at once."""
-        publish(self._steps, may_compute=False)
-
-    def progress_since(self, start: Table) -> dict[str, Any]:
-        return describe_progress(start, self.table)
-
     def screens(self) -> Screens:
         table = self.table
         return Screens(table, lambda: self._steps.features(table.state))
-
-    def picture(self, photo_id: str, size: str) -> bytes:
-        catalogue = self.table.catalogue
-        photo = catalogue.photos[catalogue.row_of_id(photo_id)]
-        return picture(self.images, photo, catalogue.subjects.get(photo_id), size)
-
-    def download(self, name: str, batch: int | None) -> bytes:
-        return encode_download(name, self._folder, batch)
-
-    def answers_since(self, revision: int, other_than: Collection[int] = ()) -> dict[str, str]:
-        """Return by path the labels that later edits gave, except for those of some revisions."""
-        later = self.table.ledger.answers_since(revision, other_than)
-        return {path: given.text for (path, _), given in later}
-
-    def work_apart(
-        self, task: str, run: Callable[[Job], Computed | None], names: Sequence[str] = ()
-    ) -> dict[str, Any] | None:
-        """Have ``run`` do a long step on a copy, store the result, and say what a fit has changed.
-
-        Edits may go on meanwhile. If one of them speaks of a group that the fit was free to
-        dissolve, the step is done again.
-        """
-        folder, before = self._folder, self.table.state
-        while computed := run(Job(task, names, folder.path, folder.images, folder.weights)):
-            mentions = self.table.ledger.last_mention.items()
-            if {group for group, at in mentions if at > computed.revision} <= {*computed.settled}:
-                folder.save(computed.state, computed.files)
-                break
-        after = self.table
-        if task != "add_photos" and before.grouping.fingerprint == after.state.grouping.fingerprint:
-            return None
-        # Both are seen with the same edits, so that only the model's doing is told.
-        return describe_change(Table(before, after.ledger), after)
 
     def _served(self) -> Table:
         """Return the table, once the model can answer for it."""

@@ -91,7 +91,7 @@ def read(screen: str) -> Json:
         case "audit":
             content = screens.audit(batch)
         case "overview":
-            progress = _session().project.progress_since(_session().start)
+            progress = _session().project.review.progress_since(_session().start)
             content = {**screens.overview(batch), "progress": progress}
         case _:
             content = getattr(screens, screen)(batch, request.args.get("first", ""))
@@ -100,7 +100,7 @@ def read(screen: str) -> Json:
 
 @routes.get("/photos/<photo_id>/<any(small, large, whole):size>")
 def picture(photo_id: str, size: str) -> Response:
-    content = _session().project.picture(photo_id, size)
+    content = _session().project.review.picture(photo_id, size)
     headers = {"Cache-Control": "private, max-age=86400, immutable"}
     return Response(
         content,
@@ -118,7 +118,7 @@ def download(name: str) -> Response:
     elif name in ("counts.csv", "labels.csv", "predictions.csv"):
         if name == "predictions.csv":
             chores.start("refit").result()
-        content = project.download(name, request.args.get("batch", type=int))
+        content = project.review.download(name, request.args.get("batch", type=int))
     else:
         abort(404, "There is no such file.")
     return send_file(io.BytesIO(content), as_attachment=True, download_name=name)

@@ -71,7 +71,7 @@ class Chores:
             self._hurry.wait(PAUSE_SECONDS)
             self._refit_waits = False
         try:
-            news = self._project.work_apart(
+            news = self._project.review.work_apart(
                 task, lambda job: self._worker.run(job, self._note), names
             )
         except OwcdError as error:
@@ -84,7 +84,7 @@ class Chores:
             self.fits += 1
         # There will be no time for them when the review ends. Only new photos and merges need them.
         is_free = task != "check" and not (self._refit_waits or self._hurry.is_set())
-        if is_free and self._project.lacks_checks:
+        if is_free and self._project.review.lacks_checks:
             self.start("check")
 
     def _note(self, step: str) -> None:

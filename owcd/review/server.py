@@ -29,7 +29,7 @@ class Server:
     def __init__(self, session: Session, port: int = 0) -> None:
         if not 0 <= port <= 65535:
             raise OwcdError(f"A port is a number up to 65535, not {port}.")
-        secret, self._sockets = folder_secret(session.project.origin), dict[int, object]()
+        secret, self._sockets = folder_secret(session.project.review.origin), dict[int, object]()
         listener = _listen([port] if port else [usual_port(secret), 0])
         access = Access(secret, port=listener.getsockname()[1], run=secrets.token_hex(16))
         logging.getLogger("waitress").setLevel(logging.ERROR)

@@ -43,7 +43,7 @@ class Session:
     def taken_elsewhere(self, paths: Sequence[str], name: str | None, origin: Origin) -> list[str]:
         """Return those ``paths`` to which another tab has given another label, unseen by this."""
         since = max(origin.since, self.start.ledger.revision)  # a tab may be older than this run
-        theirs = self.project.answers_since(since, self._revisions_of[origin.tab])
+        theirs = self.project.review.answers_since(since, self._revisions_of[origin.tab])
         own = name_key(name or "")
         return [path for path in paths if name_key(theirs.get(path, "")) not in ("", own)]
 

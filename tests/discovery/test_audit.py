@@ -113,7 +113,7 @@ def test_renames_and_merges_carry_predictions_and_answers_alike(project, survey)
     before = project.quality()
     project.rename("fox", "vixen")
     project.rename("badger", "fox")  # the old name, now for another class
-    project.work_apart("refit", lambda job: job({}, print))
+    project.review.work_apart("refit", lambda job: job({}, print))
     after, names = project.quality(), dict(fox="vixen", badger="fox")
     assert (after["accuracy"], after["outdated"]) == (before["accuracy"], None)
     for key in ("counts", "uncorrected"):
@@ -138,6 +138,6 @@ def test_a_name_given_after_the_audit_mends_no_prediction_in_it(project, survey)
 def test_counts_in_mid_audit_say_that_they_are_provisional(project):
     paths = project.start_audit(10)
     answer(project, paths[:4])
-    assert b"6 of 10 photos still to answer" in project.download("counts.csv", batch=None)
+    assert b"6 of 10 photos still to answer" in project.review.download("counts.csv", batch=None)
     answer(project, paths[4:])
-    assert b"provisional" not in project.download("counts.csv", batch=None)
+    assert b"provisional" not in project.review.download("counts.csv", batch=None)

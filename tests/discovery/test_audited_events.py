@@ -92,7 +92,7 @@ def test_a_count_and_a_second_species_reach_the_events(cards):
         project.rename("fox", "vixen")
         project.rename("vixen", "fox")
         assert changes() == {"oak deer 2026-05-02 22:00:00 5", "oak fox 2026-05-02 22:01:30 2"}
-        assert not project.lags
+        assert not project.review.lags
         project.count(path, others={"stoat": 1})
         assert changes() == {"oak stoat 2026-05-02 22:01:30 1"}
         project.undo()

@@ -93,10 +93,10 @@ def test_one_box_of_several_takes_a_label_that_a_sheet_brings_back(traps):
             project.label("fox_0.png", "lynx")
         project.label([f"fox_0.png#box={RIGHT}", "badger_1.png"], "lynx")
         assert project.labels()["wind.png"] == "empty"
-        assert b"untimed,boxes" in project.download("counts.csv", batch=None)
-        traps.sheet.write_bytes(project.download("labels.csv", batch=None))
+        assert b"untimed,boxes" in project.review.download("counts.csv", batch=None)
+        traps.sheet.write_bytes(project.review.download("labels.csv", batch=None))
         _, photo = project.table.catalogue.key_of(f"fox_0.png#box={RIGHT}")
-        picture = project.picture(photo, "large")
+        picture = project.review.picture(photo, "large")
         assert Image.open(io.BytesIO(picture)).size == (2 * SIDE, SIDE)
     traps.output = traps.folder / "second"
     traps.discover("--boxes", traps.boxes)

@@ -151,7 +151,7 @@ def test_the_pictures_show_the_crop_the_whole_frame_and_the_film(cards):
     with Project.open(cards.output) as project:
         ids = dict(zip(project.table.catalogue.paths, project.table.catalogue.ids, strict=True))
         small, whole, film = (
-            Image.open(io.BytesIO(project.picture(ids[path], size)))
+            Image.open(io.BytesIO(project.review.picture(ids[path], size)))
             for path, size in (
                 ("south/000.jpg", "small"),
                 ("south/000.jpg", "whole"),

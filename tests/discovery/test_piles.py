@@ -24,7 +24,9 @@ def seen(project):
 
 
 def download(project, name, batch=None):
-    return list(csv.reader(project.download(name, batch).decode("utf-8-sig").splitlines()))[1:]
+    return list(csv.reader(project.review.download(name, batch).decode("utf-8-sig").splitlines()))[
+        1:
+    ]
 
 
 def stacks_of(screen):
@@ -284,7 +286,7 @@ def test_a_fit_is_done_again_if_a_group_was_named_meanwhile(project, survey):
         return computed
 
     project.label("badger_1.png", "badger")
-    project.work_apart("refit", run)
+    project.review.work_apart("refit", run)
     assert jobs == [[], [survey.group("hare")]]
     assert [counts(project)[name] for name in ("badger", "hare", "leaf")] == [36, 30, 24]
 
@@ -292,7 +294,7 @@ def test_a_fit_is_done_again_if_a_group_was_named_meanwhile(project, survey):
 def test_the_background_does_not_learn_from_an_audit(project):
     for path in project.start_audit(10):
         project.label(path, path.partition("_")[0])
-    project.work_apart("refit", in_this_process)
+    project.review.work_apart("refit", in_this_process)
     assert project.quality()["outdated"] is None
 
 

@@ -245,7 +245,7 @@ def test_a_discovery_folder_goes_on_with_its_labels_and_names(sample, report):
 def test_a_discovery_folder_can_be_reviewed_and_audited(sample):
     before = {row["path"]: row["label"] for row in table("results/predictions.csv")}
     with Project.open("results", encoder=ENCODER[1]) as project:
-        project.prepare()
+        project.review.prepare()
         screens = project.screens()
         piles = {pile["key"]: pile["photos"] for pile in screens.overview()["piles"]}
         assert (piles["fox"], piles["Dächs"], piles["hare"]) == (14, 14, 28)
@@ -256,7 +256,7 @@ def test_a_discovery_folder_can_be_reviewed_and_audited(sample):
         assert project.quality()["accuracy"].estimate == 100
         project.rename("hare", "rabbit")
         project.label("deer_9.png", "deer", "confirmed")
-        project.work_apart("refit", lambda job: job({}, print))
+        project.review.work_apart("refit", lambda job: job({}, print))
     assert json.loads(Path("results/summary.json").read_text())["classes"]["rabbit"] == 28
 
 

@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         say=shared.say,
     )
     try:
-        project.prepare()
+        project.review.prepare()
         session = Session(project, Worker(partial(_prepare_worker, arguments)))
         with ExitStack() as cleanup:
             cleanup.callback(session.chores.stop)
@@ -57,20 +57,20 @@ def run(arguments: argparse.Namespace) -> None:
                 _announce(server.address)
                 if not arguments.no_browser:
                     cleanup.enter_context(_browser_at(server.address, arguments.folder))
-                project.warm_up()
+                project.review.warm_up()
                 session.chores.ask_for_refit()  # an earlier review may have ended before its fit
                 while True:
                     time.sleep(1)
             session.refuse_edits()
-            if project.lags:
+            if project.review.lags:
                 session.chores.finish()
         if not project.is_published:
             shared.say("Your answers are saved.")
-            project.publish_as_it_stands()
+            project.review.publish_as_it_stands()
     finally:
         project.close(publish=False)
     shared.say(f"The tables and the report in {arguments.folder} are up to date.")
-    if project.lags:
+    if project.review.lags:
         shared.say(
             "Your last answers stand on their own photos, but the model had no time to learn from "
             "them. The next `owcd review` or `owcd discover` does that."

@@ -29,7 +29,7 @@ class ThreadWorker:
 class Review:
     def __init__(self, folder):
         self.project, self.worker = Project.open(folder), ThreadWorker()
-        self.project.prepare()
+        self.project.review.prepare()
         self.session = Session(self.project, self.worker)
 
     def serve(self):

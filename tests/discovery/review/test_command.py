@@ -71,8 +71,8 @@ project = Project.open(sys.argv[1])
 project.split(["hare_1.png"])
 project.label("fox_0.png", None)
 project.rename("owl", "bird")
-project.publish_as_it_stands()
-assert project.lags and not {"torch", "sklearn"} & sys.modules.keys()
+project.review.publish_as_it_stands()
+assert project.review.lags and not {"torch", "sklearn"} & sys.modules.keys()
 """
 
 
@@ -88,10 +88,10 @@ def test_the_last_report_does_not_wait_for_pictures(survey, monkeypatch):
     (survey.output / STORE).unlink()
     monkeypatch.setattr("owcd.discovery.report.HURRIED_PICTURE_SECONDS", 0)
     with Project.open(survey.output) as project:
-        project.publish_as_it_stands()
+        project.review.publish_as_it_stands()
         assert pictures() == 0
         project.publish()
-        project.publish_as_it_stands()
+        project.review.publish_as_it_stands()
         assert pictures() == 180
 
 

@@ -36,7 +36,7 @@ def test_a_group_that_a_fit_has_just_dissolved_takes_its_name(page, survey):
     page.press("n", "leveret", Keys.ENTER)
     page.reads("h1", "leveret")
     assert len(page.tiles()) == 28
-    project.publish_as_it_stands()
+    project.review.publish_as_it_stands()
     assert survey.summary()["classes"]["leveret"] == 28
 
 
