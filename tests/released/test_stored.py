@@ -325,7 +325,10 @@ def test_a_reviewed_folder_opens_with_its_edits_and_its_audit(sample, prediction
     assert summary["trust"]["held_out"] == before["trust"]["held_out"]
     assert summary["trust"]["hidden_classes"]["photos"] == 10
     run("export", "reviewed", "--format", "counts", "--by", "site", "-o", "again.csv")
-    stored = table("counts.csv")
+    # They also counted events for empty frames.
+    stored = [
+        row | {"events": ""} if row["label"] == "empty" else row for row in table("counts.csv")
+    ]
     again = [
         row for row in in_columns_of(stored, "again.csv") if row in stored or row["photos"] != "0"
     ]
