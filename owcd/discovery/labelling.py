@@ -1,6 +1,6 @@
 """The log of edits, laid over the photos. It can be asked before the first fit."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
@@ -45,6 +45,22 @@ class Labelling:
         spelling = {name: commonest.setdefault(key(name), name) for name, _ in counts.most_common()}
         respelt = {each: each._replace(name=spelling[each.name]) for each in set(latest.values())}
         return {path: respelt[given] for path, given in latest.items() if given.text}
+
+    @cached_property
+    def given_aside(self) -> dict[str, Given]:
+        """By path, the labels that a person has typed for rows that the model does not sort."""
+        paths_of_id, spelt = defaultdict(list), dict[str, str]()
+        latest: dict[str, Given] = {}
+        for path, each in self.catalogue.aside.items():
+            paths_of_id[each.id].append(path)
+        for (path, photo), given in self.ledger.labels():
+            # What a sheet says of such a row is read anew in each run, as a sighting.
+            if not given.sheet and (paths := paths_of_id.get(photo)):
+                name = spelt.setdefault(self.spelling_key(given.name), self.respelt(given).name)
+                latest |= dict.fromkeys(
+                    [path] if path in paths else paths, given._replace(name=name)
+                )
+        return {path: given for path, given in latest.items() if given.text}
 
     @cached_property
     def given_rows(self) -> dict[int, Given]:

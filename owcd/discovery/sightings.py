@@ -65,7 +65,8 @@ def _tallied(table: Table) -> list[tuple[Row, Tally]]:
 
 
 def _is_answered(table: Table, row: Row) -> bool:
-    return row.path in table.given and not table.given[row.path].sheet
+    given = table.given.get(row.path) or table.given_aside.get(row.path)
+    return given is not None and not given.sheet
 
 
 def _agrees(row: Row, seen: Sightings) -> bool:

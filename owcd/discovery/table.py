@@ -165,27 +165,20 @@ class Table(Labelling):
             note = "discarded" if pile.is_discarded else "back in its group since the last fit"
             rows[row] = Row(catalogue.paths[row], pile.label, kind, 0, True, group, note)
         for row, given in self.given_rows.items():
-            pile, kind, group = self.outcome_of(given)
-            notes = ["discarded"] if pile.is_discarded else []
-            if row in self.doubted:
-                notes.append(f"looks like {_in_words(self.columns[self.doubted[row]].pile)}")
-            rows[row] = Row(
-                path=catalogue.paths[row],
-                label=pile.label,
-                kind=kind if pile.is_discarded else "given",
-                confidence=1,
-                unsure=row in self.doubted,
-                group=group,
-                note="; ".join(notes),
-            )
+            rows[row] = self._given_row(catalogue.paths[row], given, rival=self.doubted.get(row))
         return rows
+
+    @cached_property
+    def typed_rows(self) -> list[Row]:
+        """The rows that were set aside, and that a person has labelled all the same."""
+        return [self._given_row(path, given) for path, given in self.given_aside.items()]
 
     @cached_property
     def rows(self) -> list[Row]:
         """A row for each photo or box, in the order of their paths."""
-        return sorted(
-            self.sorted_rows + unsorted_rows(self.catalogue.unreadable, self.catalogue.aside)
-        )
+        unsorted = unsorted_rows(self.catalogue.unreadable, self.catalogue.aside)
+        unlabelled = [row for row in unsorted if row.path not in self.given_aside]
+        return sorted(self.sorted_rows + self.typed_rows + unlabelled)
 
     def chances(self, membership: np.ndarray) -> np.ndarray:
         """Pool the probabilities of the columns that share a pile: ``[n,K] -> [n,piles]``."""
@@ -220,6 +213,22 @@ class Table(Labelling):
             rounded, note = min(round(confidence, 3), MOST_CONFIDENCE), "; ".join(notes)
             rows.append(Row(path, pile.label, kind, rounded, unsure, group, note, is_strange))
         return rows
+
+    def _given_row(self, path: str, given: Given, rival: int | None = None) -> Row:
+        """``rival`` is the column that the other labels speak for, if they doubt this one."""
+        pile, kind, group = self.outcome_of(given)
+        notes = ["discarded"] if pile.is_discarded else []
+        if rival is not None:
+            notes.append(f"looks like {_in_words(self.columns[rival].pile)}")
+        return Row(
+            path=path,
+            label=pile.label,
+            kind=kind if pile.is_discarded else "given",
+            confidence=1,
+            unsure=rival is not None,
+            group=group,
+            note="; ".join(notes),
+        )
 
     def _least_doubt(self, row: int) -> float:
         given = self.given_rows[row]

@@ -47,7 +47,7 @@ class Aside(NamedTuple):
     confidence: int | float  # a stored 1 comes back as 1, and not as 1.0
     note: str = ""
     unsure: bool = False
-    id: str = ""  # that the photo will have, if a label can bring it back to be sorted
+    id: str = ""  # by which a typed label finds it, and which it has if it comes to be sorted
 
     @property
     def label(self) -> str:

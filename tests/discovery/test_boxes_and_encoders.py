@@ -12,6 +12,7 @@ from owcd.discovery import Project, jobs
 from owcd.discovery.fit import guesses
 from owcd.encoders import choice, collections, embed_files, network
 from owcd.errors import OwcdError
+from owcd.fileio.tables import write_csv
 from owcd.photos.name_lists import read_names
 from tests.discovery.conftest import SIDE, Survey, use_stand_in_as_default
 
@@ -106,6 +107,35 @@ def test_one_box_of_several_takes_a_label_that_a_sheet_brings_back(traps):
         if (row["label"], row["kind"]) == ("lynx", "given")
     ]
     assert lynxes == [("badger_1.png", LEFT), ("fox_0.png", RIGHT)]
+
+
+def test_a_typed_label_overrules_the_detector_and_stays_with_its_picture(traps):
+    typed = dict(empty="Fox", person="deer", unlisted="lynx")
+    rows = [{**row, "label": typed.get(row["kind"], row["label"])} for row in traps.table()]
+    write_csv(traps.output / "predictions.csv", [*rows[0]], [[*row.values()] for row in rows])
+
+    assert traps.run("export", traps.output, "-o", traps.folder / "sorted") == 0
+    for place in ("fox/wind", "deer/walker", "lynx/late"):
+        assert (traps.folder / f"sorted/{place}.png").exists()
+    for format in ("counts", "coco", "megadetector"):
+        assert (
+            traps.run("export", traps.output, "--format", format, "-o", traps.folder / format) == 0
+        )
+
+    (traps.photos / "late.png").rename(traps.photos / "later.png")
+    traps.discover("--classes", 4)
+    assert odd_rows(traps.table())[-2:] == [
+        ("walker.png", RIGHT, "deer", "given"),
+        ("wind.png", "", "fox", "given"),
+    ]
+    assert not list(traps.output.glob("predictions-*"))
+    with Project.open(traps.output) as project:
+        assert project.labels()["later.png"] == "lynx"
+        assert b"wind.png,fox,\r\n" in project.review.download("labels.csv", batch=None)
+        project.rename("fox", "vixen")
+        assert project.labels()["wind.png"] == "vixen"
+        assert project.undo() and project.undo()
+        assert project.labels()["wind.png"] == "empty"
 
 
 def test_the_report_of_boxes_outlines_the_box_in_its_photo(traps, browser):

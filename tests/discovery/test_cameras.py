@@ -111,6 +111,10 @@ def test_a_label_brings_a_frame_back_and_a_rerun_decodes_none(cards, monkeypatch
         sheet.write("south/004.jpg,shrew\n")
     with Project.open(cards.output) as project, pytest.raises(OwcdError, match="set aside"):
         project.label(["south/005.jpg"], "vole")
+    assert (
+        cards.run("export", cards.output, "--format", "events", "-o", cards.output / "e.csv") == 0
+    )
+    assert "mouse" in {row["label"] for row in cards.table("e.csv")}
     monkeypatch.setattr(empties, "read_scene", lambda path: pytest.fail(f"decoded {path}"))
     assert cards.discover("--classes", "auto")["empty_frames"]["set_aside"] == before - 2
     rows = rows_of(cards)
@@ -145,6 +149,15 @@ def test_what_a_detector_missed_is_flagged(cards):
     assert {row["path"] for row in boxless[:doubted]} >= missed
     assert [row["unsure"] for row in boxless] == ["true"] * doubted + ["false"] * (158 - doubted)
     assert rows_of(cards)["north/film.mp4"]["kind"] == "unlisted"
+
+    # A label that is typed for such a frame outlasts tags, and does not pass to another picture.
+    rows = [{**row, "label": "fox"} if row["path"] in missed else row for row in cards.table()]
+    write_csv(cards.output / "predictions.csv", [*rows[0]], [[*row.values()] for row in rows])
+    tagged = cards.photos / "south/008.jpg"
+    tagged.write_bytes(tagged.read_bytes()[:2] + b"\xff\xfe\0\4hi" + tagged.read_bytes()[2:])
+    save_frame(frame(1, seed=200), cards.photos / "south/085.jpg", seconds=171)
+    cards.discover()
+    assert [rows_of(cards)[path]["label"] for path in sorted(missed)] == ["fox", "empty"]
 
 
 def test_the_pictures_show_the_crop_the_whole_frame_and_the_film(cards):

@@ -18,7 +18,8 @@ def encode_download(name: str, folder: Folder, batch: int | None) -> bytes:
     rows = sorted(compress(table.sorted_rows, table.in_batch(batch)))
     if name == "labels.csv":
         header = ("path", "label", "box") if table.catalogue.boxes else ("path", "label")
-        lines = [(row.file, row.label, str(row.box)) for row in rows if row.kind == "given"]
+        rows = table.rows if batch is None else rows
+        lines = [(row.file, row.label, str(row.box or "")) for row in rows if row.kind == "given"]
         return encode_csv(header, (line[: len(header)] for line in lines))
     results = results_of(folder)
     if batch is not None:

@@ -52,9 +52,7 @@ def without_empties(
     """
     if boxes := photos.boxes:
         boxless = {path for path, each in boxes.aside.items() if each.kind == EMPTY}
-        judged = _judge(photos, boxless, on_progress)
-        # Such a frame has no box that a typed label could go to.
-        doubts = {path: each._replace(id="") for path, each in judged.items()}
+        doubts = _judge(photos, boxless, on_progress)
         return replace(photos, boxes=replace(boxes, aside=boxes.aside | doubts))
     described = {
         file for each in photos.origins.values() for file, seen in each.sightings.items() if seen

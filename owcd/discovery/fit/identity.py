@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from owcd.discovery.settings import Encoder
-from owcd.discovery.store.state import DIGITS, Photo
+from owcd.discovery.store.state import DIGITS, Catalogue, Photo
 from owcd.encoders.cache import Cache, open_cache
 from owcd.encoders.names import weights_at_hand
 from owcd.encoders.sources import hash_files, in_threads
 from owcd.errors import OwcdError
 from owcd.fileio.hub import cache_folder
 from owcd.fileio.problems import count_of
+from owcd.photos.boxes import Aside
 from owcd.photos.images import UnreadableImage, has_pixels, pixel_digest, read_image
+from owcd.photos.labels import PhotoSet
+from owcd.photos.regions import file_of
 
 
 def recognise(known: Sequence[Photo], root: Path, encoder: Encoder) -> dict[str, Photo]:
@@ -82,6 +85,25 @@ def identify(
         photo_id = before.id if before else content[:DIGITS]
         photos.append(Photo(path, photo_id, content[:DIGITS], pixels[path]))
     return photos
+
+
+def identify_aside(photos: PhotoSet, before: Catalogue) -> dict[str, Aside]:
+    """Return the rows that the boxes set apart, each with an id.
+
+    They are most of a survey, and too many to decode. So a file that has been tagged is known by
+    its place and its time of capture, and not by its pixels.
+    """
+    with open_cache(cache_folder()) as cache:
+        hashes = hash_files((photos.root / path for path in photos.aside), cache)
+        ids = {path: each[:DIGITS] for path, (each, _) in zip(photos.aside, hashes, strict=True)}
+    present, earlier_ids = set(ids.values()), {each.id for each in before.aside.values()}
+    for path, earlier in before.aside.items():
+        is_new = path in ids and ids[path] not in earlier_ids
+        if is_new and earlier.id and earlier.id not in present:
+            time = photos.times[file_of(path)]
+            if time is not None and time == before.times.get(file_of(path)):
+                ids[path] = earlier.id
+    return {path: each._replace(id=ids[path]) for path, each in photos.aside.items()}
 
 
 def features_of(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from owcd.discovery.fit.identity import identify, recognise
+from owcd.discovery.fit.identity import identify, identify_aside, recognise
 from owcd.discovery.settings import Encoder
 from owcd.discovery.store.state import Batch, Catalogue, Detections, Place, Sheet, State
 from owcd.discovery.table import Table
@@ -119,7 +119,7 @@ def take_in(
         photos=found,
         away=[photo for photo in known.values() if photo.id not in present],
         unreadable={**photos.unreadable, **damaged},
-        boxes=_detections(photos, folder),
+        boxes=_detections(photos, folder, before),
         empties=photos.empties,
         subjects={
             photo.id: box for photo in found if (box := embedded.subjects.get(row_of[photo.path]))
@@ -135,7 +135,7 @@ def with_sheets(catalogue: Catalogue, photos: PhotoSet, folder: Path, forget: bo
     """As with labels, a sheet that is given speaks for itself in full, and one left out stays."""
     picture_in = {file_of(photo.path): photo.id for photo in catalogue.photos}
     keys = [(photo.id, file_of(photo.path)) for photo in catalogue.photos]
-    keys += [(file, file) for file in map(file_of, catalogue.aside)]  # these have no id
+    keys += [(file, file) for file in map(file_of, catalogue.aside)]  # these go by their file
     sheets = {} if forget else {sheet.file.link: sheet for sheet in catalogue.sheets}
     rows = {} if forget else dict(catalogue.sheet_rows)
     rows.pop(photos.source, None)  # the oldest logs know their sheets only by this description
@@ -157,13 +157,13 @@ def with_sheets(catalogue: Catalogue, photos: PhotoSet, folder: Path, forget: bo
     )
 
 
-def _detections(photos: PhotoSet, folder: Path) -> Detections | None:
+def _detections(photos: PhotoSet, folder: Path, before: Catalogue) -> Detections | None:
     if (boxes := photos.boxes) is None:
         return None
     return Detections(
         file=Place.of(boxes.options.file, folder),
         confidence=boxes.options.confidence,
         orientation=boxes.options.orientation,
-        aside=boxes.aside,
+        aside=identify_aside(photos, before),
         confidences=boxes.confidences,
     )

@@ -77,7 +77,7 @@ def hand_out(table: Table, folder: Path) -> tuple[bytes, Path]:
 
 
 def _version_of(table: Table) -> Version:
-    ids = {path: each.id for path, each in table.catalogue.empties.items()}
+    ids = {path: each.id for path, each in table.catalogue.aside.items()}
     ids |= dict(zip(table.catalogue.paths, table.catalogue.ids, strict=True))
     return {
         row.path: Cells(ids.get(row.path, ""), row.label, row.confidence, row.note)

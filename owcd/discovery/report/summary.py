@@ -12,7 +12,6 @@ from owcd.discovery.fit.checks import valid_checks
 from owcd.discovery.fit.coverage import describe_coverage, measure_coverage, widen_range
 from owcd.discovery.fit.rows import Rows, given_classes
 from owcd.discovery.fit.sites import find_sites
-from owcd.discovery.store.state import Catalogue
 from owcd.discovery.table import Table
 from owcd.estimator.stored import count_warning
 from owcd.fileio.problems import Problem, count_of
@@ -46,7 +45,7 @@ def summarise(table: Table, features: np.ndarray, assigned: np.ndarray) -> dict[
         "frame": settings.encoder.frame,
         "encoder_choice": catalogue.encoder_choice and catalogue.encoder_choice._asdict(),
         "boxes": catalogue.boxes and count_boxes(catalogue.paths, catalogue.aside),
-        "empty_frames": _empty_frames(catalogue),
+        "empty_frames": _empty_frames(table),
         "name_guesses": checks.guesses,
         "method": settings.method,
         "seed": settings.seed,
@@ -90,9 +89,9 @@ def _with_todays_names(trust: dict[str, Any], table: Table) -> dict[str, Any]:
     return trust | checks
 
 
-def _empty_frames(catalogue: Catalogue) -> dict[str, Any] | None:
-    count = len(catalogue.empties)
-    doubted = sum(each.kind == EMPTY and each.unsure for each in catalogue.aside.values())
+def _empty_frames(table: Table) -> dict[str, Any] | None:
+    count = len(table.catalogue.empties.keys() - table.given_aside.keys())
+    doubted = sum(row.kind == EMPTY and row.unsure for row in table.rows)
     verdict = (
         f"Set aside as empty: {count_of(count, 'frame')} in which nothing has changed. "
         "No other figure counts them, and --no-empties sorts them too."

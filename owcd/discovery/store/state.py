@@ -180,7 +180,9 @@ class Catalogue:
                 "and run `owcd discover` again."
             )
         if aside := self.aside.get(spelling):
-            raise OwcdError(f"{path} cannot be labelled: by the boxes, it is '{aside.kind}'.")
+            raise OwcdError(
+                f"By the boxes, {path} is '{aside.kind}'. Type its label into predictions.csv."
+            )
         if len(boxes := [each for each in self.paths if file_of(each) == spelling]) == 1:
             return self.key_of(boxes[0])
         if boxes:
