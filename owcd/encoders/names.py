@@ -57,7 +57,7 @@ SUBJECT = "subject"
 FRAMES = (AUTO, SUBJECT, "whole", "centre")
 #: The model whose attention finds the subject for every encoder, and its input's height and width.
 FINDER, FINDER_SIZE = DEFAULT_ENCODER, (280, 378)
-#: The image size of each preset. docs/embeddings.md gives their cost in accuracy.
+#: The image size of each preset.
 PRESETS = {"default": 224, "medium": 168, "fast": 112}
 MAX_IMAGE_SIZE = 1036
 _DECODED_MEGABYTES_PER_SECOND = 160
