@@ -15,6 +15,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-config", action="store_true", help="smoke-run all, not a sample")
+
+
 @pytest.fixture(autouse=True)
 def gpu_only_where_marked(request, monkeypatch):
     """Unmarked tests compare bit for bit, which holds on the CPU alone."""

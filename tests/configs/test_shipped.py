@@ -1,4 +1,4 @@
-"""Every shipped config builds and steps; those that the model zoo says so of also train."""
+"""Every shipped config builds and takes a step."""
 
 import copy
 import json
@@ -11,14 +11,11 @@ from unittest import mock
 import pytest
 import torch
 from mmengine.config import Config as ConfigFile
-from PIL import Image
 from torch import nn
 
-from owcd.apis.train import train
 from owcd.datasets import SplitRule
 from owcd.engine.build import build_algorithm, build_loader, build_optimiser
 from owcd.engine.config import load_config
-from owcd.engine.reporter import SilentReporter
 from owcd.evaluation.published import published_rows, published_sweeps
 from owcd.fileio.config_names import DATASETS as DATASET_FILES
 from owcd.fileio.config_names import composed_names, shipped_names, vit_methods
@@ -27,8 +24,7 @@ from owcd.models.backbones.vit import ARCHITECTURES
 from owcd.registry import DATASETS, EVALUATORS
 from owcd.structures import Clock, Corpus, Samples, Task
 from owcd.training.prelude import prelude_config
-from tests.datasets import miniatures
-from tools import model_zoo
+from tests.configs.narrowing import is_large, narrow_wide_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
 
@@ -76,25 +72,6 @@ def width_of(backbone):
     if backbone["type"] == "ViT":
         return ARCHITECTURES[backbone["arch"]]["width"]
     return {18: 512, 50: 2048}[backbone["depth"]]
-
-
-def is_large(backbone):
-    return backbone["type"] == "ViT" or backbone["type"].startswith("mmpretrain.")
-
-
-def narrow_wide_parts(model):
-    """Their millions of weights take long to draw. test_authors_numbers.py has them in full."""
-    projector = model.get("projector") or {}
-    if projector.get("type") == "DINOProjector":
-        projector["widths"] = (16, 16)
-    if projector.get("outputs"):
-        projector["outputs"] = 64
-    if "novel_heads" in model:
-        model["novel_heads"]["widths"] = (16, 16)
-    if model.get("type") == "PromptCAL":
-        model["queue_size"] = 64
-    if model.get("type") == "DebGCD":
-        model.setdefault("extra_losses", {}).setdefault("debiasing", {})["detector_widths"] = (8,)
 
 
 @pytest.mark.parametrize("name", COMPLETE)
@@ -167,58 +144,6 @@ def test_every_large_backbone_takes_a_step_at_its_full_size():
             moved
             and all(any(part in key for part in (*last, "prompts")) for key in moved) == frozen
         ), backbone
-
-
-def narrowed(backbone):
-    if backbone["type"] == "ViT":
-        return dict(arch=dict(ARCHITECTURES[backbone["arch"]], width=16, depth=3, num_heads=2))
-    return dict(base_channels=16, stem_channels=16)
-
-
-def write_miniature(kind, root):
-    if kind in miniatures.LAYOUTS:
-        miniatures.LAYOUTS[kind][0](root)
-    elif kind == "PhotoFolder":
-        miniatures.class_folders(root)
-        (root / "class3").rename(root / "unlabelled")
-    else:
-        for label in range(int(kind.removeprefix("CIFAR"))):
-            for number, subset in enumerate(("train", "train", "train", "test")):
-                (root / f"{subset}/{label:03}").mkdir(parents=True, exist_ok=True)
-                noise = Image.effect_noise((32, 32), 20 + label).convert("RGB")
-                noise.save(root / f"{subset}/{label:03}/{number}.png")
-    return str(root)
-
-
-@pytest.fixture(scope="module")
-def miniature_of(tmp_path_factory):
-    return cache(lambda kind: write_miniature(kind, tmp_path_factory.mktemp(kind) / "data"))
-
-
-@pytest.mark.parametrize("name", model_zoo.read_statuses()["miniature"])
-def test_a_narrowed_network_trains_on_a_miniature(name, miniature_of, tmp_path, monkeypatch):
-    monkeypatch.setattr("owcd.engine.smoke.BATCH_SIZE", 4)
-    shipped = config_of(name)
-    options = {
-        "smoke": True,
-        "work_dir": str(tmp_path / "run"),
-        "model.backbone": narrowed(shipped["model"]["backbone"]),
-        "model.num_classes": 4,
-        "train_dataloader.num_workers": 0,
-        "train_dataloader.dataset.data_root": miniature_of(
-            shipped["train_dataloader"]["dataset"]["type"]
-        ),
-        "split": dict(known_classes=2, novel_classes=[2, 3]),
-    }
-    if shipped["pretrained"]:
-        options["pretrained.weights"] = "random"
-    cfg = load_config(name, options)
-    narrow_wide_parts(cfg["model"])
-    metrics = train(cfg, SilentReporter())
-    assert metrics["epoch"] == 3 and metrics["protocol"] == shipped["val_evaluator"]["protocol"]
-    epochs = json.loads(Path(options["work_dir"], "history.json").read_text())["epochs"]
-    assert shipped["optim_wrapper"] is None or len({each["loss"] for each in epochs}) == 3
-    assert len(Path(options["work_dir"], "predictions.csv").read_text().splitlines()) > 1
 
 
 def test_a_swapped_refiner_keeps_its_own_defaults():
