@@ -88,6 +88,14 @@ def read_card(name: str, weights: Path) -> Card:
     return Card()
 
 
+def require_library(name: str) -> None:
+    """Refuse a model of the hub whose name shows that it needs a missing extra."""
+    if "bioclip" in name.lower():
+        _require_open_clip(name)
+    elif name.startswith("timm/") and not _is_named_dino(name):
+        require_extra(name, extra="timm", module="timm")
+
+
 def require_known_type(name: str, config: dict[str, Any]) -> None:
     kind = config.get("model_type")
     if "architectures" in config and "architecture" not in config and kind not in (*TOWERS, None):
@@ -154,7 +162,7 @@ def _side(size: int | dict[str, int]) -> int:
 
 
 def _open_clip_card(name: str, config: dict[str, Any]) -> Card:
-    require_open_clip(name)
+    _require_open_clip(name)
     tower, steps = config["model_cfg"]["vision_cfg"], config["preprocess_cfg"]
     return Card(
         library=OPEN_CLIP,
@@ -170,7 +178,7 @@ def _open_clip_card(name: str, config: dict[str, Any]) -> Card:
     )
 
 
-def require_open_clip(name: str) -> None:
+def _require_open_clip(name: str) -> None:
     require_extra(name, extra="open-clip", module="open_clip", package="open_clip_torch")
 
 

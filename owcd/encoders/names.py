@@ -12,10 +12,10 @@ from owcd.encoders.cards import (
     files_needed,
     read_card,
     require_known_type,
-    require_open_clip,
+    require_library,
 )
 from owcd.encoders.processor import has_vnni
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, require_extra, suggest
 from owcd.fileio.checkpoints import list_checkpoints
 from owcd.fileio.hub import (
     HUB_NAMES,
@@ -123,9 +123,8 @@ def encoder_file(encoder: str) -> Path:
     source = name.removeprefix(AS_DINO)
     if not (weights := local_weights(source)):
         # What cannot run is refused before the long download.
-        if "bioclip" in source.lower():
-            require_open_clip(encoder)
-        elif not facts_of(source):
+        require_library(name)
+        if not facts_of(source):
             require_known_type(encoder, peek(source, CONFIG))
         weights = fetch_weights(source)
     for _ in range(2):  # the config tells what else is needed
@@ -144,6 +143,8 @@ def full_name(encoder: str) -> str:
     if found[2]:
         return f"timm/{found[1]}{found[2]}"
 
+    misspelt = f"'{encoder}' is none of owcd's encoders. {suggest(encoder, ENCODERS)}"
+    require_extra(f"{misspelt} A model of timm", extra="timm", module="timm")
     import timm  # only its registry knows which weights an architecture has by default
 
     weights = timm.is_model(found[1]) and timm.get_pretrained_cfg(found[1])

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from owcd.encoders.cards import OPEN_CLIP, OWN, TIMM, Card, read_card
 from owcd.encoders.interface import require_finite
 from owcd.encoders.scaling import Scaled
-from owcd.errors import OwcdError, OwcdWarning, first_line
+from owcd.errors import OwcdError, OwcdWarning, first_line, require_extra
 from owcd.fileio.checkpoints import is_checkpoint
 from owcd.models.backbones.weights import read_weights_file, state_in
 from owcd.ops.devices import pick_device, wanted_device
@@ -109,6 +109,7 @@ def load_network(path: Path, image_size: int, source: str) -> Network:
 
 def _load_from_library(path: Path, card: Card, image_size: int) -> nn.Module:
     if card.library == TIMM:
+        require_extra(f"The model in {path.parent}", extra="timm", module="timm")
         from owcd.encoders.timm_models import load_timm_model as load
     elif card.library == OPEN_CLIP:
         from owcd.encoders.open_clip_models import load_open_clip_model as load

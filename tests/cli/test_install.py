@@ -81,6 +81,8 @@ def test_the_cpu_build_is_tried_only_without_a_gpu(monkeypatch, has_gpu, is_reac
     [
         (text_encoder_file, "sentencepiece", "names"),
         (partial(encoder_file, "imageomics/bioclip"), "open_clip", "open-clip"),
+        (partial(encoder_file, "resnet18.a1_in1k"), "timm", "timm"),
+        (partial(encoder_file, "resnet18"), "timm", "timm"),
     ],
 )
 def test_a_missing_extra_is_named_before_any_download(use, module, extra, tmp_path, monkeypatch):
@@ -92,3 +94,9 @@ def test_a_missing_extra_is_named_before_any_download(use, module, extra, tmp_pa
     package = setup["options.extras_require"][extra].strip().partition(">")[0]
     with pytest.raises(OwcdError, match=f"extra '{extra}'. Run: pip install {package}$"):
         use()
+
+
+def test_a_misspelt_encoder_is_not_taken_for_a_missing_extra_alone(monkeypatch):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    with pytest.raises(OwcdError, match="Did you mean 'siglip-base'"):
+        encoder_file("siglip")

@@ -1,6 +1,7 @@
 """Each family of encoders against its own library, with that library's own preprocessing."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -142,7 +143,7 @@ def test_embed_and_a_new_discovery_folder_share_their_features(tmp_path, monkeyp
     assert embed_files(paths, tmp_path / "model").num_embedded == 0
 
 
-def test_features_are_those_of_timm(real_photos, tmp_path):
+def test_features_are_those_of_timm(real_photos, tmp_path, monkeypatch):
     model = timm.create_model("test_resnet", num_classes=1000).eval()
     steps = {
         **model.pretrained_cfg,
@@ -158,6 +159,11 @@ def test_features_are_those_of_timm(real_photos, tmp_path):
     expected = model.forward_head(model.forward_features(images), pre_logits=True).detach().numpy()
     found = embed_files(real_photos, tmp_path / "model.safetensors", frame="centre").features
     assert np.abs(found - expected).max() < 2e-3 * np.abs(expected).max()
+
+    monkeypatch.setitem(sys.modules, "timm", None)  # the cached features need no extra
+    assert (embed_files(real_photos, tmp_path, frame="centre").features == found).all()
+    with pytest.raises(OwcdError, match="extra 'timm'. Run: pip install timm"):
+        embed_files(real_photos, tmp_path, frame="whole")
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 """Build a backbone, and turn what it returns into one feature for each image."""
 
-import importlib.util
 from typing import Any
 from unittest import mock
 
 import torch
 from torch import Tensor, nn
 
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, require_extra
 from owcd.registry import MODELS
 from owcd.structures import Config
 
@@ -16,8 +15,7 @@ def build_backbone(cfg: Config, example: Tensor) -> nn.Module:
     """``example`` [1,...] is an input of the backbone."""
     if cfg.get("type") != "mmpretrain.TIMMBackbone" or cfg.get("features_only"):
         return MODELS.build(cfg, default_args=dict(input_shape=example.shape[1:]))
-    if importlib.util.find_spec("timm") is None:
-        raise OwcdError("mmpretrain.TIMMBackbone needs timm. Run: pip install timm")
+    require_extra("mmpretrain.TIMMBackbone", extra="timm", module="timm")
     import timm
 
     # mmpretrain's wrapper strips a model of its pooling. But only a transformer itself knows
