@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT))
 
 from results_page import fill  # noqa: E402
 
-from owcd.comparison.formats import PARTS, gain_text, markdown_table, spread_text  # noqa: E402
+from owcd.comparison.formats import gain_text, markdown_table, spread_text  # noqa: E402
 from owcd.comparison.spread import paired_difference, summarise  # noqa: E402
 from owcd.errors import OwcdError  # noqa: E402
 from owcd.fileio.atomic import write_json, write_text  # noqa: E402
@@ -114,16 +114,13 @@ class Results(NamedTuple):
         return gain_text(paired_difference(self.figures(name, data), self.figures(reference, data)))
 
     def row(self, name: str, data: str) -> list[str]:
-        """Return the means of known and novel, all with its spread and seeds, and the seconds."""
-        if not (by_seed := self.figures(name, data)):
-            return ["-"] * 4
-        known, novel, seconds = (self.mean(name, data, key) for key in (*PARTS[:2], "seconds"))
-        seeds = ", ".join(f"{value:.1f}" for value in by_seed.values())
-        return [f"{known:.0f} / {novel:.0f}", self.spread(name, data), seeds, f"{seconds:.0f}"]
+        """Return the accuracy with its spread, and the mean of the seconds."""
+        if not self.figures(name, data):
+            return ["-", "-"]
+        return [self.spread(name, data), f"{self.mean(name, data, 'seconds'):.0f}"]
 
 
 def tables(results: Results) -> dict[str, str]:
-    columns = ["known / novel", "all", "by seed", "seconds"]
     ranked = sorted(COMPARED, key=lambda name: -(results.mean(name, "features") or 0))
     methods = [
         [ENTRIES[name].title, *results.row(name, "digits"), *results.row(name, "features")]
@@ -140,14 +137,12 @@ def tables(results: Results) -> dict[str, str]:
         [ENTRIES[name].title, *results.row(name, "digits"), results.gain(name, "openldn", "digits")]
         for name in (f"then_{title.lower()}" for title in SECOND_STAGES)
     ]
-    both = [
-        f"{data}: {columns[0]}" if each == columns[0] else each for data in DATA for each in columns
-    ]
+    both = [text for data in DATA for text in (data, "seconds")]
     without = [text for data in DATA for text in (f"{data}: without it", "its gain")]
     return {
         "methods": markdown_table(["", *both], methods),
         "ablations": markdown_table(["", "part", *without], ablations, left=2),
-        "second_stages": markdown_table(["", *columns, "gain"], second_stages),
+        "second_stages": markdown_table(["", "digits", "seconds", "gain"], second_stages),
     }
 
 
