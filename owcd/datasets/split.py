@@ -61,6 +61,7 @@ class Split:
     classes_complete: bool  # False if some rows' classes are unknown even to the answer key
     official_size: bool = True  # False for a cut-down copy of a benchmark
     validation_inputs: Inputs | None = None  # held out of the labelled rows
+    data_fingerprint: str | None = None  # unlike the split's, the same for every seed
 
     def sizes(self) -> dict[str, int]:
         held_out = self.validation_inputs
@@ -79,6 +80,7 @@ class Split:
         return {
             "format_version": runs.FORMAT.version,
             "fingerprint": self.fingerprint,
+            "data_fingerprint": self.data_fingerprint,
             "sizes": self.sizes(),
             "known_classes": self.class_names[: self.data.num_known],
             "novel_classes": self.class_names[self.data.num_known :],
@@ -184,6 +186,7 @@ class SplitRule:
             fingerprint=fingerprint,
             classes_complete=complete,
             validation_inputs=validation_inputs,
+            data_fingerprint=_data_fingerprint(train.inputs),
         )
 
     def _draw_rows(
@@ -327,6 +330,12 @@ def _class_ids(classes: Sequence[int | str], names: list[str]) -> list[int]:
 def _answer_key(samples: Samples, labels: Tensor, rows: Tensor) -> AnswerKey:
     paths = None if samples.paths is None else [samples.paths[row] for row in rows.tolist()]
     return AnswerKey(labels[rows], rows, paths)
+
+
+def _data_fingerprint(inputs: Inputs) -> str:
+    """Hash a sample of the rows, since images on disk would take too long to read."""
+    rows = torch.arange(0, len(inputs), len(inputs) // 16 + 1)
+    return hashlib.sha256(inputs[rows].contiguous().numpy().data).hexdigest()[:16]
 
 
 def _fingerprint(

@@ -11,6 +11,7 @@ from owcd.fileio.configs import DATA_ROOT, differing_keys, essential_settings, f
 from owcd.fileio.runs import Run
 
 Item = TypeVar("Item")
+DATA_CONTENT = "train_dataloader.dataset.content"
 
 
 @dataclass
@@ -61,7 +62,16 @@ def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
     finished = [run for run in runs if run.finished]
     if not finished:
         raise OwcdError(f"No run has finished: there is no metrics.json in {runs[0].folder}.")
-    groups = [group for alike in bunch(finished, _settings) for group in _one_for_each_seed(alike)]
+    groups = [
+        group
+        for alike in bunch(finished, _settings)
+        for same_data in _bunch_by_data(alike)
+        for group in _one_for_each_seed(same_data)
+    ]
+    for rivals in bunch(groups, lambda group: group.benchmark):
+        if len(_known_data(run for group in rivals for run in group.runs)) > 1:
+            for group in rivals:
+                group.settings[DATA_CONTENT] = min(_known_data(group.runs), default="unknown")
     for family in bunch(groups, lambda group: group.settings["name"]):
         keys = differing_keys(*(group.settings for group in family))
         if "train_cfg.max_epochs" in keys and all(map(_ran_to_the_end, family)):
@@ -70,6 +80,15 @@ def group_runs(runs: Sequence[Run]) -> list[RunGroup]:
             group.differences = {key: group.settings[key] for key in keys if key in group.settings}
         _label(family)
     return groups
+
+
+def _known_data(runs: Iterable[Run]) -> set[str]:
+    """Return the fingerprints of the data, which runs of earlier releases lack."""
+    return {found for run in runs if (found := run.split.get("data_fingerprint"))}
+
+
+def _bunch_by_data(runs: list[Run]) -> list[list[Run]]:
+    return bunch(runs, lambda run: _known_data([run])) if len(_known_data(runs)) > 1 else [runs]
 
 
 def _ran_to_the_end(group: RunGroup) -> bool:

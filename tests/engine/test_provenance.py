@@ -5,6 +5,7 @@ import json
 import shutil
 import sys
 
+import numpy as np
 import pytest
 import torch
 
@@ -92,6 +93,19 @@ def test_runs_of_other_plugin_code_are_not_pooled(config, tmp_path):
         first.environment["plugin_hash"],
         plugin_hash(load_config(config)),
     ]
+
+
+def test_runs_on_other_data_are_neither_pooled_nor_ranked(tmp_path):
+    """The features are made anew between the seeds, under the same name."""
+    file = tmp_path / "features.npz"
+    for seed, draw in enumerate([0, 0, 1]):
+        features = np.random.default_rng(draw).normal(size=(80, 8)).astype(np.float32)
+        np.savez(file, features=features, labels=np.arange(80) % 4)
+        options = {"randomness.seed": seed, "work_dir": str(tmp_path / f"runs/seed_{seed}")}
+        options |= {"train_dataloader.dataset.data_root": str(file), "split.known_classes": 2}
+        train(load_config("kmeans/adapter_cifar100", options))
+    groups = compare([tmp_path / "runs"])["groups"]
+    assert [(group["benchmark"], group["seeds"]) for group in groups] == [(0, [0, 1]), (1, [2])]
 
 
 @pytest.fixture(scope="module")
