@@ -8,5 +8,3 @@ model = dict(
     ramp_epochs=200,
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

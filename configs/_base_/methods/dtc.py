@@ -5,5 +5,3 @@ model = dict(
     consistency_loss=dict(type="SquaredErrorLoss", weight=10.0),
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

@@ -9,5 +9,3 @@ model = dict(
     ramp_epochs=100,
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

@@ -9,5 +9,3 @@ model = dict(
     entropy_loss=dict(type="MeanEntropyLoss"),
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

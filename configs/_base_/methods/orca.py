@@ -6,5 +6,3 @@ model = dict(
     entropy_loss=dict(type="MeanEntropyLoss", temperature=0.1),
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

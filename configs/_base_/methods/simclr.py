@@ -4,5 +4,3 @@ model = dict(
     self_contrastive_loss=dict(type="InfoNCELoss", temperature=0.5),
 )
 val_evaluator = dict(protocol="orca", scored_on="unlabelled")
-# Batch norm over one process's rows would tell the two views of an image from the others.
-global_batch = True

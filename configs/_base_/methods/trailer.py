@@ -17,5 +17,3 @@ model = dict(
     ramp_epochs=15,
 )
 val_evaluator = dict(protocol="trssl", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True

@@ -8,5 +8,3 @@ model = dict(
     overclustering=3,
 )
 val_evaluator = dict(protocol="gcd", scored_on="unlabelled")
-# The authors train on one GPU.
-global_batch = True
