@@ -1,6 +1,6 @@
 """Rewrite the tables of docs/model-zoo.md, and the commands and figures on each method's page.
 
-A config that tools/model_zoo_status.json does not name is "built only".
+A config that tools/model_zoo_status.json does not name has run on a miniature only.
 """
 
 import json
@@ -25,7 +25,6 @@ WORDS = {
     "measured": "Measured",
     "smoke": "Smoke-run on real data",
     "miniature": "Run on a miniature only",
-    "built": "Built only",
 }
 
 
@@ -72,7 +71,7 @@ def _config_lists() -> list[str]:
             links = [
                 f"[{name.partition('/')[2]}](../configs/{name}.py){_memory(name)}"
                 for name in names
-                if statuses.get(name, "built") == kind
+                if statuses.get(name, "miniature") == kind
             ]
             if links:
                 lines.append(f"- **{words}:** {', '.join(links)}\n")
