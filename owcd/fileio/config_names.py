@@ -29,6 +29,8 @@ DATASETS = {
     "cifar10_longtail": "cifar10_bacon",
     "cifar100_longtail": "cifar100_bacon",
 }
+# Sinkhorn needs an unlabelled row of a batch for each class, and the datasets' batches have 64.
+BATCH_SIZES = {"tida": 512, "uno": 512}
 
 
 def shipped_names() -> list[str]:
@@ -69,18 +71,18 @@ def _composed_text(name: str) -> str:
     backbone, _, dataset = rest.partition("_")
     folder, arch = shipped_folder().resolve(), BACKBONES[backbone]
     bases = [folder / method / f"vitb16_{dataset}.py"]
+    lines = [f"model = dict(backbone=dict(arch={arch!r}))", f"pretrained = dict(weights={arch!r})"]
     if not bases[0].is_file():
         bases = [
             folder / f"_base_/datasets/{DATASETS[dataset]}.py",
             folder / f"_base_/vit/{method}.py",
         ]
+        if method in BATCH_SIZES:
+            lines.append(f"train_dataloader = dict(batch_size={BATCH_SIZES[method]})")
     # BaCon scores the balanced test set. A dataset's base cannot say so, since the method's does.
-    scoring = "val_evaluator = dict(scored_on='test')\n" if dataset.endswith("longtail") else ""
-    return (
-        f"_base_ = {[base.as_posix() for base in bases]!r}\n"
-        f"model = dict(backbone=dict(arch={arch!r}))\n"
-        f"pretrained = dict(weights={arch!r})\n{scoring}"
-    )
+    if dataset.endswith("longtail"):
+        lines.append("val_evaluator = dict(scored_on='test')")
+    return "\n".join([f"_base_ = {[base.as_posix() for base in bases]!r}", *lines, ""])
 
 
 @cache

@@ -105,10 +105,12 @@ def _warn_if_batch_is_small(
     if cfg["smoke"] or not isinstance(getattr(algorithm, "assigner", None), SinkhornAssigner):
         return
     loader, classes = build_loader(cfg, split.data), algorithm.task.num_classes
-    rows = loader.batch_size - min(loader.labelled_size, len(split.data.labels))
+    rows = loader.batch_size
+    if not getattr(algorithm, "assign_labelled_rows", False):
+        rows -= min(loader.labelled_size, len(split.data.labels))
     if rows < classes:
         reporter.warn(
-            f"A batch has {count_of(rows, 'unlabelled row')}, too few for Sinkhorn to fill "
+            f"A batch has {count_of(rows, 'row')} to assign, too few for Sinkhorn to fill "
             f"{classes} classes, so its targets will be poor. Raise train_dataloader.batch_size; "
             "micro_batch_size keeps the memory down."
         )

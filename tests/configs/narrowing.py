@@ -7,6 +7,12 @@ def is_large(backbone):
     return backbone["type"] == "ViT" or backbone["type"].startswith("mmpretrain.")
 
 
+def width_of(backbone):
+    if backbone["type"] == "ViT":
+        return ARCHITECTURES[backbone["arch"]]["width"]
+    return {18: 512, 50: 2048}[backbone["depth"]]
+
+
 def narrowed(backbone):
     if backbone["type"] == "ViT":
         return dict(arch=dict(ARCHITECTURES[backbone["arch"]], width=16, depth=3, num_heads=2))

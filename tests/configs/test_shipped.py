@@ -20,11 +20,10 @@ from owcd.evaluation.published import published_rows, published_sweeps
 from owcd.fileio.config_names import DATASETS as DATASET_FILES
 from owcd.fileio.config_names import composed_names, shipped_names, vit_methods
 from owcd.models import Network
-from owcd.models.backbones.vit import ARCHITECTURES
 from owcd.registry import DATASETS, EVALUATORS
 from owcd.structures import Clock, Corpus, Samples, Task
 from owcd.training.prelude import prelude_config
-from tests.configs.narrowing import is_large, narrow_wide_parts
+from tests.configs.narrowing import is_large, narrow_wide_parts, width_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
 
@@ -66,12 +65,6 @@ class StandIn(nn.Linear):
     def forward(self, images, prompts=0):
         feature = super().forward(nn.functional.adaptive_avg_pool2d(images, 2).flatten(1))
         return feature[:, None].expand(-1, 1 + prompts, -1) if prompts else feature
-
-
-def width_of(backbone):
-    if backbone["type"] == "ViT":
-        return ARCHITECTURES[backbone["arch"]]["width"]
-    return {18: 512, 50: 2048}[backbone["depth"]]
 
 
 @pytest.mark.parametrize("name", COMPLETE)
@@ -144,6 +137,22 @@ def test_every_large_backbone_takes_a_step_at_its_full_size():
             moved
             and all(any(part in key for part in (*last, "prompts")) for key in moved) == frozen
         ), backbone
+
+
+def test_no_shipped_batch_has_too_few_rows_for_sinkhorn():
+    checked = 0
+    for name in {*COMPLETE, *(each for each in composed_names() if "/vitb16_" in each)}:
+        model, loader = (config_of(name)[key] for key in ("model", "train_dataloader"))
+        if (model.get("assigner") or {}).get("type") == "SinkhornAssigner":
+            dataset = DATASETS.build(loader["dataset"])
+            classes = model.get("num_classes") or getattr(dataset, "num_classes", 0)
+            # Without a share, the batch follows the sets, of which the labelled is the smaller.
+            left_out = loader.get("labelled_share") or 0.5
+            if model["type"] == "TRAILER" and model.get("assign_labelled_rows", True):
+                left_out = 0
+            assert loader["batch_size"] * (1 - left_out) >= classes, name
+            checked += classes >= 100
+    assert checked > 50
 
 
 def test_a_swapped_refiner_keeps_its_own_defaults():

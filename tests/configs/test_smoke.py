@@ -16,7 +16,7 @@ from owcd.apis.train import train
 from owcd.engine.config import load_config
 from owcd.engine.reporter import SilentReporter
 from owcd.fileio.config_names import composed_names, shipped_names
-from tests.configs.narrowing import is_large, narrow_wide_parts, narrowed
+from tests.configs.narrowing import is_large, narrow_wide_parts, narrowed, width_of
 from tests.datasets import miniatures
 
 pytestmark = pytest.mark.filterwarnings("ignore::owcd.errors.OwcdWarning")
@@ -96,6 +96,8 @@ def miniature_of(tmp_path_factory):
 
 def smoke_run(name, miniature_of, folder):
     shipped = load_config(name)
+    if (shipped["model"].get("grouper") or {}).get("type") == "InfoMapGrouper":
+        pytest.importorskip("infomap")
     options = {"smoke": True, "work_dir": str(folder), "train_dataloader.num_workers": 0}
     if shipped["first_stage"] or name.endswith("/second_stage"):
         first = "/".join(Path(shipped["first_stage"] or "_/trailer/digits").parts[1:3])
@@ -106,6 +108,9 @@ def smoke_run(name, miniature_of, folder):
         options["train_dataloader.dataset.data_root"] = miniature_of(kind)
         if is_large(backbone := shipped["model"]["backbone"]):
             options["model.backbone"] = narrowed(backbone)
+            if (shipped["model"].get("head") or {}).get("type") == "ETFHead":
+                # A frame needs a dimension for each class, which the narrowed backbone lacks.
+                options["model.neck"] = dict(type="BatchNormNeck", width=width_of(backbone))
         if shipped["pretrained"] and not shipped["pretrained"].get("stage"):
             options["pretrained.weights"] = "random"
     cfg = load_config(name, options)

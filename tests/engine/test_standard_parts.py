@@ -190,11 +190,15 @@ def test_running_out_of_memory_gives_advice(tmp_path):
         run(tmp_path, {"model.pair_loss": dict(_delete_=True, type=greedy)})
 
 
-@pytest.mark.parametrize("batch_size, warns", [(12, True), (16, False)])
-def test_a_batch_too_small_for_sinkhorn_is_warned_of(batch_size, warns, tmp_path):
+@pytest.mark.parametrize(
+    "method, batch_size, warns", [("TRSSL", 12, True), ("TRSSL", 16, False), ("TRAILER", 12, False)]
+)
+def test_a_batch_too_small_for_sinkhorn_is_warned_of(method, batch_size, warns, tmp_path):
     reporter = mock.MagicMock(Reporter)
     options = {"train_dataloader": dict(batch_size=batch_size, steps_per_epoch=1)}
-    train(tiny_config("TRSSL", tmp_path, options), reporter)
+    if method == "TRAILER":
+        options["model.assign_labelled_rows"] = True
+    train(tiny_config(method, tmp_path, options), reporter)
     assert ("too few for Sinkhorn" in str(reporter.warn.call_args_list)) == warns
 
 
