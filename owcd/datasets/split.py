@@ -1,7 +1,5 @@
 """Split a corpus into what training sees and the answer key that it never sees."""
 
-import hashlib
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ import torch
 from torch import Tensor
 
 from owcd.datasets.class_folders import SmallImages
+from owcd.datasets.fingerprints import data_fingerprint, split_fingerprint
 from owcd.datasets.split_files import ListedSplit, read_split
 from owcd.errors import OwcdError, suggest
 from owcd.fileio import runs
@@ -171,7 +170,7 @@ class SplitRule:
             kept = self._thin(torch.arange(len(test_labels)), test_labels, len(names), 1.0)
             test_inputs = take(corpus.test.inputs, kept)
             answers["test"] = _answer_key(corpus.test, test_labels, kept)
-        fingerprint = _fingerprint(data, rows, names[: len(known)], train.paths)
+        fingerprint = split_fingerprint(data, rows, names[: len(known)], train.paths)
         complete = bool((train.labels != UNLABELLED).all())
         validation_inputs = None
         if len(held_out):
@@ -186,7 +185,7 @@ class SplitRule:
             fingerprint=fingerprint,
             classes_complete=complete,
             validation_inputs=validation_inputs,
-            data_fingerprint=_data_fingerprint(train.inputs),
+            data_fingerprint=data_fingerprint(train.inputs),
         )
 
     def _draw_rows(
@@ -330,22 +329,3 @@ def _class_ids(classes: Sequence[int | str], names: list[str]) -> list[int]:
 def _answer_key(samples: Samples, labels: Tensor, rows: Tensor) -> AnswerKey:
     paths = None if samples.paths is None else [samples.paths[row] for row in rows.tolist()]
     return AnswerKey(labels[rows], rows, paths)
-
-
-def _data_fingerprint(inputs: Inputs) -> str:
-    """Hash a sample of the rows, since images on disk would take too long to read."""
-    rows = torch.arange(0, len(inputs), len(inputs) // 16 + 1)
-    return hashlib.sha256(inputs[rows].contiguous().numpy().data).hexdigest()[:16]
-
-
-def _fingerprint(
-    data: TrainingData, rows: Tensor, known_names: list[str], paths: Sequence[str] | None
-) -> str:
-    """Hash what training sees: the rows, the given labels, and the pixels or else the paths."""
-    digest = hashlib.sha256(json.dumps(known_names).encode())
-    digest.update(torch.cat([rows, data.labels]).numpy().tobytes())
-    if isinstance(data.inputs, Tensor):
-        digest.update(data.inputs.contiguous().numpy().data)
-    else:
-        digest.update(json.dumps(list(paths or ())).encode())
-    return digest.hexdigest()[:16]
