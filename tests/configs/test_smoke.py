@@ -1,6 +1,6 @@
 """`--smoke` with narrowed networks, on made-up copies of the datasets that have all their classes.
 
-A sample of the configs runs by default, and all of them with `--every-config`.
+By default a sample of the configs runs on four classes. `--every-config` runs all on their splits.
 """
 
 import json
@@ -94,14 +94,17 @@ def miniature_of(tmp_path_factory):
     return cache(lambda kind: write_miniature(kind, tmp_path_factory.mktemp(kind) / "data"))
 
 
-def smoke_run(name, miniature_of, folder):
+FOUR_CLASSES = {"model.num_classes": 4, "split": dict(known_classes=2, novel_classes=[2, 3])}
+
+
+def smoke_run(name, miniature_of, folder, changes):
     shipped = load_config(name)
     if (shipped["model"].get("grouper") or {}).get("type") == "InfoMapGrouper":
         pytest.importorskip("infomap")
     options = {"smoke": True, "work_dir": str(folder), "train_dataloader.num_workers": 0}
     if shipped["first_stage"] or name.endswith("/second_stage"):
         first = "/".join(Path(shipped["first_stage"] or "_/trailer/digits").parts[1:3])
-        smoke_run(first, miniature_of, folder.with_name("first"))
+        smoke_run(first, miniature_of, folder.with_name("first"), changes)
         options["first_stage"] = str(folder.with_name("first"))
     else:
         kind = shipped["train_dataloader"]["dataset"]["type"]
@@ -113,15 +116,20 @@ def smoke_run(name, miniature_of, folder):
                 options["model.neck"] = dict(type="BatchNormNeck", width=width_of(backbone))
         if shipped["pretrained"] and not shipped["pretrained"].get("stage"):
             options["pretrained.weights"] = "random"
-    cfg = load_config(name, options)
+    cfg = load_config(name, options | changes)
     for model in (cfg["model"], (cfg["earlier_stage"] or {}).get("model", {})):
         narrow_wide_parts(model)
     return cfg, train(cfg, SilentReporter())
 
 
-def test_a_narrowed_network_trains_on_a_miniature(name, miniature_of, tmp_path):
-    folder = tmp_path / "run"
-    cfg, metrics = smoke_run(name, miniature_of, folder)
+def test_a_narrowed_network_trains_on_a_miniature(
+    name, miniature_of, tmp_path, pytestconfig, monkeypatch
+):
+    folder, changes = tmp_path / "run", {}
+    if not pytestconfig.getoption("every_config"):
+        changes = FOUR_CLASSES
+        monkeypatch.setattr("owcd.engine.smoke.BATCH_SIZE", 4)
+    cfg, metrics = smoke_run(name, miniature_of, folder, changes)
     assert metrics["epoch"] == 3 and metrics["smoke"]
     assert cfg["first_stage"] or metrics["protocol"] == cfg["val_evaluator"]["protocol"]
     epochs = json.loads((folder / "history.json").read_text())["epochs"]
