@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
+from numbers import Integral
 
 
 class OwcdError(ValueError):
@@ -25,6 +26,12 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
     if value not in choices:
         raise OwcdError(f"'{setting}' is {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_seed(seed: object) -> None:
+    largest = 2**32 - 1  # NumPy's limit
+    if not isinstance(seed, Integral) or not 0 <= int(seed) <= largest:
+        raise OwcdError(f"A seed is a whole number from 0 to {largest}, not {seed!r}.")
 
 
 def require_extra(feature: str, extra: str, module: str, package: str = "") -> None:

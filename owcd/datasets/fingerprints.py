@@ -10,10 +10,13 @@ from torch import Tensor
 from owcd.structures import Inputs, TrainingData
 
 
+def sample_to_hash(inputs: Inputs) -> Tensor:
+    """Return a few evenly spread rows, since all images on disk would take too long to read."""
+    return inputs[torch.arange(0, len(inputs), len(inputs) // 16 + 1)]
+
+
 def data_fingerprint(inputs: Inputs) -> str:
-    """Hash a sample of the rows, since images on disk would take too long to read."""
-    rows = torch.arange(0, len(inputs), len(inputs) // 16 + 1)
-    return hashlib.sha256(inputs[rows].contiguous().numpy().data).hexdigest()[:16]
+    return hashlib.sha256(sample_to_hash(inputs).contiguous().numpy().data).hexdigest()[:16]
 
 
 def split_fingerprint(

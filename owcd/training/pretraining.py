@@ -11,6 +11,7 @@ from torch import Tensor
 
 from owcd.algorithms import Algorithm
 from owcd.datasets import Split
+from owcd.datasets.fingerprints import sample_to_hash
 from owcd.datasets.split import take
 from owcd.engine import OpenWorldRunner, Reporter, smoke
 from owcd.engine.build import build_algorithm
@@ -180,8 +181,7 @@ def hash_recipe(recipe: Config, data: TrainingData, indices: Tensor) -> str:
     settings["batches"] = {**recipe["train_dataloader"], "dataset": None, "num_workers": None}
     digest = hashlib.sha256(json.dumps(as_json(settings), sort_keys=True).encode())
     # Images on disk are known by their places and by a sample of their pixels.
-    on_disk = not isinstance(data.inputs, Tensor)
-    rows = torch.arange(0, len(data.inputs), len(data.inputs) // 16 + 1 if on_disk else 1)
+    images = data.inputs if isinstance(data.inputs, Tensor) else sample_to_hash(data.inputs)
     digest.update(indices.numpy().data)
-    digest.update(data.inputs[rows].contiguous().numpy().data)
+    digest.update(images.contiguous().numpy().data)
     return digest.hexdigest()[:8]

@@ -14,7 +14,7 @@ from owcd.engine.build import build_split
 from owcd.engine.checkpoint import list_checkpoints
 from owcd.engine.config import as_json, load_config
 from owcd.engine.provenance import plugin_hash
-from owcd.errors import OwcdError
+from owcd.errors import OwcdError, check_seed
 from owcd.fileio.configs import differing_keys, essential_settings, is_within
 from owcd.fileio.runs import Run
 from owcd.structures import Config
@@ -62,8 +62,7 @@ def plan_sweep(
         points[_folder_name(point)] = load_config(config, {**options, **chosen})
     jobs = []
     for seed, (point_name, cfg) in itertools.product(seeds, points.items()):
-        if not 0 <= seed < 2**32:
-            raise OwcdError(f"A seed is a whole number from 0 to {2**32 - 1}, not {seed}.")
+        check_seed(seed)
         name = Path(point_name, f"seed_{seed}").as_posix()
         own = {**cfg, "randomness": {**cfg["randomness"], "seed": seed}}
         own["work_dir"] = str(folder / name)
