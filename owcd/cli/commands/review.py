@@ -54,12 +54,14 @@ def run(arguments: argparse.Namespace) -> None:
             server.start()
             cleanup.callback(server.stop)
             with suppress(KeyboardInterrupt):
-                _announce(server.address)
+                requests_to_end = _listen_for_the_end()
+                shared.say(f"Review at {server.address}")
+                shared.say("Press Ctrl-C when you are done.")
                 if not arguments.no_browser:
                     cleanup.enter_context(_browser_at(server.address, arguments.folder))
                 project.review.warm_up()
                 session.chores.ask_for_refit()  # an earlier review may have ended before its fit
-                while True:
+                while not requests_to_end:
                     time.sleep(1)
             session.refuse_edits()
             if project.review.lags:
@@ -82,11 +84,20 @@ def run(arguments: argparse.Namespace) -> None:
         )
 
 
-def _announce(address: str) -> None:
-    for request_to_end in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(request_to_end, signal.default_int_handler)
-    shared.say(f"Review at {address}")
-    shared.say("Press Ctrl-C when you are done.")
+def _listen_for_the_end() -> list[int]:
+    """Have Ctrl-C and SIGTERM interrupt, and return the list in which they are noted too.
+
+    Python drops an interrupt that falls into a finaliser, as can happen during any import.
+    """
+    received = []
+
+    def interrupt(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
+    return received
 
 
 @contextmanager

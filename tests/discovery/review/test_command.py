@@ -34,7 +34,7 @@ def answer(address, path, name):
     body = json.dumps(dict(tab="one", since=0, paths=[path], name=name, basis="chosen")).encode()
     url = address._replace(path="/api/label").geturl()
     request = Request(url, body, {"Content-Type": "application/json"})
-    with build_opener(ProxyHandler({})).open(request) as response:
+    with build_opener(ProxyHandler({})).open(request, timeout=60) as response:
         assert json.load(response)["entry"]
 
 
@@ -53,7 +53,7 @@ def test_a_kill_loses_no_answer_and_ctrl_c_brings_the_tables_up_to_date(survey, 
     assert again.query != address.query
     answer(again, "hare_1.png", "hare")
     process.send_signal(signal.SIGINT)
-    said = process.communicate()[0]
+    said = process.communicate(timeout=60)[0]
     assert "are up to date" in said and process.returncode == 0
     given = {row["path"]: row["label"] for row in survey.table() if row["kind"] == "given"}
     assert (given["badger_1.png"], given["hare_1.png"]) == ("badger", "hare")
@@ -61,6 +61,26 @@ def test_a_kill_loses_no_answer_and_ctrl_c_brings_the_tables_up_to_date(survey, 
     assert survey.summary()["trust"]["held_out"]["photos"] == 24
     survey.discover()
     assert (survey.values("badger"), survey.values("hare")) == ({"badger"}, {"hare"})
+
+
+LOSES_THE_INTERRUPT = """
+import signal, sys
+from owcd.cli.main import main
+from owcd.discovery.review_support import ReviewSupport
+
+class Litter:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+ReviewSupport.warm_up = lambda self: Litter()
+sys.exit(main(["review", sys.argv[1], "--no-browser"]))
+"""
+
+
+def test_a_ctrl_c_that_falls_into_a_finaliser_still_ends_the_review(survey):
+    command = [sys.executable, "-c", LOSES_THE_INTERRUPT, survey.output]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
+    assert "Exception ignored" in done.stderr and "are up to date" in done.stdout
 
 
 WITHOUT_TORCH = """
