@@ -27,10 +27,10 @@ class Pieces(NamedTuple):
         return squared_distances(self.means.numpy())
 
 
-def members_of(owner: np.ndarray) -> sparse.csr_array:
+def members_of(owner: np.ndarray) -> sparse.csc_array:
     """Return the matrix ``[K, M]`` that sums pieces into their clusters ``owner [M]``."""
     columns = np.arange(len(owner) + 1)
-    return sparse.csc_array((np.ones(len(owner)), owner, columns)).tocsr()
+    return sparse.csc_array((np.ones(len(owner)), owner, columns))
 
 
 def in_turn(owner: np.ndarray, count: int) -> np.ndarray:

@@ -27,6 +27,7 @@ from owcd.structures import Config
 LIBRARIES = ("torch", "torchvision", "mmengine", "mmpretrain", "numpy", "scipy", "scikit-learn")
 # A part from one of these is accounted for by that library's version.
 _KNOWN_PACKAGES = ("owcd", "torch", "torchvision", "mmengine", "mmpretrain", "mmcv")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def describe_environment(cfg: Config, device: torch.device) -> dict[str, Any]:
@@ -148,5 +149,5 @@ def _is_own(name: str, importer: ModuleType) -> bool:
     path = getattr(sys.modules.get(name), "__file__", None)
     return path is not None and not (
         {"site-packages", "dist-packages"} & set(Path(path).parts)
-        or Path(path).is_relative_to(sysconfig.get_path("stdlib"))
+        or Path(path).is_relative_to(_STANDARD_LIBRARY)
     )
