@@ -6,7 +6,14 @@ cd "$(dirname "$0")/.."
 bash tools/install.sh dev
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
-.venv/bin/mypy
 .venv/bin/lint-imports
-.venv/bin/python tools/build_site.py
-exec .venv/bin/python -m pytest --numprocesses 2 --dist loadfile "$@"
+
+# These two take a minute, so they use the moments in which the tests wait.
+slow_checks=$(mktemp)
+trap 'rm -f "$slow_checks"' EXIT
+(nice .venv/bin/mypy && nice .venv/bin/python tools/build_site.py) >"$slow_checks" 2>&1 &
+status=0
+.venv/bin/python -m pytest --numprocesses 2 --dist loadfile --max-worker-restart 0 "$@" || status=$?
+wait $! || status=$?
+cat "$slow_checks"
+exit "$status"

@@ -1,8 +1,10 @@
 """What the conformance suite runs in other processes. One start-up serves every algorithm."""
 
 import gc
+import multiprocessing
 import os
 import signal
+import socket
 import sys
 from pathlib import Path
 
@@ -55,6 +57,7 @@ VARIANTS = {name: (name, {}) for name in ALGORITHMS} | {
         {"model.grouper": "LouvainGrouper", "model.resolutions": (4, 1)},
     ),
 }
+CAN_FORK = hasattr(os, "fork")
 QUICK_STRONG_VIEW = [dict(type="RandomCrop", padding=2)]
 SCRAMBLED = {"train_dataloader.dataset.scramble_hidden_labels": True}
 AT_THE_END_ONLY = {"train_cfg.val_interval": 100, "default_hooks.checkpoint.interval": 100}
@@ -84,16 +87,9 @@ class SaveEachRank(Hook):
         torch.save(runner.algorithm.state_dict(), Path(runner.work_dir, f"rank_{rank()}.pt"))
 
 
-def killed(folder):
-    # A process's first run imports much, slowly. This way all forks share that.
-    train(variant_config("GCD", folder / "first"))
-    gc.freeze()  # or each fork's collector would copy all the pages of the imported modules
-    for variant in VARIANTS:
-        if os.fork() == 0:
-            hooks = {"custom_hooks": [dict(type="KillInLastEpoch")]}
-            train(variant_config(variant, folder / variant, hooks | SCRAMBLED))
-            os._exit(0)
-        assert os.waitstatus_to_exitcode(os.wait()[1]) == -signal.SIGKILL, variant
+def killed_run(variant, folder):
+    hooks = {"custom_hooks": [dict(type="KillInLastEpoch")]}
+    train(variant_config(variant, folder / variant, hooks | SCRAMBLED))
 
 
 def shared_operations(share):
@@ -144,7 +140,10 @@ def global_step(variant, share):
     return {name: all_mean(each.grad) for name, each in trained} | statistics
 
 
-def two_ranks(folder):
+def one_of_two_ranks(number, port, folder):
+    place = dict(RANK=number, LOCAL_RANK=number, WORLD_SIZE=2, LOCAL_WORLD_SIZE=2)
+    as_torchrun_sets_it = dict(place, MASTER_ADDR="127.0.0.1", MASTER_PORT=port)
+    os.environ.update({name: str(value) for name, value in as_torchrun_sets_it.items()})
     join_processes("pytorch")
     steps = {variant: global_step(variant, slice(rank(), rank() + 1)) for variant in GLOBAL_STEPS}
     torch.save(steps, folder / f"steps_{rank()}.pt")
@@ -155,5 +154,29 @@ def two_ranks(folder):
     leave_processes()
 
 
+def exit_codes(*calls):
+    """Run each ``(function, *arguments)`` in a process of its own, all at once."""
+    context = multiprocessing.get_context("fork" if CAN_FORK else "spawn")
+    processes = [context.Process(target=call[0], args=call[1:]) for call in calls]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return [process.exitcode for process in processes]
+
+
+def main(folder):
+    # A process's first run imports much, slowly. This way all forks share that.
+    train(variant_config("GCD", folder / "first"))
+    gc.freeze()  # or each fork's collector would copy all the pages of the imported modules
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (folder / "ranks").mkdir()
+    ranks = [(one_of_two_ranks, number, port, folder / "ranks") for number in (0, 1)]
+    assert exit_codes(*ranks) == [0, 0]
+    for variant in VARIANTS if CAN_FORK else ():
+        assert exit_codes((killed_run, variant, folder / "killed")) == [-signal.SIGKILL], variant
+
+
 if __name__ == "__main__":
-    {"killed": killed, "two_ranks": two_ranks}[sys.argv[1]](Path(sys.argv[2]))
+    main(Path(sys.argv[1]))

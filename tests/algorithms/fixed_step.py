@@ -3,6 +3,7 @@ generator, whose stream never changes, so the authors' code can be given the ver
 
 import zlib
 from contextlib import ExitStack
+from functools import cache
 from unittest import mock
 
 import numpy as np
@@ -25,9 +26,13 @@ TASK = Task(10, (8,) * 5, POOL, (DEPTH,))
 IDS = torch.cat([torch.arange(ROWS), TASK.num_labelled + 3 * torch.arange(ROWS)])
 
 
+@cache
+def _draws(name, shape):
+    return np.random.RandomState(zlib.crc32(name.encode())).standard_normal(shape).astype("f4")
+
+
 def drawn(name, *shape):
-    generator = np.random.RandomState(zlib.crc32(name.encode()))
-    return torch.tensor(generator.standard_normal(shape), dtype=torch.float32)
+    return torch.tensor(_draws(name, shape))
 
 
 def permutation(count, **_):

@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 
@@ -16,6 +15,7 @@ from owcd.engine.build import build_split
 from owcd.engine.inference import load_algorithm
 from tests.algorithms.child_runs import (
     AT_THE_END_ONLY,
+    CAN_FORK,
     GLOBAL_STEPS,
     SCRAMBLED,
     VARIANTS,
@@ -30,14 +30,6 @@ pytestmark = [
 ]
 BY_TRUTH = ("truth", "truth_name", "predicted_name")
 every_variant = pytest.mark.parametrize("variant", VARIANTS)
-
-
-def run_child(mode, folder, *launcher):
-    command = [sys.executable, *launcher, "-m", "tests.algorithms.child_runs", mode, folder]
-    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-3000:]
-    return folder
 
 
 def predictions_in(path):
@@ -60,19 +52,25 @@ def unbroken(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def killed(tmp_path_factory):
-    if not hasattr(os, "fork"):
+def child_runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("children")
+    command = [sys.executable, "-m", "tests.algorithms.child_runs", folder]
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return folder
+
+
+@pytest.fixture
+def killed(child_runs):
+    if not CAN_FORK:
         pytest.skip("needs fork and SIGKILL")
-    return run_child("killed", tmp_path_factory.mktemp("killed"))
+    return child_runs / "killed"
 
 
-@pytest.fixture(scope="module")
-def two_ranks(tmp_path_factory):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    launcher = ["-m", "torch.distributed.run", "--nproc_per_node=2", f"--master_port={port}"]
-    return run_child("two_ranks", tmp_path_factory.mktemp("ranks"), *launcher)
+@pytest.fixture
+def two_ranks(child_runs):
+    return child_runs / "ranks"
 
 
 def test_scrambling_changes_most_hidden_labels():

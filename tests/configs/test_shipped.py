@@ -2,15 +2,12 @@
 
 import copy
 import json
-import pickle
 from functools import cache
 from itertools import cycle
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import torch
-from mmengine.config import Config as ConfigFile
 from torch import nn
 
 from owcd.datasets import SplitRule
@@ -38,20 +35,6 @@ COMPLETE += [
     )
 ]
 config_of = cache(load_config)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def each_base_is_read_once():
-    """Reading the bases anew for each config would take a third of this file's time."""
-    read, kept = ConfigFile._file2dict, {}
-
-    def read_once(filename, *arguments, **options):
-        if (path := Path(filename).resolve()) not in kept:
-            kept[path] = pickle.dumps(read(filename, *arguments, **options))
-        return pickle.loads(kept[path])
-
-    with mock.patch.object(ConfigFile, "_file2dict", staticmethod(read_once)):
-        yield
 
 
 class StandIn(nn.Linear):

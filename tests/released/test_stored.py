@@ -26,6 +26,7 @@ from tests.released.conftest import STORED
 from tests.released.make_stored import METHOD_OPTIONS, RUN_OPTIONS
 
 ENCODER = "--encoder", "encoder.safetensors"
+UNCHECKED = "--no-trust-checks"  # they take 15 further fits
 
 
 def run(*words):
@@ -133,7 +134,7 @@ def test_a_run_folder_is_compared_and_plotted(sample, capsys):
     outputs = stored.outputs()
     assert rows == dict(zip(outputs["indices"], outputs["predicted"], strict=True))
     assert len(stored.history) == 2 and stored.taxonomy["levels"]["target"] == 10
-    run("plot", "runs/trailer", "-o", "figures")
+    run("plot", "runs/trailer", "-o", "figures", "--max-points", "100")
     assert list(Path("figures").glob("*.png"))
 
 
@@ -235,7 +236,7 @@ def test_a_discovery_folder_goes_on_with_its_labels_and_names(sample, report):
         assert project.labels() == before
         project.label("deer_9.png", "deer")
     Path("results/model.npz").unlink()
-    run("discover", "photos", "-o", "results", "--classes", "4", *ENCODER)
+    run("discover", "photos", "-o", "results", "--classes", "4", *ENCODER, UNCHECKED)
     rows = table("results/predictions.csv")
     assert {row["path"]: row["label"] for row in rows} == before
     assert sum(row["kind"] == "given" for row in rows) == 11
@@ -263,7 +264,7 @@ def test_a_discovery_folder_can_be_reviewed_and_audited(sample):
 @pytest.mark.stored("discovery-folder")
 def test_a_row_that_left_the_sheet_since_the_stored_run_loses_its_label(sample):
     Path("labels.csv").write_text(Path("labels.csv").read_text().replace("fox_0.png,fox\n", ""))
-    assert rerun()["labelled"] == 9
+    assert rerun(UNCHECKED)["labelled"] == 9
 
 
 @pytest.mark.stored("discovery-folder")
@@ -280,14 +281,14 @@ def test_photos_that_were_tagged_or_replaced_since_the_stored_run_are_told_apart
         np.savez("results/model.npz", **stored)
     run("export", "results", "-o", "sorted")
     assert [len(list(Path("sorted", name).iterdir())) for name in ("Dächs", "fox")] == [14, 13]
-    assert rerun()["classes"]["Dächs"] == 14
+    assert rerun(UNCHECKED)["classes"]["Dächs"] == 14
 
 
 @pytest.mark.stored("discovery-folder")
 def test_a_label_typed_into_the_stored_table_is_taken(sample):
     path = Path("results/predictions.csv")
     path.write_text(path.read_text("utf-8").replace("fox_9.png,fox", "fox_9.png,deer"), "utf-8")
-    assert rerun()["labelled"] == 11
+    assert rerun(UNCHECKED)["labelled"] == 11
     assert [row["label"] for row in table(path) if row["path"] == "fox_9.png"] == ["deer"]
 
 
@@ -296,7 +297,7 @@ def test_the_stored_labels_stay_with_pictures_that_were_renumbered_since(sample)
     Path("photos/fox_0.png").rename("spare.png")
     Path("photos/deer_9.png").rename("photos/fox_0.png")
     Path("spare.png").rename("photos/deer_9.png")
-    rerun()
+    rerun(UNCHECKED)
     rows = {row["path"]: (row["label"], row["kind"]) for row in table("results/predictions.csv")}
     assert (rows["deer_9.png"], rows["fox_0.png"]) == (("fox", "given"), ("deer", "known"))
 
