@@ -4,6 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 bash tools/install.sh dev
+unset PYTHONDONTWRITEBYTECODE  # or each process that a test starts would compile owcd anew
 .venv/bin/ruff check .
 .venv/bin/ruff format --check .
 .venv/bin/lint-imports

@@ -20,6 +20,7 @@ from owcd.ops.distributed import all_mean, rank, store_rows, world_size
 from owcd.ops.sinkhorn import sinkhorn
 from owcd.registry import HOOKS
 from owcd.structures import Batch, Clock, Task
+from tests.shortcuts import shortcuts
 from tests.tiny import ALGORITHMS, FROZEN, tiny_config
 
 SUPERVISED_PRELUDE = dict(
@@ -166,8 +167,9 @@ def exit_codes(*calls):
 
 
 def main(folder):
-    # A process's first run imports much, slowly. This way all forks share that.
-    train(variant_config("GCD", folder / "first"))
+    # These two import all that any method needs, which takes long. The forks share that.
+    for variant in ("PromptCAL", "DCCL"):
+        train(variant_config(variant, folder / "first" / variant))
     gc.freeze()  # or each fork's collector would copy all the pages of the imported modules
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -179,4 +181,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with shortcuts():
+        main(Path(sys.argv[1]))

@@ -18,14 +18,15 @@ from selenium import webdriver
 
 from owcd.cli.main import main
 from owcd.clustering.geometry import Geometry
-from owcd.discovery.fit import layout
+from owcd.discovery.fit import layout, trust
 from owcd.encoders import names, network
 from owcd.fileio.tables import unescape_cell, write_csv
 
 SIDE = 4
 BROWSER_FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900 "
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup"  # two hidden pages, slow to load
 )
 
 
@@ -129,22 +130,28 @@ def first_run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def geometries():
+def computed():
     return {}
 
 
-@pytest.fixture
-def shared_geometry(geometries, monkeypatch):
-    """Do the part of a fit that sees no label once for each set of features."""
-    build = Geometry.build
+@pytest.fixture(autouse=True)
+def shared_steps(computed, monkeypatch):
+    """Most tests have the same photos, so the long steps run once for each input."""
 
-    def build_once(say, **inputs):
-        key = joblib.hash({name: np.asarray(value) for name, value in inputs.items()})
-        if key not in geometries:
-            geometries[key] = build(say=say, **inputs)
-        return copy.deepcopy(geometries[key])
+    def share(owner, name):
+        step = getattr(owner, name)
 
-    monkeypatch.setattr(Geometry, "build", build_once)
+        def once(*inputs, **named):
+            plain = {key: np.asarray(value) for key, value in named.items() if key != "say"}
+            if (key := joblib.hash((name, inputs, plain))) not in computed:
+                computed[key] = step(*inputs, **named)
+            return copy.deepcopy(computed[key])
+
+        monkeypatch.setattr(owner, name, once)
+
+    share(Geometry, "build")
+    share(layout, "map_positions")
+    share(trust, "check_trust")
 
 
 @pytest.fixture

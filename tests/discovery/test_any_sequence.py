@@ -10,8 +10,6 @@ from hypothesis import strategies as st
 
 from owcd.discovery import Project
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 PHOTOS = [f"{kind}_{number}.png" for kind in ("fox", "badger", "hare") for number in (0, 20)]
 NAMES = ["fox", "badger", "=Dächs"]
 

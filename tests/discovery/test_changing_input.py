@@ -13,8 +13,6 @@ from owcd.fileio.tables import write_csv
 from owcd.photos import labels
 from owcd.photos.images import has_pixels, pixel_digest, read_image
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 
 def tag(paths, keyword="seen"):
     for path in list(paths):

@@ -18,8 +18,6 @@ from owcd.photos.labels import read_photo_set
 from tests.discovery import test_boxes_and_encoders
 from tests.photos import test_label_formats as formats
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 traps = test_boxes_and_encoders.traps
 ODD_NAME = '=1+1 <b>&"é|a/b'
 

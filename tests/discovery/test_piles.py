@@ -12,8 +12,6 @@ from owcd.discovery.fit.rows import unit_length
 from owcd.encoders import embed_files
 from owcd.errors import OwcdError
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 
 def photos(kind, *numbers):
     return [f"{kind}_{number}.png" for number in chain(*numbers)]

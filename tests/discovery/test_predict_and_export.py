@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from owcd.discovery.export.folders import safe_name
 from owcd.fileio.tables import write_csv
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 
 def files_in(folder):
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.png"))

@@ -9,8 +9,6 @@ from selenium.webdriver.support.ui import WebDriverWait
 
 from owcd.discovery import Project
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 MARKUP = "</script><b id=ran>{{data}} & 'x'"
 # The page lays a part out only once it is near the screen, and until then the part has no size.
 IS_LAID_OUT = """

@@ -8,8 +8,6 @@ import pytest
 from owcd.discovery.store.folder import Folder
 from owcd.fileio.tables import write_csv
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 
 def rename(survey, names):
     for old in names:

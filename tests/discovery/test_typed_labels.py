@@ -6,8 +6,6 @@ import pytest
 
 from owcd.discovery import Project
 
-pytestmark = pytest.mark.usefixtures("shared_geometry")
-
 
 def save(survey, rows, encoding="utf-8", delimiter=","):
     path = survey.output / "predictions.csv"

@@ -281,15 +281,29 @@ def test_bad_input_is_named(encoder, photos, tmp_path, monkeypatch, capsys, argu
     assert message in capsys.readouterr().err
 
 
-def test_torchrun_shares_the_rows_out(vit, encoder, photos, tmp_path):
+# A ViT would cost each process the import of mmpretrain.
+PIXELS_AS_FEATURES = f"""
+import sys, torch
+from owcd.cli.main import main
+from owcd.encoders import network
+
+size, device = ({SIZE}, {SIZE}), torch.device("cpu")
+stand_in = network.Network(lambda images: images.flatten(1) / 255, size, device)
+network.load_network = lambda path, image_size, source: stand_in
+sys.exit(main())
+"""
+
+
+def test_torchrun_shares_the_rows_out(encoder, photos, tmp_path):
     photos[0].write_bytes(b"")
     launcher = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    launcher += ["--nproc-per-node", "2", "-m", "owcd"]
+    launcher += ["--nproc-per-node", "2", "--no-python", sys.executable, "-c", PIXELS_AS_FEATURES]
     options = ["--encoder", encoder, "--image-size", SIZE, "-o", tmp_path / "out.npz"]
     status, output = run_python(*launcher, "embed", tmp_path / "photos", *options)
     assert status == 0, output
     assert output.count("Newly embedded: 5.") == 1 and "3 of 3" in output
-    expected = expected_features(vit, [photos[5], *photos[1:5]])
+    pixels = np.stack([np.asarray(Image.open(path)) for path in (photos[5], *photos[1:5])])
+    expected = pixels.transpose(0, 3, 1, 2).reshape(5, -1) / 255
     np.testing.assert_allclose(read_features(tmp_path / "out.npz").features, expected, atol=1e-5)
 
 

@@ -60,7 +60,7 @@ class Review:
 
 
 @pytest.fixture
-def start_review(survey, shared_geometry, monkeypatch):
+def start_review(survey, monkeypatch):
     monkeypatch.setattr(chores, "PAUSE_SECONDS", 0.05)
     started = []
     yield lambda: started.append(Review(survey.output)) or started[-1]
