@@ -9,8 +9,8 @@ from unittest import mock
 
 import torch
 from mmengine.config import Config as ConfigFile
-from mmengine.visualization import Visualizer
 
+from owcd.compat import prepare_opencv
 from owcd.fileio.configs import shipped_folder
 
 
@@ -30,6 +30,9 @@ def reading_shipped_configs_once():
 
 @contextmanager
 def shortcuts():
+    prepare_opencv()
+    from mmengine.visualization import Visualizer
+
     blank_figure = Visualizer._initialize_fig(None, dict(frameon=False))
     gc.freeze()  # what the imports have made stays to the end
     with (

@@ -26,7 +26,7 @@ from tests.released.conftest import STORED
 from tests.released.make_stored import METHOD_OPTIONS, RUN_OPTIONS
 
 ENCODER = "--encoder", "encoder.safetensors"
-UNCHECKED = "--no-trust-checks"  # they take 15 further fits
+UNCHECKED = "--no-trust-checks"  # they fit again many times
 
 
 def run(*words):
