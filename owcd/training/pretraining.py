@@ -136,6 +136,9 @@ def _pretrain_once(
         for key in {"mean", "std"} & cfg["model"]["augmenter"].keys():
             recipe["model"]["augmenter"][key] = cfg["model"]["augmenter"][key]
     recipe["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
+    is_chosen = "train_dataloader.num_workers" in flatten(section.options or {})
+    if "num_workers" in cfg["train_dataloader"] and not is_chosen:
+        recipe["train_dataloader"]["num_workers"] = cfg["train_dataloader"]["num_workers"]
     recipe.update({key: cfg[key] for key in SHARED_KEYS if key in cfg})
     _fit_batch_size(recipe, cfg, section)
     recipe = smoke.shrink(recipe) if cfg["smoke"] else recipe

@@ -186,7 +186,7 @@ def stage_config(tmp_path):
     (tmp_path / "stage.py").write_text(
         '_base_ = ["owcd::_base_/methods/simclr.py", "owcd::_base_/schedules/simclr.py"]\n'
         'model = dict(augmenter=dict(type="ImageAugmenter"), restarts=1)\n'
-        "train_dataloader = dict(batch_size=100)\ntrain_cfg = dict(max_epochs=1)\n"
+        "train_dataloader = dict(batch_size=100, num_workers=8)\ntrain_cfg = dict(max_epochs=1)\n"
     )
     return str(tmp_path / "stage.py")
 
@@ -200,6 +200,15 @@ def test_pretraining_shares_its_batch_even_if_the_run_does_not(stage_config, tmp
     stage = dict(stage=stage_config, folder=str(tmp_path / "weights"))
     train(tiny_config("ORCA", tmp_path / "run", {"pretrained": stage, "global_batch": False}))
     assert torch.load(next(tmp_path.glob("weights/*.pth")))["meta"]["config"]["global_batch"]
+
+
+@pytest.mark.parametrize("options, expected", [({}, 0), ({"train_dataloader.num_workers": 3}, 3)])
+def test_pretraining_has_the_runs_workers_unless_told(stage_config, tmp_path, options, expected):
+    stage = dict(stage=stage_config, folder=str(tmp_path / "weights"), options=options)
+    changes = {"pretrained": stage, "train_dataloader.num_workers": 0}
+    train(tiny_config("TRSSL", tmp_path / "run", changes))
+    used = read_checkpoint(next((tmp_path / "weights").rglob("*.pth")))["meta"]["config"]
+    assert used["train_dataloader"]["num_workers"] == expected
 
 
 def test_a_smaller_batch_reaches_the_pretraining_stage(stage_config, tmp_path):
