@@ -9,7 +9,7 @@ unset PYTHONDONTWRITEBYTECODE  # or each process that a test starts would compil
 .venv/bin/ruff format --check .
 .venv/bin/lint-imports
 
-# These two take a minute, so they use the moments in which the tests wait.
+# These two are slow, so they use the moments in which the tests wait.
 slow_checks=$(mktemp)
 trap 'rm -f "$slow_checks"' EXIT
 (nice .venv/bin/mypy && nice .venv/bin/python tools/build_site.py) >"$slow_checks" 2>&1 &

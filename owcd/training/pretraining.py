@@ -113,9 +113,14 @@ def _load_network(cfg: Config, algorithm: Algorithm, split: Split, reporter: Rep
         )
 
 
+def _is_chosen(key: str, section: Pretrained) -> bool:
+    """Say whether the stage's own options set ``key``, so that the run's value must not."""
+    return key in flatten(section.options or {})
+
+
 def _fit_batch_size(recipe: Config, cfg: Config, section: Pretrained) -> None:
     wanted, own = (each["train_dataloader"]["batch_size"] for each in (cfg, recipe))
-    is_chosen = "train_dataloader.batch_size" in flatten(section.options or {})
+    is_chosen = _is_chosen("train_dataloader.batch_size", section)
     if not is_chosen and wanted < min(section.usual_batch_size or 0, own):
         recipe["train_dataloader"]["batch_size"] = wanted
         recipe["optim_wrapper"]["optimizer"]["lr"] *= wanted / own
@@ -136,7 +141,7 @@ def _pretrain_once(
         for key in {"mean", "std"} & cfg["model"]["augmenter"].keys():
             recipe["model"]["augmenter"][key] = cfg["model"]["augmenter"][key]
     recipe["train_dataloader"]["dataset"] = cfg["train_dataloader"]["dataset"]
-    is_chosen = "train_dataloader.num_workers" in flatten(section.options or {})
+    is_chosen = _is_chosen("train_dataloader.num_workers", section)
     if "num_workers" in cfg["train_dataloader"] and not is_chosen:
         recipe["train_dataloader"]["num_workers"] = cfg["train_dataloader"]["num_workers"]
     recipe.update({key: cfg[key] for key in SHARED_KEYS if key in cfg})
